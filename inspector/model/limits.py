@@ -1,0 +1,29 @@
+"""Every size and time that the product refuses to go past. docs/limits.md gives them to users."""
+
+import os
+
+from inspector.model.errors import InspectorError
+
+MAX_SIDES = 12
+MAX_TEXT_CHARACTERS = 2_000_000
+MAX_DRAWN_TOKENS = 5_000_000  # more would not fit in one Streamlit message
+MAX_LINK_CHARACTERS = 2_000_000  # Chromium drops longer addresses
+MAX_UNPACKED_LINK_BYTES = 64 << 20
+MAX_REPORT_BYTES = 1 << 30
+MAX_TOKENIZER_BYTES = 200 << 20  # one side's files, or a GGUF's metadata
+MAX_WORKERS = 16
+MAX_SPARE_WORKERS = 4  # kept warm though no side uses them
+
+HUB_SECONDS = 10
+SERVER_SECONDS = 15
+LOAD_SECONDS = 180
+INSTALL_SECONDS = 1800  # llama-cpp-python compiles
+
+
+def encode_seconds(characters: int) -> float:
+    """How long a side may work on a text before it counts as hung."""
+    setting = os.environ.get("TOKINSPECT_TIMEOUT", "20")
+    try:
+        return float(setting) * (1 + characters / 500_000)
+    except ValueError:
+        raise InspectorError(f"TOKINSPECT_TIMEOUT is {setting!r}. Set it to a number of seconds.") from None

@@ -1,0 +1,46 @@
+"""Token ids, read from the forms in which programs print them."""
+
+import re
+
+from inspector.model.errors import InspectorError
+
+_NUMBER = re.compile("-?[0-9]{1,18}")
+_BOXED = re.compile(r"\b(?:np\.u?int[0-9]+|tensor)\((-?[0-9]+)\)")  # a list of numpy or torch scalars
+_LIST = re.compile(r"\[([-+0-9e.…,;\s]*+)\]")
+_IDS_KEY = re.compile(r"""(?:ids|tokens)["']?\s*[:=]\s*(?:[\w.]+\()?\[*$""", re.I)
+_NEXT_ROW = re.compile(r"[,\s]*\[")
+
+
+def looks_like_ids(written: str) -> bool:
+    """Whether a spec with no engine can only be a paste of ids."""
+    return bool(re.match(r"[\[{]|(?:tensor|array)\(|-?[0-9]+[,\s]+-?[0-9]", written))
+
+
+def parse_ids(pasted: str) -> list[int]:
+    """Read a list, a printed array or tensor, a log line that holds one, or bare numbers.
+
+    >>> parse_ids("tensor([[15496,   995]], device='cuda:0')")
+    [15496, 995]
+    """
+    if re.search(r",\s*(?:name|add_special|parse_special)=", pasted):
+        raise InspectorError("An ids side takes no options. Remove what follows the ids.")
+    pasted = _BOXED.sub(r"\1", pasted)
+    body = _one_list(pasted) if _LIST.search(pasted) else pasted.strip().removeprefix("(").removesuffix(")")
+    if "..." in body or "…" in body:
+        raise InspectorError("The ids were shortened with '...' when printed. Print them whole, with .tolist().")
+    words = re.findall(r"[^,;\s]+", body)
+    for word in words:
+        if not _NUMBER.fullmatch(word):
+            raise InspectorError(f"{word[:40]!r} is not a token id. Paste whole numbers, such as ids:[15496, 995].")
+    if not words and "[" not in pasted:
+        raise InspectorError("There are no ids. Paste them after the colon, such as ids:[15496, 995].")
+    return [int(word) for word in words]
+
+
+def _one_list(pasted: str) -> str:
+    lists = list(_LIST.finditer(pasted))
+    if len(lists) > 1:  # such as input_ids beside attention_mask
+        lists = [found for found in lists if _IDS_KEY.search(pasted, max(0, found.start() - 40), found.start())]
+    if len(lists) != 1 or _NEXT_ROW.match(pasted, lists[0].end()):
+        raise InspectorError("The paste holds several lists of numbers, as a batch does. Paste one row of ids.")
+    return lists[0][1]

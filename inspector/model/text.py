@@ -1,0 +1,85 @@
+"""The text under inspection: reading it exactly, counting in it, and showing it safely."""
+
+import json
+from typing import BinaryIO
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_TEXT_CHARACTERS
+
+Column = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_TOO_LONG = f"The text is over {MAX_TEXT_CHARACTERS:,} characters. Compare it in parts."
+_INVISIBLE = regex.compile(r"(?V1)[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]--[ ]]")
+
+
+def check_text(text: str) -> None:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InspectorError(_TOO_LONG)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InspectorError(
+            f"Character {error.start + 1} is a lone surrogate (U+{ord(text[error.start]):04X}), which UTF-8 can't "
+            "hold. Remove it, or restore the character that it was part of."
+        ) from None
+
+
+def read_text(file: BinaryIO, encoding: str, *, chooser: str) -> str:
+    """A file's text with its line ends and any BOM intact. `chooser` names the place to pick another encoding."""
+    most_bytes = 4 * (MAX_TEXT_CHARACTERS + 1)
+    data = file.read(most_bytes + 1)
+    if len(data) > most_bytes:
+        raise InspectorError(_TOO_LONG)
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise InspectorError(f"There is no encoding named {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
+    except UnicodeError as error:
+        place = f" at byte {error.start}" if isinstance(error, UnicodeDecodeError) else ""
+        raise InspectorError(
+            f"The file is not valid {encoding}{place}. Name its encoding with {chooser}, such as utf-16 or cp1252."
+        ) from None
+    check_text(text)
+    return text
+
+
+def character_starts(data: bytes) -> Column:
+    """The byte offset of each character, and of the end."""
+    return np.append(np.flatnonzero(np.frombuffer(data, np.uint8) & 0xC0 != 0x80), len(data))
+
+
+def to_characters(data: bytes, starts: Column, ends: Column) -> Column:
+    """Byte spans as rows of character spans. Part of a character counts as all of it."""
+    edges = character_starts(data)
+    return np.column_stack([np.searchsorted(edges, starts, "right") - 1, np.searchsorted(edges, ends)])
+
+
+def line_and_column(data: bytes, offsets: Column) -> Column:
+    """Byte offsets as rows of line and column, counted from 1 as an editor does."""
+    line_starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == 0x0A) + 1)
+    lines, edges = np.searchsorted(line_starts, offsets, "right"), character_starts(data)
+    columns = np.searchsorted(edges, offsets, "right") - np.searchsorted(edges, line_starts[lines - 1])
+    return np.column_stack([lines, columns])
+
+
+def visible(text: str) -> str:
+    r"""Text with every control and invisible character escaped, so that it can't steer a terminal.
+
+    >>> visible("a\u200b\n")
+    'a\\u200b\\n'
+    """
+    return _INVISIBLE.sub(lambda found: "\\u007f" if found[0] == "\x7f" else json.dumps(found[0])[1:-1], text)
+
+
+def literal(text: str) -> str:
+    """Text as a JSON string with nothing invisible left. Its quotes also stop a spreadsheet from seeing a formula."""
+    return visible(json.dumps(text, ensure_ascii=False))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

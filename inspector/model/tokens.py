@@ -1,0 +1,134 @@
+"""Tokens and divergences. Texts reach a million tokens, so they live in columns and become objects on demand."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inspector.model.encoding import KINDS, Entry, Kind
+from inspector.model.text import Column, Mask
+
+Fault = Literal["not-in-text", "not-in-vocabulary"]
+FAULTS: tuple[Fault | None, ...] = (None, "not-in-text", "not-in-vocabulary")
+INSERTED = KINDS.index("inserted")
+MISSING = Entry("", b"", "unknown")  # stands in for an id that the vocabulary lacks
+
+Row = TypeVar("Row")
+
+
+class Rows(Sequence[Row]):
+    """Columns that read like a list of rows."""
+
+    @abstractmethod
+    def _row(self, index: int) -> Row: ...
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        chosen = range(len(self))[index]
+        return self._row(chosen) if isinstance(chosen, int) else [self._row(each) for each in chosen]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self)) if len(self) <= 20 else f"{repr(self[:20])[:-1]}, ... {len(self):,} in all]"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: int
+    piece: str
+    bytes: str
+    kind: Kind
+    span: list[int] | None
+    exact: bool
+    reported: list[int] | None
+    fault: Fault | None
+
+
+@dataclass(eq=False, repr=False)
+class Tokens(Rows[Token]):
+    """One side's tokens. Neither starts nor ends ever decrease; an inserted token has an empty span at its place."""
+
+    ids: Column
+    entries: dict[int, Entry]
+    kinds: NDArray[np.uint8]  # indexes into KINDS
+    starts: Column
+    ends: Column
+    exact: Mask
+    faults: NDArray[np.uint8]  # indexes into FAULTS
+    reported: Column | None  # a row of two per token, -1 where the library gives none
+
+    @classmethod
+    def none(cls) -> "Tokens":
+        numbers, codes = np.zeros(0, np.int64), np.zeros(0, np.uint8)
+        return cls(numbers, {}, codes, numbers, numbers, np.zeros(0, bool), codes, None)
+
+    @property
+    def inserted(self) -> Mask:
+        return np.equal(self.kinds, INSERTED)
+
+    @property
+    def claims(self) -> Column:
+        """The reported offsets, also where the library gives none at all."""
+        return np.full((len(self), 2), -1) if self.reported is None else self.reported
+
+    def seat_inserted(self, text_bytes: int) -> None:
+        """Give each inserted token its place: after the token before it, or for closing markers after the text."""
+        inserted = self.inserted
+        seats = np.maximum.accumulate(np.where(inserted, 0, self.ends))
+        if not inserted.all():
+            seats[np.flatnonzero(~inserted)[-1] + 1 :] = text_bytes
+        # Between two tokens that share a span, the only ordered seat is that span.
+        next_starts = np.minimum.accumulate(np.where(inserted, text_bytes, self.starts)[::-1])[::-1]
+        self.starts = np.where(inserted, np.minimum(seats, next_starts), self.starts)
+        self.ends = np.where(inserted, seats, self.ends)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _row(self, index: int) -> Token:
+        token_id, kind = int(self.ids[index]), KINDS[self.kinds[index]]
+        entry = self.entries[token_id]
+        reported = None if self.reported is None or self.reported[index, 0] < 0 else self.reported[index].tolist()
+        span = None if kind == "inserted" else [int(self.starts[index]), int(self.ends[index])]
+        fault = FAULTS[self.faults[index]]
+        return Token(token_id, entry.piece, entry.data.hex(), kind, span, bool(self.exact[index]), reported, fault)
+
+
+@dataclass(frozen=True, slots=True)
+class Divergence:
+    span: list[int]
+    sides: list[int]
+    related: bool
+
+
+@dataclass(eq=False, repr=False)
+class Divergences(Rows[Divergence]):
+    """The regions where sides differ, in text order."""
+
+    starts: Column
+    ends: Column
+    members: Column  # a bit for each side that takes part
+    related: Mask  # whether sides that should match differ here, rather than unrelated ones alone
+    token_ranges: dict[int, Column]  # per side with tokens, a row per region: its first token, and one past its last
+    boundaries: Column  # every byte offset that all sides share
+
+    def of_tokens(self, side: int, token_count: int) -> Column:
+        """For each token of a side, the index of its divergence, or -1."""
+        ranges, tokens = self.token_ranges[side], np.arange(token_count)
+        found = np.searchsorted(ranges[:, 1], tokens, "right")
+        return np.where(np.append(ranges[:, 0], token_count)[found] <= tokens, found, -1)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def _row(self, index: int) -> Divergence:
+        sides = [side for side in self.token_ranges if self.members[index] >> side & 1]
+        return Divergence([int(self.starts[index]), int(self.ends[index])], sides, bool(self.related[index]))
