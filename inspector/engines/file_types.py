@@ -1,0 +1,59 @@
+"""Tell tokenizer files apart by content: a `tokenizer.model` may be SentencePiece or a rank file."""
+
+import json
+import re
+from pathlib import Path
+
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_TOKENIZER_BYTES
+
+# Each type's engine, and what a message calls it.
+FILE_TYPES = {
+    "gguf": ("llama.cpp", "a GGUF file"),
+    "tokenizer": ("tokenizers", "a tokenizer.json"),
+    "sentencepiece": ("sentencepiece", "a SentencePiece model"),
+    "ranks": ("tiktoken", "a rank file"),
+    "tekken": ("tiktoken", "a tekken.json"),
+    "vocab": ("tiktoken", "a vocab.json with its merges.txt"),
+}
+
+
+def file_type(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(4096).removeprefix(b"\xef\xbb\xbf")
+    if head.startswith(b"GGUF"):
+        return "gguf"
+    if path.stat().st_size > MAX_TOKENIZER_BYTES:
+        raise InspectorError(f"{path.name} is over {MAX_TOKENIZER_BYTES >> 20} MB. Give the tokenizer, not weights.")
+    if re.match(rb"\n[^\0]{1,2}\n.+?\x15", head, re.S) and b"\0" in head:  # a protobuf of pieces with scores
+        return "sentencepiece"
+    if head.lstrip().startswith(b"{"):
+        return _json_type(path)
+    if re.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+[0-9]+\s", head):
+        return "ranks"
+    if head.startswith(b"version https://git-lfs"):
+        raise InspectorError(f"{path.name} is a Git LFS pointer, not the file itself. Run git lfs pull.")
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise InspectorError(f"{path.name} was saved as UTF-16, which no tokenizer library reads. Save it as UTF-8.")
+    raise _not_a_tokenizer(path)
+
+
+def _json_type(path: Path) -> str:
+    try:
+        saved = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InspectorError(f"{path.name} is damaged or cut short ({error}). Fetch it again.") from None
+    if isinstance(saved.get("model"), dict):
+        return "tokenizer"
+    if isinstance(saved.get("config"), dict) and "vocab" in saved:
+        return "tekken"
+    if len(saved) < 256 or not all(isinstance(value, int) for value in saved.values()):
+        raise _not_a_tokenizer(path)
+    if not path.with_name("merges.txt").is_file():
+        raise InspectorError(f"{path.name} is half of a tokenizer. Give its merges.txt with it.")
+    return "vocab"
+
+
+def _not_a_tokenizer(path: Path) -> InspectorError:
+    kinds = ", ".join(name for _, name in FILE_TYPES.values())
+    return InspectorError(f"{path.name} is not a tokenizer by itself. Give its whole folder, or one of: {kinds}.")

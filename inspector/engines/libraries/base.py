@@ -1,0 +1,145 @@
+"""The small protocol that every library sits behind."""
+
+import inspect
+import operator
+import zlib
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from inspector.engines.libraries.notation import Notation
+from inspector.model.encoding import Encoding, Entry, Info, SpecialToken
+from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.spec import SIDE_OPTIONS, Options, Value
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a worker loads. Sides with equal plans share a worker."""
+
+    engine: str
+    source: str  # an absolute path, unless the engine knows it by name or address
+    version: str | None = None
+    options: Options = ()
+
+    def only(self, *known: str) -> dict[str, Value]:
+        """The options, after refusing any but the known ones."""
+        for key, _ in self.options:
+            if key not in known:
+                allowed = (*known, *SIDE_OPTIONS)
+                hint = did_you_mean(key, allowed) or f" It takes {', '.join(allowed)}."
+                raise InspectorError(f"{self.engine} has no option {key}.{hint}")
+        return dict(self.options)
+
+
+class Engine(ABC):
+    """A loaded tokenizer. A subclass overrides what its library can show, and leaves the rest."""
+
+    library: str
+    version: str | None = None
+    notation = Notation()
+    normalizes = False
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.has_vocabulary = False  # known after info()
+
+    @abstractmethod
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding: ...
+
+    def decode(self, ids: list[int]) -> str | None:
+        return None
+
+    def vocabulary(self) -> Iterable[int] | None:
+        """Every id, or None where only ids in use are known."""
+        return None
+
+    def entry(self, token_id: int) -> Entry | None:
+        """None for an id that the vocabulary lacks."""
+        return None
+
+    def flags(self, token_id: int) -> list[str]:
+        """What there is to say of a special or added token, beyond its kind."""
+        return []
+
+    def normalize(self, text: str) -> str:
+        return text
+
+    # What a worker's parent calls.
+
+    def info(self) -> Info:
+        ids = self.vocabulary()
+        fingerprint, special_tokens = array("I"), []
+        for token_id in ids or ():
+            if entry := self.entry(token_id):
+                fingerprint.append(zlib.crc32(self.notation.positioned(entry)))
+                if entry.kind not in ("ordinary", "byte"):
+                    special_tokens.append(SpecialToken(token_id, entry.piece, [entry.kind, *self.flags(token_id)]))
+        self.has_vocabulary = ids is not None
+        if self.has_vocabulary and not fingerprint:
+            raise InspectorError("The vocabulary is empty. Check that this is the tokenizer's own file.")
+        return Info(
+            library=self.library,
+            version=self.version,
+            notes=self.notes,
+            special_tokens=special_tokens,
+            vocabulary_size=len(fingerprint) or None,
+            fingerprint=fingerprint or None,
+            word_pattern=self.notation.word_pattern,
+            normalizes=self.normalizes,
+        )
+
+    def run(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        return self.describe(self.encode(text, add_special, parse_special))
+
+    def describe(self, encoding: Encoding) -> Encoding:
+        """Add this tokenizer's entries and decoded text to ids, which may be another side's."""
+        ids = list(encoding.ids)
+        if self.has_vocabulary:
+            encoding.entries = {each: entry for each in set(ids) if (entry := self.entry(each))}
+            ids = [each for each in ids if each in encoding.entries]  # some libraries abort on the others
+        if encoding.decoded is None:
+            encoding.decoded = self.decode(ids)
+        return encoding
+
+    def normalize_each(self, units: list[str]) -> list[str]:
+        """Each unit as it would be normalised mid-text. The bars absorb trimming and added prefixes."""
+        framed = (self.normalize(f"|{unit}|") for unit in units)
+        return [text[text.find("|") + 1 : text.rfind("|")] if text.count("|") > 1 else text for text in framed]
+
+
+def flat(offsets: Iterable[Sequence[int]]) -> Sequence[int]:
+    return array("q", (edge for pair in offsets for edge in pair))
+
+
+def added_around(ids: Sequence[int], plain: Sequence[int]) -> bytes | None:
+    """Mark the markers, given the ids with them and without."""
+    ids, plain = list(ids), list(plain)
+    extra = len(ids) - len(plain)
+    for before in range(extra, -1, -1):
+        if ids[before : before + len(plain)] == plain:
+            return b"\1" * before + bytes(len(plain)) + b"\1" * (extra - before)
+    return None
+
+
+def accepted(function: Callable[..., Any], **keywords: object) -> dict[str, Any]:
+    """The keywords that a function takes. A user's override may have dropped some of its library's."""
+    if not inspect.ismethod(function):  # compiled, so the library's own
+        return keywords
+    parameters = inspect.signature(function).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {key: value for key, value in keywords.items() if takes_any or key in parameters}
+
+
+def as_ids(result: Any) -> list[int]:
+    """Ids from a list, an array, a tensor, a batch of one, or the objects that libraries wrap them in."""
+    try:
+        ids = result["input_ids"] if isinstance(result, Mapping) else getattr(result, "ids", result)
+        ids = ids.tolist() if hasattr(ids, "tolist") else list(ids)
+        if len(ids) == 1 and isinstance(ids[0], list):
+            ids = ids[0]
+        return array("q", map(operator.index, ids)).tolist()
+    except (TypeError, KeyError, OverflowError):
+        raise InspectorError(f"It returned {result!r:.60}, which is not token ids. Return a list of int.") from None

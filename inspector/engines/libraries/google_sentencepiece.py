@@ -1,0 +1,93 @@
+"""`sentencepiece`: a model file, run by the library that trained it."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from inspector.engines.libraries.base import Engine, Plan, as_ids, flat
+from inspector.engines.libraries.notation import Notation
+from inspector.model.encoding import Encoding, Entry
+from inspector.model.errors import InspectorError
+
+
+def load(plan: Plan) -> Engine:
+    import sentencepiece
+
+    options = plan.only("add_bos", "add_eos")
+    processor = sentencepiece.SentencePieceProcessor(model_file=plan.source)
+    for key, marker in (("add_bos", processor.bos_id()), ("add_eos", processor.eos_id())):
+        if options.get(key) and marker < 0:
+            raise InspectorError(f"This model has no such marker. Remove {key}.")
+    return SentencePieceEngine(processor, {key: bool(value) for key, value in options.items()})
+
+
+class SentencePieceEngine(Engine):
+    library = "sentencepiece"
+    notation = Notation(space="▁")
+
+    def __init__(self, processor: Any, markers: dict[str, bool]) -> None:
+        import sentencepiece
+
+        super().__init__()
+        self.version = sentencepiece.__version__
+        self._processor, self._markers = processor, markers
+        self._size: int = processor.get_piece_size()
+        self._user_defined = _user_defined(processor)
+        self.normalizes = hasattr(processor, "normalize")
+        self._has_offsets = hasattr(processor, "encode_as_offset_mapping")
+        self.notes.append("No special-token switches: it never parses them, and adds them by add_bos= and add_eos=.")
+        if not self._has_offsets:
+            self.notes.append("This release gives no offset mapping.")
+        if not self.normalizes:
+            self.notes.append("This release can't show its normaliser, so spans rest on a guess at it.")
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        ids = as_ids(self._processor.encode(text, **self._markers))
+        # Control pieces are never matched in text.
+        inserted = bytes(0 <= each < self._size and self._processor.is_control(each) for each in ids)
+        if not self._has_offsets:
+            return Encoding(ids, inserted=inserted)
+        # Offsets raise when markers are on, so they take a call of their own, past any subclass.
+        library = next(base for base in type(self._processor).__mro__ if base.__module__ == "sentencepiece")
+        plain = library.encode(self._processor, text, add_bos=False, add_eos=False, return_type="offset_mapping")  # type: ignore[attr-defined]
+        if plain["ids"] != [each for each, marker in zip(ids, inserted, strict=True) if not marker]:
+            return Encoding(ids, inserted=inserted)
+        offsets = iter(plain["offsets"])
+        return Encoding(ids, flat((-1, -1) if marker else next(offsets) for marker in inserted), inserted)
+
+    def decode(self, ids: list[int]) -> str:
+        # The library has no way to keep control pieces, so it decodes the runs between them.
+        return "".join(
+            "".join(map(self._processor.id_to_piece, run)) if control else self._processor.decode(list(run))
+            for control, run in groupby(ids, self._processor.is_control)
+        )
+
+    def vocabulary(self) -> Iterable[int]:
+        return range(self._size)
+
+    def entry(self, token_id: int) -> Entry | None:
+        if not 0 <= token_id < self._size:
+            return None
+        piece = self._processor.id_to_piece(token_id)
+        if self._processor.is_byte(token_id):
+            return Notation(byte_fallback=True).read(piece)
+        if self._processor.is_unknown(token_id):
+            return Entry(piece, piece.encode(), "unknown")
+        if self._processor.is_control(token_id):
+            return Entry(piece, piece.encode(), "special")
+        return self.notation.read(piece)._replace(kind="added" if token_id in self._user_defined else "ordinary")
+
+    def flags(self, token_id: int) -> list[str]:
+        return [role for role in ("bos", "eos", "pad") if getattr(self._processor, f"{role}_id")() == token_id]
+
+    def normalize(self, text: str) -> str:
+        return self.notation.spaced(self._processor.normalize(text))
+
+
+def _user_defined(processor: Any) -> set[int]:
+    try:
+        from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    except (ImportError, TypeError):  # an old release, whose generated code today's protobuf refuses
+        return set()
+    pieces = ModelProto.FromString(processor.serialized_model_proto()).pieces
+    return {index for index, piece in enumerate(pieces) if piece.type == piece.USER_DEFINED}

@@ -1,0 +1,152 @@
+"""`transformers`, which rebuilds a tokenizer's pipeline as it loads and so can differ from its own files."""
+
+import inspect
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
+from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine
+from inspector.engines.libraries.notation import Notation
+from inspector.model.encoding import Encoding, Entry
+from inspector.model.errors import InspectorError, did_you_mean
+
+ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+# These change how text is tokenized and nothing else, so a link may set them.
+HARMLESS_OPTIONS = {
+    *("class", "use_fast", "from_slow", "legacy", "fix_mistral_regex", "add_prefix_space", "trim_offsets"),
+    *("add_bos_token", "add_eos_token", "split_special_tokens", "clean_up_tokenization_spaces"),
+    *("do_lower_case", "strip_accents", "tokenize_chinese_chars", "model_max_length"),
+    *("padding_side", "truncation_side", *(f"{role}_token" for role in ROLES)),
+}
+_LOADER_OPTIONS = {"trust_remote_code", "subfolder", "cache_dir", "local_files_only", "tokenizer_type", "gguf_file"}
+
+
+def load(plan: Plan) -> Engine:
+    import transformers
+
+    # Left unset, the library would ask on the terminal.
+    options = {"trust_remote_code": False, **dict(plan.options)}
+    loader = _loader(transformers, str(options.pop("class", "AutoTokenizer")))
+    if not options["trust_remote_code"]:
+        _refuse_outside_files(Path(plan.source))
+    try:
+        tokenizer = loader.from_pretrained(plan.source, **options)
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise InspectorError("It comes with code of its own. If you trust it, add ,trust_remote_code=true.") from None
+    if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:
+        raise InspectorError(
+            "transformers found no vocabulary, and would turn every text into nothing. "
+            "Add the tokenizer's files (tokenizer.json, tokenizer.model or vocab.json) to the folder."
+        )
+    engine = TransformersEngine(tokenizer)
+    engine.notes += _option_notes(tokenizer, options)
+    return engine
+
+
+def _loader(transformers: Any, name: str) -> Any:
+    found = getattr(transformers, name, None) if name.isidentifier() else None
+    if name != "AutoTokenizer" and not (
+        isinstance(found, type) and issubclass(found, transformers.PreTrainedTokenizerBase)
+    ):
+        hint = did_you_mean(name, (each for each in dir(transformers) if "Tokenizer" in each))
+        raise InspectorError(f"transformers has no tokenizer class {name}.{hint or ' Try class=GPT2Tokenizer.'}")
+    return found
+
+
+def _refuse_outside_files(folder: Path) -> None:
+    """A config is someone else's input, and some classes open whatever path it gives as their vocabulary."""
+    for config in folder.rglob("tokenizer_config.json"):
+        for key, value in json.loads(config.read_bytes()).items():
+            if key in ("vocab", "merges", "init_inputs") and value:
+                raise InspectorError(f"tokenizer_config.json sets {key}, which can name any file. Remove that key.")
+
+
+def _option_notes(tokenizer: Any, options: dict[str, Any]) -> list[str]:
+    """The library keeps any keyword without complaint, so a typing slip would pass for a setting."""
+    known = HARMLESS_OPTIONS | _LOADER_OPTIONS
+    for base in type(tokenizer).__mro__[:-1]:
+        known = known | set(inspect.signature(base).parameters)
+    notes = [
+        f"{type(tokenizer).__name__} names no option {key}, so it may have no effect.{did_you_mean(key, known)}"
+        for key in options
+        if key not in known
+    ]
+    if not options.get("use_fast", True) and tokenizer.is_fast:
+        notes.append("This release ignores use_fast. For the slow tokenizer, use transformers==4.57.")
+    return notes
+
+
+class TransformersEngine(Engine):
+    library = "transformers"
+
+    def __init__(self, tokenizer: Any) -> None:
+        import tokenizers
+        import transformers
+
+        super().__init__()
+        self.version = transformers.__version__
+        self._tokenizer = tokenizer
+        self._backend = TokenizersEngine(tokenizer.backend_tokenizer) if tokenizer.is_fast else None
+        self._added = getattr(tokenizer, "added_tokens_decoder", {})
+        self._roles = {role: getattr(tokenizer, f"{role}_token_id", None) for role in ROLES}
+        if self._backend:
+            self.notation, self.normalizes = self._backend.notation, True
+            self.notes.append(f"{type(tokenizer).__name__} on tokenizers {tokenizers.__version__}.")
+        else:
+            self._pieces = {token_id: piece for piece, token_id in tokenizer.get_vocab().items()}
+            self._special = set(tokenizer.all_special_ids)
+            self.notation = Notation.guess(set(self._pieces.values()))
+            self.notes.append(f"{type(tokenizer).__name__}, a slow tokenizer: it gives no offsets.")
+        self._can_spell_special = hasattr(tokenizer, "split_special_tokens")
+        if not self._can_spell_special:
+            self.notes.append("This release always parses special tokens.")
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        switches = {"add_special_tokens": add_special}
+        if not parse_special and self._can_spell_special:
+            switches["split_special_tokens"] = True
+        overridden = type(self._tokenizer).encode.__module__.partition(".")[0] != "transformers"
+        if self._backend and not overridden:
+            call = self._tokenizer.__call__
+            result = call(text, **accepted(call, **switches, return_offsets_mapping=True))
+            ids = as_ids(result)
+            if len(result.get("offset_mapping", ())) != len(ids) or not getattr(result, "encodings", None):
+                return Encoding(ids)  # a subclass changed the result
+            return Encoding(ids, flat(result["offset_mapping"]), bytes(result.encodings[0].special_tokens_mask))
+        ids = self._ids(text, switches)
+        plain = self._ids(text, switches | {"add_special_tokens": False}) if add_special else ids
+        return Encoding(ids, inserted=None if overridden else added_around(ids, plain))
+
+    def _ids(self, text: str, switches: dict[str, bool]) -> list[int]:
+        return as_ids(self._tokenizer.encode(text, **accepted(self._tokenizer.encode, **switches)))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids))
+
+    def vocabulary(self) -> Iterable[int]:
+        return self._backend.vocabulary() if self._backend else sorted(self._pieces)
+
+    def entry(self, token_id: int) -> Entry | None:
+        if self._backend:
+            return self._backend.entry(token_id)
+        piece = self._pieces.get(token_id)
+        if piece is None:
+            return None
+        if piece == getattr(self._tokenizer, "word_delimiter_token", None):  # speech models write a space so
+            return Entry(piece, b" ")
+        if token_id == self._roles["unk"] and not self.notation.byte_level:
+            return Entry(piece, piece.encode(), "unknown")
+        if token_id in self._special or getattr(self._added.get(token_id), "special", False):
+            return Entry(piece, piece.encode(), "special")
+        return Entry(piece, piece.encode(), "added") if token_id in self._added else self.notation.read(piece)
+
+    def flags(self, token_id: int) -> list[str]:
+        roles = [role for role, role_id in self._roles.items() if role_id == token_id]
+        return roles + [flag for flag in ADDED_TOKEN_FLAGS if getattr(self._added.get(token_id), flag, False)]
+
+    def normalize(self, text: str) -> str:
+        return self._backend.normalize(text) if self._backend else text

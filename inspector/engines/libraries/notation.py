@@ -1,0 +1,75 @@
+"""How vocabularies write bytes as pieces: `Ġ`, `▁`, `##`, `</w>` and `<0x0A>`."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from inspector.model.encoding import Entry
+
+_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
+_UNSHIFT = {256 + position: byte for position, byte in enumerate(_SHIFTED)}
+_BYTE_PIECE = re.compile("<0x([0-9A-Fa-f]{2})>")
+
+# For the regex package: one punctuation mark, or a run of anything else but spaces.
+_PUNCTUATION = r"\p{P}!-/:-@\[-`{-~"
+BERT_WORD = rf"[{_PUNCTUATION}]|[^\s{_PUNCTUATION}]+"
+
+
+def from_byte_level(piece: str) -> bytes:
+    """Invert GPT-2's map from bytes to printable characters. A piece outside that alphabet is literal.
+
+    >>> from_byte_level("Ġhi")
+    b' hi'
+    """
+    try:
+        return piece.translate(_UNSHIFT).encode("latin-1")
+    except UnicodeEncodeError:
+        return piece.encode()
+
+
+def plain_piece(data: bytes) -> str:
+    """A piece for a library that has only bytes."""
+    return data.decode(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
+class Notation:
+    byte_level: bool = False
+    byte_fallback: bool = False
+    space: str = ""  # what stands for a space
+    continuation: str = ""  # starts a piece from the middle of a word
+    word_end: str = ""
+    word_pattern: str | None = None
+
+    @classmethod
+    def guess(cls, pieces: Collection[str]) -> "Notation":
+        """For a tokenizer that doesn't say: the commonest mark among its pieces."""
+        notations = {
+            "Ġ": cls(byte_level=True),
+            "▁": cls(space="▁", byte_fallback=True),
+            "##": cls(continuation="##", word_pattern=BERT_WORD),
+            "</w>": cls(word_end="</w>", byte_level="Ġ</w>" in pieces),
+        }
+        counts = {mark: sum(mark in piece for piece in pieces) for mark in notations}
+        commonest = max(counts, key=counts.__getitem__)
+        # A few bare "Ġ" or "##" pieces occur in any large vocabulary.
+        return notations[commonest] if counts[commonest] * 100 > len(pieces) else cls()
+
+    def read(self, piece: str) -> Entry:
+        if self.byte_fallback and (byte := _BYTE_PIECE.fullmatch(piece)):
+            return Entry(piece, bytes.fromhex(byte[1]), "byte")
+        bare = self.spaced(piece.removeprefix(self.continuation).removesuffix(self.word_end) or piece)
+        return Entry(piece, from_byte_level(bare) if self.byte_level else bare.encode())
+
+    def spaced(self, text: str) -> str:
+        return text.replace(self.space, " ") if self.space else text
+
+    def positioned(self, entry: Entry) -> bytes:
+        """An entry's bytes, with a space where its notation says that a word starts or ends."""
+        if entry.kind != "ordinary":
+            return entry.data
+        starts_word = self.word_pattern and entry.piece.startswith("▁")
+        if starts_word or (self.continuation and not entry.piece.startswith(self.continuation)):
+            return b" " + entry.data
+        return entry.data + b" " if self.word_end and entry.piece.endswith(self.word_end) else entry.data

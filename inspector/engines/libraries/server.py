@@ -1,0 +1,123 @@
+"""A running llama.cpp or vLLM server. Both have /tokenize and /detokenize, with different fields and defaults."""
+
+import os
+from abc import abstractmethod
+from typing import Any
+
+import httpx
+
+from inspector.engines.libraries.base import Engine, Plan, added_around, as_ids
+from inspector.engines.libraries.notation import Notation, plain_piece
+from inspector.model.encoding import Encoding, Entry
+from inspector.model.errors import InspectorError
+from inspector.model.limits import SERVER_SECONDS
+
+API_KEY_VARIABLE = "TOKINSPECT_API_KEY"
+
+
+def load(plan: Plan) -> Engine:
+    wanted = plan.only("model").get("model")
+    connection = Connection(plan.source)
+    models = connection.ask("/v1/models").get("data") or [{}]
+    served = {str(model.get("id")): model.get("owned_by") for model in models}
+    if wanted is None and len(served) > 1:
+        raise InspectorError(f"The server has several models: {', '.join(served)}. Choose one with ,model=.")
+    name = next(iter(served)) if wanted is None else str(wanted)
+    if name not in served:
+        raise InspectorError(f"The server has no model {name}. It has {', '.join(served)}.")
+    engine = {"llamacpp": LlamaServer, "vllm": VllmServer}.get(str(served[name]))
+    if not engine:
+        raise InspectorError("This is neither a llama.cpp nor a vLLM server. Check the address.")
+    return engine(connection, name)
+
+
+class Connection:
+    def __init__(self, address: str) -> None:
+        self._key = os.environ.get(API_KEY_VARIABLE, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InspectorError(f"{API_KEY_VARIABLE} holds a character that no header can. Set it again.")
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        base = address.rstrip("/").removesuffix("/v1")
+        self._client = httpx.Client(base_url=base, headers=headers, timeout=SERVER_SECONDS)
+
+    def ask(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        try:
+            response = self._client.get(path) if body is None else self._client.post(path, json=body)
+            answer = response.json() if response.is_success else None
+        except httpx.TimeoutException:
+            raise InspectorError(f"The server did not answer in {SERVER_SECONDS} s. Check its load.") from None
+        except httpx.HTTPError:
+            raise InspectorError("The server can't be reached. Check that it runs at this address.") from None
+        except ValueError:
+            answer = None
+        if response.status_code in (401, 403):
+            raise InspectorError(f"The server wants a valid API key. Set {API_KEY_VARIABLE} and start again.")
+        if not isinstance(answer, dict):
+            said = response.text.replace(self._key, "***") if self._key else response.text
+            raise InspectorError(
+                f"The server answered {path} with {response.status_code} {said[:200]!r}. "
+                "Give the base address of a llama.cpp or vLLM server."
+            )
+        return answer
+
+
+class Server(Engine):
+    def __init__(self, connection: Connection, model: str) -> None:
+        super().__init__()
+        self._connection, self._model = connection, model
+        self.notes.append(f"Serves {model}. A server tells neither offsets nor which tokens are special.")
+
+    def _post(self, path: str, **fields: object) -> dict[str, Any]:
+        return self._connection.ask(path, {"model": self._model, **fields})
+
+    @abstractmethod
+    def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding: ...
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        encoding = self._tokenize(text, add_special, parse_special)
+        plain = self._tokenize(text, False, parse_special) if add_special else encoding
+        encoding.inserted = added_around(encoding.ids, plain.ids)
+        return encoding
+
+
+class LlamaServer(Server):
+    library = "llama.cpp server"
+
+    def __init__(self, connection: Connection, model: str) -> None:
+        super().__init__(connection, model)
+        self.version = str(connection.ask("/props").get("build_info", "")) or None
+
+    def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        switches = {"add_special": add_special, "parse_special": parse_special}
+        tokens = self._post("/tokenize", content=text, with_pieces=True, **switches)["tokens"]
+        # A piece is text, or a list of bytes where it isn't valid UTF-8.
+        pieces = {token["id"]: token["piece"] for token in tokens}
+        data = {each: piece.encode() if isinstance(piece, str) else bytes(piece) for each, piece in pieces.items()}
+        entries = {each: Entry(plain_piece(value), value) for each, value in data.items()}
+        return Encoding(as_ids([token["id"] for token in tokens]), entries=entries)
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._post("/detokenize", tokens=ids)["content"])
+
+
+class VllmServer(Server):
+    library = "vLLM server"
+
+    def __init__(self, connection: Connection, model: str) -> None:
+        super().__init__(connection, model)
+        self.version = str(connection.ask("/version").get("version", "")) or None
+        self.notes.append("No switch for parsing special tokens: it always parses them.")
+        self.notation = Notation.guess(self._ask("a few plain words, unsplittably", False).get("token_strs") or [])
+
+    def _ask(self, text: str, add_special: bool) -> dict[str, Any]:
+        return self._post("/tokenize", prompt=text, add_special_tokens=add_special, return_token_strs=True)
+
+    def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        answer = self._ask(text, add_special)
+        ids, pieces = as_ids(answer["tokens"]), answer.get("token_strs")
+        if pieces is None:  # older releases
+            return Encoding(ids)
+        return Encoding(ids, entries={each: self.notation.read(piece) for each, piece in zip(ids, pieces, strict=True)})
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._post("/detokenize", tokens=ids)["prompt"])

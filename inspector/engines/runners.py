@@ -1,0 +1,194 @@
+"""Run tokenizers: each in a worker from one shared, bounded pool, or in this process if it is a live object."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from inspector.engines.environments import python_for
+from inspector.engines.libraries.base import Engine, Plan
+from inspector.engines.libraries.own_code import adopt
+from inspector.engines.process import Process
+from inspector.model.encoding import Info
+from inspector.model.errors import Crashed, InspectorError, explain
+from inspector.model.limits import LOAD_SECONDS, MAX_SPARE_WORKERS, MAX_WORKERS
+
+Progress = Callable[[str], None]
+
+_WORKER = str(Path(__file__).with_name("worker.py"))
+_ENVIRONMENT = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Runner(Protocol):
+    def load(self, progress: Progress) -> Info: ...
+
+    def call(self, method: str, *arguments: object, seconds: float) -> Any:
+        """Call one of the engine's methods, or raise Crashed."""
+
+
+class LiveRunner:
+    """A live object may not survive pickling, so it stays here, where nothing can stop it if it hangs."""
+
+    def __init__(self, tokenizer: object) -> None:
+        self._tokenizer = tokenizer
+        self._loaded: tuple[Engine, Info] | None = None
+
+    def load(self, progress: Progress) -> Info:
+        with _LIVE:
+            if not self._loaded:
+                engine = adopt(self._tokenizer)
+                self._loaded = engine, engine.info()
+            return self._loaded[1]
+
+    def call(self, method: str, *arguments: object, seconds: float) -> Any:
+        assert self._loaded
+        try:
+            with _LIVE:
+                return getattr(self._loaded[0], method)(*arguments)
+        except BaseException as error:  # a Rust panic is no Exception
+            raise Crashed(explain(error, loading=False)) from None
+
+
+_LIVE = threading.Lock()  # two sides may be built on one object, which need not be safe for threads
+
+
+class WorkerRunner:
+    """One plan's worker. It starts on demand, and again after a crash, an eviction or an edit to its files."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._lock = threading.RLock()
+        self._running: tuple[Process, Info] | None = None
+        self._stamp: object = None
+        self._folder = str(Path.cwd())
+        self.users: weakref.WeakSet[object] = weakref.WeakSet()
+        self.last_used = time.monotonic()
+
+    def load(self, progress: Progress) -> Info:
+        with self._lock:
+            self.last_used = time.monotonic()
+            stamp = _stamp(self._plan)
+            if self._running and (stamp != self._stamp or not self._running[0].alive):
+                self._stop()
+            if not self._running:
+                self._running, self._stamp = self._start(progress), stamp
+            return self._running[1]
+
+    def call(self, method: str, *arguments: object, seconds: float) -> Any:
+        with self._lock:
+            self.load(lambda stage: None)
+            assert self._running
+            try:
+                return _exchange(self._running[0], method, arguments, seconds)
+            except Crashed:
+                self._stop()  # after a panic, the library's state is not to be trusted
+                raise
+
+    def evict(self) -> bool:
+        """Stop the worker, unless it is at work."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            self._stop()
+        finally:
+            self._lock.release()
+        return True
+
+    def _start(self, progress: Progress) -> tuple[Process, Info]:
+        plan = self._plan
+        python = python_for(plan.engine, plan.version, progress) if plan.version else sys.executable
+        progress("Loading")
+        POOL.admit(self)
+        process = None
+        try:
+            # -P keeps this folder off the path; -E keeps PYTHONPATH's packages out of a pinned environment.
+            command = [python, "-u", "-P", *(["-E"] if plan.version else []), _WORKER]
+            process = Process(command, cwd=self._folder, environment=_ENVIRONMENT)
+            return process, _exchange(process, "load", (plan,), LOAD_SECONDS)
+        except (Crashed, OSError) as error:
+            if process:
+                process.stop()
+            POOL.release(self)
+            raise InspectorError(str(error)) from None
+
+    def _stop(self) -> None:
+        if self._running:
+            self._running[0].stop()
+            self._running = None
+            POOL.release(self)
+
+
+def _exchange(process: Process, method: str, arguments: tuple[object, ...], seconds: float) -> Any:
+    with process.deadline(seconds):
+        try:
+            process.stdin.write(pickle.dumps((method, arguments)))
+            process.stdin.flush()
+            result, problem = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            result, problem = None, _death(process, seconds)
+            problem += " It was still loading: check its files." if method == "load" else ""
+    if problem:
+        raise Crashed(problem)
+    return result
+
+
+def _death(process: Process, seconds: float) -> str:
+    status = process.wait()
+    if process.timed_out:
+        return f"It ran out of time after {seconds:.0f} s, and was stopped."
+    cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
+    said = process.last_words()
+    return f"Its process died ({cause})." + (f" Its last output: {said}" if said else "")
+
+
+def _stamp(plan: Plan) -> object:
+    """Changes when a source's files do, so that a fix shows without a restart."""
+    path = Path(plan.source.rpartition(":")[0] if plan.engine == "python" else plan.source)
+    try:
+        files = list(os.scandir(path)) if path.is_dir() else [path]
+        return {(each.name, each.stat().st_mtime_ns, each.stat().st_size) for each in files if path.is_absolute()}
+    except OSError:
+        return None
+
+
+class Pool:
+    """Shares workers between sides and visitors, and keeps their number level."""
+
+    def __init__(self) -> None:
+        self._runners: weakref.WeakValueDictionary[Plan, WorkerRunner] = weakref.WeakValueDictionary()
+        self._running: set[WorkerRunner] = set()
+        self._changed = threading.Condition()
+
+    def runner(self, plan: Plan, user: object) -> WorkerRunner:
+        with self._changed:
+            runner = self._runners.setdefault(plan, WorkerRunner(plan))
+            runner.users.add(user)
+            return runner
+
+    def admit(self, newcomer: WorkerRunner) -> None:
+        """Make room for one more worker, by stopping those unused the longest or else by waiting."""
+        with self._changed:
+            while True:
+                oldest_first = sorted(self._running, key=lambda runner: (bool(runner.users), runner.last_used))
+                spare = sum(not runner.users for runner in oldest_first)
+                for runner in oldest_first:
+                    if (spare > MAX_SPARE_WORKERS or len(self._running) >= MAX_WORKERS) and runner.evict():
+                        spare -= 1
+                if len(self._running) < MAX_WORKERS:
+                    self._running.add(newcomer)
+                    return
+                self._changed.wait(0.1)
+
+    def release(self, runner: WorkerRunner) -> None:
+        with self._changed:
+            self._running.discard(runner)
+            self._changed.notify()
+
+
+POOL = Pool()
