@@ -1,0 +1,1 @@
+"""From tokens to a report: spans, alignment, relatedness and the verdict."""

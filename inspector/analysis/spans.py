@@ -1,0 +1,114 @@
+"""Give each token its span in the input's bytes, without reading the library's offsets."""
+
+import numpy as np
+
+from inspector.analysis.matching import WHITESPACE, Matching
+from inspector.analysis.normalized import Normalized, Normalizer, guess_normalizer, normalize_text
+from inspector.model.encoding import KINDS, Encoding, Entry
+from inspector.model.text import Column, Mask
+from inspector.model.tokens import FAULTS, INSERTED, MISSING, Tokens
+
+_LITERAL_KINDS = ("special", "added", "unknown")
+
+
+def place_tokens(
+    text: str, encoding: Encoding, normalize: Normalizer | None, word_pattern: str | None, *, borrowed: bool = False
+) -> Tokens:
+    """`borrowed` says that the entries are another side's, so that nothing vouches for the ids spelling the text."""
+    data, ids = text.encode(), np.array(encoding.ids, np.int64)
+    distinct, codes = np.unique(ids, return_inverse=True)
+    entries = {each: (encoding.entries or {}).get(each, MISSING) for each in distinct.tolist()}
+    table = list(entries.values())
+    missing = np.array([entry is MISSING for entry in table], bool)[codes]
+    tokens = Tokens(
+        ids=ids,
+        entries=entries,
+        kinds=np.array([KINDS.index(entry.kind) for entry in table], np.uint8)[codes],
+        starts=np.zeros(len(ids), np.int64),
+        ends=np.zeros(len(ids), np.int64),
+        exact=~missing,
+        faults=(missing * FAULTS.index("not-in-vocabulary")).astype(np.uint8),
+        reported=None if encoding.reported is None else np.array(encoding.reported, np.int64).reshape(-1, 2),
+    )
+    rows = [table[code] for code in codes.tolist()]
+    inserted = _markers(data, rows) if encoding.inserted is None else np.array(bytearray(encoding.inserted), bool)
+    tokens.kinds[inserted] = INSERTED
+    chosen = np.flatnonzero(~inserted)
+    rows = [rows[index] for index in chosen.tolist()]
+
+    spelled = b"".join(row.data for row in rows)
+    prefix = len(spelled) - len(data)
+    if prefix in (0, 1) and spelled == b" " * prefix + data:  # lossless, but for a prefix space
+        edges = np.maximum(np.cumsum([-prefix, *(len(row.data) for row in rows)]), 0)
+        tokens.starts[chosen], tokens.ends[chosen] = edges[:-1], edges[1:]
+    elif rows:
+        literals = {entry.data.decode(errors="replace") for entry in table if entry.kind in _LITERAL_KINDS}
+        normalize = normalize or guess_normalizer(text, spelled, by_words=bool(word_pattern))
+        stream = normalize_text(text, literals, normalize)
+        _match(tokens, chosen, rows, stream, word_pattern, len(data), borrowed, told=encoding.inserted is not None)
+    tokens.seat_inserted(len(data))
+    return tokens
+
+
+def _markers(data: bytes, rows: list[Entry]) -> Mask:
+    """Where nothing says which tokens were added: a special token repeated at an end more often than it is typed."""
+    inserted = np.zeros(len(rows), bool)
+    for direction in (1, -1):
+        ordered, text = rows[::direction], data.strip()[::direction]
+        if ordered and ordered[0].kind == "special" and (marker := ordered[0].data[::direction]):
+            repeats = next((index for index, row in enumerate(ordered) if row != ordered[0]), len(ordered))
+            typed = next((n for n in range(repeats) if not text.startswith(marker, n * len(marker))), repeats)
+            if typed:  # matching finds the others, but would take the first of two for the typed one
+                inserted[::direction][: repeats - typed] = True
+    return inserted
+
+
+def _match(
+    tokens: Tokens,
+    chosen: Column,
+    rows: list[Entry],
+    stream: Normalized,
+    word_pattern: str | None,
+    text_bytes: int,
+    borrowed: bool,
+    *,
+    told: bool,
+) -> None:
+    pieces = [
+        stream.literals[row.data.decode(errors="replace")] if row.kind in _LITERAL_KINDS else row.data for row in rows
+    ]
+    match = Matching(stream.data, pieces, [row.kind for row in rows], stream.literals.values(), word_pattern)
+    for index, (row, piece, start, end) in enumerate(zip(rows, pieces, match.starts, match.ends, strict=True)):
+        if row.kind == "unknown" or index in match.unsure or piece == (body := stream.data[start:end]):
+            continue
+        after_text = index > 0 and rows[index - 1].kind not in _LITERAL_KINDS
+        if piece == b" " + body and not (borrowed and after_text):
+            continue  # a prefix space
+        match.unsure.add(index)
+        if borrowed or piece.translate(None, WHITESPACE) != body.translate(None, WHITESPACE):
+            match.stray.add(index)
+
+    starts, ends, exact = _to_input(stream, np.array(match.starts), np.array(match.ends), text_bytes)
+    exact[list(match.unsure)] = False
+    tokens.starts[chosen], tokens.ends[chosen] = starts, ends
+    tokens.exact[chosen] &= exact
+    for index in match.stray:
+        if rows[index].kind == "special" and not told:
+            tokens.kinds[chosen[index]], tokens.exact[chosen[index]] = INSERTED, True
+        else:
+            tokens.faults[chosen[index]] = FAULTS.index("not-in-text")
+
+
+def _to_input(stream: Normalized, first: Column, last: Column, text_bytes: int) -> tuple[Column, Column, Mask]:
+    """Carry spans from the normalised text back to the input, and say which of them are still exact."""
+    source_starts, source_ends = np.append(stream.starts, text_bytes), np.append(0, stream.ends)
+    empty = first >= last
+    starts = np.maximum.accumulate(source_starts[first])
+    ends = np.maximum.accumulate(np.where(empty, starts, source_ends[last]))
+
+    solid = np.frombuffer(stream.data, np.uint8) != 0x20  # BERT pads a Chinese character with spaces
+    splits_unit = (source_starts < source_ends) & np.append(solid, False) & np.append(False, solid)
+    deletions = np.cumsum(source_starts > source_ends)
+    overlaps = starts[1:] < ends[:-1]
+    inexact = splits_unit[first] | splits_unit[last] | np.append(overlaps, False) | np.append(False, overlaps)
+    return starts, ends, ~(inexact | (~empty & (deletions[np.maximum(last - 1, 0)] > deletions[first])))

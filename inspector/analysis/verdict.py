@@ -1,0 +1,98 @@
+"""Put sides together into a report, with its findings and its one-sentence verdict."""
+
+import numpy as np
+
+from inspector.analysis.alignment import Pair, align
+from inspector.model.report import Finding, Replay, Report, Settings, Side, letter
+from inspector.model.text import count, line_and_column
+from inspector.model.tokens import Divergences
+
+_WITHOUT_TOKENS = {
+    "crashed": "crashed on this text",
+    "failed": "could not run",
+    "held": "won't run until you allow it",
+    "pending": "will follow",
+}
+
+
+def assemble(text: str, settings: Settings, sides: list[Side], replay: Replay | None = None) -> Report:
+    ran = {index: side.tokens for index, side in enumerate(sides) if side.has_tokens}
+    pairs = _pairs(sides, list(ran))
+    divergences = align(len(text.encode()), ran, pairs)
+    clauses = _comparison_clauses(text, sides, list(ran), pairs, divergences)
+    for status, words in _WITHOUT_TOKENS.items():
+        if group := [index for index, side in enumerate(sides) if side.status == status and index not in ran]:
+            clauses.append(f"{listed(group)} {words}")
+    verdict = "; ".join(clauses) + "." if clauses else "Add a tokenizer to begin."
+    return Report(text, settings, verdict, sides, divergences, _findings(sides, pairs), replay)
+
+
+def listed(sides: list[int]) -> str:
+    *most, last = map(letter, sides)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _pairs(sides: list[Side], ran: list[int]) -> list[Pair]:
+    """Each side against the reference, and against the first of its own family where that is another."""
+    pairs = []
+    for index in ran[1:]:
+        kin = min((other for other in sides[index].related if other in ran and other < index), default=None)
+        pairs.append(Pair(ran[0], index, kin == ran[0]))
+        if kin is not None and kin != ran[0]:
+            pairs.append(Pair(kin, index, True))
+    return pairs
+
+
+def _comparison_clauses(
+    text: str, sides: list[Side], ran: list[int], pairs: list[Pair], divergences: Divergences
+) -> list[str]:
+    if not ran:
+        return []
+    tokens = count(len(sides[ran[0]].tokens), "token")
+    if len(ran) == 1:
+        return [f"{letter(ran[0])} turns this text into {tokens}"]
+    differing = [pair for pair in pairs if not np.array_equal(*(sides[each].tokens.ids for each in pair[:2]))]
+    if not differing:
+        return [f"{listed(ran)} agree: the same {tokens}"]
+
+    clauses = []
+    if mismatched := sorted({each for pair in differing if pair.related for each in pair[:2]}):
+        starts = divergences.starts[divergences.related]
+        line, column = line_and_column(text.encode(), starts[:1])[0]
+        where = f"{count(len(starts), 'place')}, {'first ' if len(starts) > 1 else ''}at line {line}, column {column}"
+        clauses.append(f"{listed(mismatched)} should match but differ in {where}")
+    elif agreeing := sorted({each for pair in pairs if pair.related and pair.first == ran[0] for each in pair[:2]}):
+        clauses.append(f"{listed(agreeing)} agree")
+    if unrelated := [pair.second for pair in differing if not pair.related]:
+        places = int(np.count_nonzero(divergences.members & sum(1 << each for each in unrelated)))
+        cuts = f"other boundaries in {count(places, 'place')}" if places else "the same boundaries but other ids"
+        verb = "is" if len(unrelated) == 1 else "are"
+        clauses.append(f"{listed(unrelated)} {verb} unrelated to {letter(ran[0])}, with {cuts}")
+    return clauses
+
+
+def _findings(sides: list[Side], pairs: list[Pair]) -> list[Finding]:
+    crashes = [
+        Finding(
+            "crash",
+            "error",
+            "observed",
+            [index],
+            f"{letter(index)} crashed on this text. {side.error}",
+            "Shorten the text to the part that does it, and report that to the tokenizer's authors.",
+        )
+        for index, side in enumerate(sides)
+        if side.status == "crashed"
+    ]
+    return crashes + [
+        Finding(
+            "different-vocabulary",
+            "info",
+            "observed",
+            [first, second],
+            f"{listed([first, second])} have different vocabularies, so only their boundaries are compared.",
+            "If they should match all the same, say so with --related or the page's Should match switch.",
+        )
+        for first, second, related in pairs
+        if not related
+    ]
