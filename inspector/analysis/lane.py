@@ -1,6 +1,7 @@
 """One side of a comparison: load it, run it on a text, and turn whatever happens into a result."""
 
 import threading
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,9 +32,10 @@ class Outcome:
 
 class Lane:
     def __init__(self, tokenizer: object, access: Access) -> None:
+        self.key = uuid.uuid4().hex
         self.access = access
         self.stage = "Starting"  # what it is doing, while it has no result
-        self.loaded = False
+        self.settled = False  # it has loaded or failed to, so its next answer will be quick
         self.offline = False
         self._lock = threading.Lock()
         self._commit: str | None = None
@@ -58,6 +60,10 @@ class Lane:
     def is_pasted(self) -> bool:
         return bool(self._spec and self._spec.engine == "ids")
 
+    @property
+    def held(self) -> bool:
+        return bool(self._failure and self._failure[0] == "held")
+
     def blank(self, status: Status, error: str | None = None) -> Side:
         """This side with no tokens."""
         spec = without_secrets(str(self._spec)) if self._spec else self.written
@@ -71,7 +77,7 @@ class Lane:
             self.stage = "Tokenizing"
             return self._tokenize(text, settings, info, lanes)
         except Crashed as error:
-            self.loaded = False
+            self.settled = False
             return Outcome(self._described(self.blank("crashed", str(error)), info))
         except InspectorError as error:
             status: Status = "held" if isinstance(error, NeedsTrust) else "failed"
@@ -95,8 +101,9 @@ class Lane:
                     self.offline = isinstance(error, HubUnreachable)
                     self._failure = "held" if isinstance(error, NeedsTrust) else "failed", explain(error, loading=True)
                 else:
-                    self.loaded = True
+                    self.settled = True
                     return info
+            self.settled = True
             status, message = self._failure
             raise NeedsTrust(message) if status == "held" else InspectorError(message)
 

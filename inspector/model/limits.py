@@ -11,6 +11,7 @@ MAX_LINK_CHARACTERS = 2_000_000  # Chromium drops longer addresses
 MAX_UNPACKED_LINK_BYTES = 64 << 20
 MAX_REPORT_BYTES = 1 << 30
 MAX_TOKENIZER_BYTES = 200 << 20  # one side's files, or a GGUF's metadata
+MAX_UPLOADED_BYTES = 500 << 20  # in one browser tab
 MAX_WORKERS = 16
 MAX_SPARE_WORKERS = 4  # kept warm though no side uses them
 

@@ -1,0 +1,80 @@
+"""What the JavaScript viewer needs to draw a report. The page and the HTML file share both."""
+
+import base64
+import re
+import unicodedata
+from dataclasses import asdict
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_DRAWN_TOKENS
+from inspector.model.report import Report, Side
+from inspector.model.text import Column
+from inspector.model.tokens import Tokens
+from inspector.reports.saved import facts_of
+
+VIEWER = files("inspector.reports") / "viewer"
+
+# Unicode gives controls no names, only aliases.
+_CONTROLS = {"\0": "NULL", "\t": "CHARACTER TABULATION", "\n": "LINE FEED", "\r": "CARRIAGE RETURN", "\x1b": "ESCAPE"}
+_NAMELESS = {"Cc": "control character", "Co": "private use"}
+
+
+def bundle(suffix: str, *folders: Traversable) -> str:
+    """The folders' files as one, so that there is no build step. Modules lose their imports and share one scope."""
+    found = [each for folder in folders for each in sorted(folder.iterdir(), key=lambda each: each.name)]
+    source = "\n".join(each.read_text("utf-8") for each in found if each.name.endswith(suffix))
+    return re.sub(r"^import [^;]*;\n|^export (?!default)", "", source, flags=re.M)
+
+
+def drawing_data(report: Report) -> dict[str, Any]:
+    if sum(len(side.tokens) for side in report.sides) > MAX_DRAWN_TOKENS:
+        raise InspectorError(
+            f"That is over {MAX_DRAWN_TOKENS:,} tokens to draw. Shorten the text, remove sides, or export JSON."
+        )
+    found = report.divergences
+    pieces = b" ".join(entry.data for side in report.sides for entry in side.tokens.entries.values())
+    return {
+        "text": report.text,
+        "verdict": report.verdict,
+        "agree": report.agree,
+        "replay": report.replay and asdict(report.replay),
+        "sides": [card_data(side) for side in report.sides],
+        "tokens": {side: _columns(report.sides[side].tokens, ranges) for side, ranges in found.token_ranges.items()},
+        "boundaries": _packed(found.boundaries),
+        "divergences": {name: _packed(getattr(found, name)) for name in ("starts", "ends", "members", "related")},
+        "names": {each: _name(each) for each in {*report.text, *pieces.decode(errors="ignore")}},
+    }
+
+
+def card_data(side: Side) -> dict[str, Any]:
+    return facts_of(side) | {"token_count": len(side.tokens) if side.has_tokens else None}
+
+
+def _columns(tokens: Tokens, ranges: Column) -> dict[str, Any]:
+    # Tokens point into a table of their distinct ids. An id is text there, since JavaScript's numbers stop at 2^53.
+    distinct, codes = np.unique(tokens.ids, return_inverse=True)
+    entries = [(str(each), tokens.entries[each].piece, tokens.entries[each].data.hex()) for each in distinct.tolist()]
+    return {
+        "entries": entries,
+        "codes": _packed(codes),
+        "starts": _packed(tokens.starts),
+        "ends": _packed(tokens.ends),
+        "flags": _packed(tokens.kinds + 8 * ~tokens.exact + 16 * tokens.faults, "u1"),
+        "reported": None if tokens.reported is None else _packed(tokens.reported),
+        "ranges": _packed(ranges),
+    }
+
+
+def _packed(column: ArrayLike, kind: str = "<i4") -> str:
+    return base64.b64encode(np.asarray(column).astype(kind).tobytes()).decode()
+
+
+def _name(character: str) -> str:
+    nameless = _CONTROLS.get(character) or _NAMELESS.get(unicodedata.category(character), "no name known")
+    return unicodedata.name(character, nameless)

@@ -1,0 +1,26 @@
+"""One self-contained HTML file with the lanes."""
+
+from dataclasses import asdict
+from importlib.resources import files
+
+from jinja2 import Environment
+
+from inspector.model.report import Report, View
+from inspector.reports.drawing import VIEWER, bundle, drawing_data
+from inspector.reports.terminal import body_lines
+
+
+def write_html(report: Report) -> str:
+    template = (files("inspector.reports") / "report.html").read_text("utf-8")
+    return (
+        Environment(autoescape=True, keep_trailing_newline=True)
+        .from_string(template)
+        .render(
+            report=report,
+            data=drawing_data(report),
+            view=asdict(View()),
+            plain="\n".join(line.plain for line in body_lines(report, 100)),
+            script=bundle(".js", VIEWER),
+            style=bundle(".css", VIEWER),
+        )
+    )

@@ -1,0 +1,154 @@
+"""Links: `/?t=SPEC&text=…` by hand, and `/#v1.…` for a whole case. docs/formats.md describes both."""
+
+import base64
+import json
+import os
+import re
+import zlib
+from dataclasses import asdict
+from typing import Annotated, Any
+from urllib.parse import parse_qs
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from inspector.model.encoding import KINDS, Entry
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_UNPACKED_LINK_BYTES
+from inspector.model.report import Case, Report, Settings, Side, View
+from inspector.model.text import Column, check_text, to_characters
+from inspector.model.tokens import FAULTS, Tokens
+from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading
+
+LINK_FORMAT = 1
+LOCAL_ADDRESS = "http://localhost:8501/"
+
+_TOO_LARGE = "The case is too large for a link. Send the JSON report instead, or shorten the text."
+_REMEDY = "It may have been cut short: copy all of it, or ask for the JSON report."
+
+
+def write_link(report: Report, view: View | None = None, address: str = LOCAL_ADDRESS) -> str:
+    """The case goes in the fragment, which a browser never sends, so the text stays out of server logs."""
+    case = {
+        "text": report.text,
+        "settings": asdict(report.settings),
+        "view": asdict(view or View()),
+        "sides": [facts_of(side) | {"seen": _packed(side, report.text)} for side in report.sides],
+    }
+    data = json.dumps(case, ensure_ascii=False, separators=(",", ":")).encode()
+    if len(data) > MAX_UNPACKED_LINK_BYTES:
+        raise InspectorError(_TOO_LARGE)
+    base = (os.environ.get("TOKINSPECT_URL") or address).rstrip("/")
+    link = f"{base}/#v{LINK_FORMAT}.{base64.urlsafe_b64encode(zlib.compress(data)).decode().rstrip('=')}"
+    if len(link) > MAX_LINK_CHARACTERS:
+        raise InspectorError(_TOO_LARGE)
+    return link
+
+
+def read_link(link: str) -> Case | None:
+    """None for an address that holds no case."""
+    if len(link) > MAX_LINK_CHARACTERS:
+        raise InspectorError(f"The link is over {MAX_LINK_CHARACTERS:,} characters. Ask for the JSON report.")
+    address, _, fragment = link.partition("#")
+    if re.match("v[0-9]", fragment):
+        return _read_fragment("".join(fragment.split()))  # mail wraps long lines
+    with reading("link", "Percent-encode its text as UTF-8."):
+        query = parse_qs(address.partition("?")[2], keep_blank_values=True, errors="strict")
+        if not query.keys() & {"t", "text"}:
+            return None
+        switches = {name: query[name][-1] for name in asdict(Settings()) if name in query}
+        case = _Link.model_validate({"text": query.get("text", [""])[-1], "settings": switches, "sides": []})
+    return Case(case.text, query.get("t", []), case.settings)
+
+
+class _Seen(BaseModel):
+    """Spans and offsets are stored as departures from the obvious, which is nearly all zeros and compresses away."""
+
+    ids: list[Number]
+    entries: dict[Number, tuple[str, Hex]]
+    kinds: list[Annotated[int, Field(ge=0, lt=len(KINDS))]]
+    gaps: list[Number]  # from the end of the token before
+    stretches: list[Number]  # the span's length, less that of the token's bytes
+    inexact: list[Annotated[int, Field(ge=0, le=1)]]
+    faults: list[Annotated[int, Field(ge=0, lt=len(FAULTS))]]
+    slips: list[Number] | None  # reported offsets, less our own in characters; two a token
+    decoded: str | bool | None  # true where it is the text
+
+
+class _Side(SideFacts):
+    seen: _Seen | None
+
+
+class _Link(BaseModel):
+    text: str
+    settings: Settings
+    view: View = View()
+    sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]
+
+
+def _sizes(ids: list[int], entries: dict[int, Entry]) -> Column:
+    return np.array([len(entries[each].data) for each in ids], np.int64)
+
+
+def _packed(side: Side, text: str) -> dict[str, Any] | None:
+    tokens, ids = side.tokens, side.ids
+    if ids is None:
+        return None
+    ours = to_characters(text.encode(), tokens.starts, tokens.ends)
+    return {
+        "ids": ids,
+        "entries": {each: (entry.piece, entry.data.hex()) for each, entry in tokens.entries.items()},
+        "kinds": tokens.kinds.tolist(),
+        "gaps": (tokens.starts - np.append(0, tokens.ends)[:-1]).tolist(),
+        "stretches": (tokens.ends - tokens.starts - _sizes(ids, tokens.entries)).tolist(),
+        "inexact": (~tokens.exact).astype(int).tolist(),
+        "faults": tokens.faults.tolist(),
+        "slips": None if tokens.reported is None else (tokens.reported - ours).ravel().tolist(),
+        "decoded": True if side.decoded == text else side.decoded,
+    }
+
+
+def _unpacked(seen: _Seen, data: bytes) -> Tokens:
+    if any(len(each) != len(seen.ids) for each in (seen.kinds, seen.gaps, seen.stretches, seen.inexact, seen.faults)):
+        raise ValueError("its columns differ in length")
+    entries = {each: Entry(piece, bytes.fromhex(hexed)) for each, (piece, hexed) in seen.entries.items()}
+    lengths = _sizes(seen.ids, entries) + np.array(seen.stretches, np.int64)
+    ends = np.cumsum(np.array(seen.gaps, np.int64) + lengths)
+    slips = None if seen.slips is None else np.array(seen.slips, np.int64).reshape(len(seen.ids), 2)
+    return Tokens(
+        ids=np.array(seen.ids, np.int64),
+        entries=entries,
+        kinds=np.array(seen.kinds, np.uint8),
+        starts=ends - lengths,
+        ends=ends,
+        exact=~np.array(seen.inexact, bool),
+        faults=np.array(seen.faults, np.uint8),
+        reported=None if slips is None else to_characters(data, ends - lengths, ends) + slips,
+    )
+
+
+def _read_fragment(fragment: str) -> Case:
+    version, _, packed = fragment[1:].partition(".")
+    with reading("link", _REMEDY):
+        check_format("link", int(version[:9]), LINK_FORMAT)
+        saved = _Link.model_validate_json(_inflate(packed))
+        check_text(saved.text)
+        data = saved.text.encode()
+        seen = []
+        for side in saved.sides:
+            decoded = side.seen and (saved.text if side.seen.decoded is True else side.seen.decoded)
+            seen.append(side.side(side.seen and _unpacked(side.seen, data), len(data), decoded=decoded))
+    return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen)
+
+
+def _inflate(packed: str) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        data = inflater.decompress(base64.urlsafe_b64decode(packed + "=="), MAX_UNPACKED_LINK_BYTES + 1)
+    except (zlib.error, ValueError):
+        raise ValueError("it can't be unpacked") from None
+    if len(data) > MAX_UNPACKED_LINK_BYTES:
+        raise InspectorError(f"The link unpacks to over {MAX_UNPACKED_LINK_BYTES >> 20} MB. Ask for the JSON report.")
+    if not inflater.eof:
+        raise ValueError("its end is missing")
+    return data

@@ -1,0 +1,45 @@
+"""A report to paste into an issue. Anyone's text stays inside a code fence that it can't close."""
+
+import re
+from contextlib import suppress
+
+from inspector.model.errors import InspectorError
+from inspector.model.report import Report
+from inspector.model.text import literal, visible
+from inspector.reports.link import LOCAL_ADDRESS, write_link
+from inspector.reports.terminal import body_lines
+
+# GitHub takes 65,536 characters in an issue.
+_MOST_TEXT = 2_000
+_MOST_BODY = 30_000
+_MOST_LINK = 12_000
+
+
+def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
+    switches = report.settings
+    shortened = f" (the first {_MOST_TEXT:,} of {len(report.text):,} characters)" * (len(report.text) > _MOST_TEXT)
+    body = "\n".join(line.plain for line in body_lines(report, 100))
+    parts = [
+        "### Tokenizer comparison",
+        f"**{report.verdict}**",
+        *([_fenced(visible(report.replay.message), "text")] if report.replay else []),
+        f"The text, as a JSON string{shortened}:",
+        _fenced(literal(report.text[:_MOST_TEXT]), "json"),
+        f"Special tokens are {'' if switches.add_special else 'not '}added, "
+        f"and {'' if switches.parse_special else 'not '}parsed, unless a side says otherwise.",
+        _fenced(body if len(body) <= _MOST_BODY else body[:_MOST_BODY] + "…", "text"),
+        _reproduction(report, address),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _reproduction(report: Report, address: str) -> str:
+    with suppress(InspectorError):
+        if len(report.text) <= 20 * _MOST_LINK and len(link := write_link(report, None, address)) <= _MOST_LINK:
+            return f"[Open this case in Tokenizer Inspector](<{link}>), or give that link to `tokinspect replay`."
+    return "This case is too long for a link here. Attach the JSON report, which `tokinspect replay` runs again."

@@ -1,0 +1,63 @@
+"""What links and JSON reports share: the facts about a side, and the checks on reading someone else's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_SIDES
+from inspector.model.report import Side, Status
+from inspector.model.tokens import Tokens
+
+Number = Annotated[int, Field(ge=-(1 << 63), lt=1 << 63)]
+Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})*$")]
+
+
+class SideFacts(BaseModel):
+    spec: str
+    name: str | None = None
+    status: Status | None = None
+    error: str | None = None
+    library: str | None = None
+    version: str | None = None
+    commit: str | None = None
+    vocabulary_size: Number | None = None
+    notes: list[str] = []
+    related: Annotated[list[int], Field(max_length=MAX_SIDES)] = []
+    recorded: bool = False
+
+    def side(self, tokens: Tokens | None, text_bytes: int, **more: Any) -> Side:
+        facts = self.model_dump(include=set(SideFacts.model_fields))
+        facts |= {"name": self.name or self.spec, "recorded": False}
+        if tokens is None:
+            return Side(**facts | {"status": "crashed" if self.status == "crashed" else "failed"})
+        tokens.seat_inserted(text_bytes)
+        edges = np.array([tokens.starts, tokens.ends])
+        if (np.diff(edges) < 0).any() or (edges[0] > edges[1]).any() or ((edges < 0) | (edges > text_bytes)).any():
+            raise ValueError("its spans don't fit its text")
+        return Side(**facts | {"status": "ran"}, tokens=tokens, **more)
+
+
+def facts_of(side: Side) -> dict[str, Any]:
+    return {name: getattr(side, name) for name in SideFacts.model_fields}
+
+
+@contextmanager
+def reading(what: str, remedy: str) -> Iterator[None]:
+    """Turn any way in which saved data is wrong into one message."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InspectorError(f"The {what} is damaged ({f'{place}: ' if place else ''}{first['msg']}). {remedy}") from None
+    except (ValueError, LookupError) as error:
+        raise InspectorError(f"The {what} is damaged ({error}). {remedy}") from None
+
+
+def check_format(what: str, found: int, newest: int) -> None:
+    if found > newest:
+        raise InspectorError(f"The {what} has format {found}, from a later release. Upgrade Tokenizer Inspector.")

@@ -1,0 +1,62 @@
+"""A report as tables, for the page and for CSV. Anyone's text appears in quotes, so no cell reads as a formula."""
+
+import numpy as np
+import pandas as pd
+
+from inspector.model.encoding import KINDS
+from inspector.model.report import Report, letter
+from inspector.model.text import line_and_column, literal
+from inspector.model.tokens import FAULTS
+
+
+def token_table(report: Report, index: int) -> pd.DataFrame:
+    tokens = report.sides[index].tokens
+    ids = pd.Series(tokens.ids)
+    divergence = report.divergences.of_tokens(index, len(tokens))
+
+    def numbers(values: np.typing.NDArray[np.int64], absent: np.typing.NDArray[np.bool_]) -> pd.arrays.IntegerArray:
+        return pd.arrays.IntegerArray(np.ascontiguousarray(values), absent)
+
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "piece": ids.map({each: literal(entry.piece) for each, entry in tokens.entries.items()}),
+            "bytes": ids.map({each: entry.data.hex(" ") for each, entry in tokens.entries.items()}),
+            "kind": np.array(KINDS)[tokens.kinds],
+            "start byte": numbers(tokens.starts, tokens.inserted),
+            "end byte": numbers(tokens.ends, tokens.inserted),
+            "exact": tokens.exact,
+            "reported start": numbers(tokens.claims[:, 0], tokens.claims[:, 0] < 0),
+            "reported end": numbers(tokens.claims[:, 1], tokens.claims[:, 0] < 0),
+            "divergence": numbers(divergence + 1, divergence < 0),
+            "fault": np.array([fault or "" for fault in FAULTS])[tokens.faults],
+        }
+    )
+
+
+def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
+    """A row for each side in each divergence."""
+    found, data = report.divergences, report.text.encode()
+    spans = np.column_stack([found.starts, found.ends])[:limit].tolist()
+    places = line_and_column(data, found.starts[:limit]).tolist()
+    texts = [literal(data[start:end].decode(errors="backslashreplace")) for start, end in spans]
+    rows = []
+    for index, ranges in found.token_ranges.items():
+        side = report.sides[index]
+        pieces = {each: literal(entry.piece) for each, entry in side.tokens.entries.items()}
+        ids, spec = side.tokens.ids.tolist(), literal(side.spec[:200])
+        for number in np.flatnonzero(found.members[:limit] >> index & 1).tolist():
+            here = ids[slice(*ranges[number])]
+            written = " ".join(pieces[each] for each in here)
+            rows.append((number + 1, *places[number], *spans[number], texts[number], letter(index), spec, str(here), written))
+    columns = ["divergence", "line", "column", "start byte", "end byte", "text", "side", "spec", "ids", "pieces"]
+    return pd.DataFrame(rows, columns=columns).sort_values(["divergence", "side"], ignore_index=True)
+
+
+def write_csv(report: Report) -> str:
+    """The divergences, then a row for each side that has an error, so that an empty table means agreement."""
+    errors = pd.DataFrame(
+        [(letter(index), literal(side.spec[:200]), literal(side.error)) for index, side in enumerate(report.sides) if side.error],
+        columns=["side", "spec", "error"],
+    )
+    return pd.concat([divergence_table(report).astype(object), errors]).to_csv(index=False, lineterminator="\n")

@@ -1,0 +1,162 @@
+"""A report as aligned lanes of text. It reads the same with its colours stripped."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from inspector.model.encoding import KINDS
+from inspector.model.report import Report, Side, letter
+from inspector.model.text import count, line_and_column, literal, visible
+from inspector.model.tokens import Tokens
+
+_WHOLE_BOUNDARIES = 200  # a longer text shows only its divergences, with some context
+_CONTEXT_BOUNDARIES = 4
+_MOST_DIVERGENCES = 20
+_MOST_TOKENS = 40  # of one side in one region
+_SPACES = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
+_MARKS = {"inserted": "+", "unknown": "?"}
+
+
+class _Column(NamedTuple):
+    offset: int
+    cells: list[str]
+    divergence: int | None
+
+
+def describe_side(side: Side) -> str:
+    """A side's library, version, vocabulary and token count."""
+    facts = [" ".join(filter(None, (side.library, side.version)))]
+    facts += [f"vocabulary {side.vocabulary_size:,}"] if side.vocabulary_size else []
+    facts += [count(len(side.tokens), "token")] if side.has_tokens else []
+    facts += ["recorded by the sender"] if side.recorded else []
+    return ", ".join(filter(None, facts))
+
+
+def write_terminal(report: Report, width: int) -> Text:
+    lines = [Text(report.verdict, "bold green" if report.agree else "bold")]
+    lines += [Text(visible(report.replay.message))] if report.replay else []
+    return Text("\n").join([*lines, Text(), *body_lines(report, width), Text()])
+
+
+def body_lines(report: Report, width: int) -> Iterator[Text]:
+    """The sides, their lanes, and each divergence."""
+    for index, side in enumerate(report.sides):
+        yield Text.assemble((letter(index), "bold"), "  ", visible(_clipped(side.spec, 200)))
+        for line in filter(None, [describe_side(side), *side.notes]):
+            yield Text(f"   {visible(line)}", "dim")
+        if side.error:
+            yield Text(f"   {visible(side.error)}", "red")
+    yield from _lanes(report, max(width, 40))
+    yield from _divergences(report)
+
+
+def _clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _label(tokens: Tokens, index: int) -> str:
+    entry, kind = tokens.entries[int(tokens.ids[index])], KINDS[tokens.kinds[index]]
+    text = "".join(
+        f"<{ord(each) - 0xDC00:02X}>" if "\udc80" <= each <= "\udcff" else each
+        for each in entry.data.decode(errors="surrogateescape")
+    )
+    mark = "≠" if tokens.faults[index] else _MARKS.get(kind, "")
+    return mark + visible(text.translate(_SPACES) or f"#{tokens.ids[index]}")
+
+
+def _columns(report: Report, first: int, last: int) -> Iterator[_Column]:
+    """A column for each divergence and each agreeing slot, from one shared boundary to another."""
+    found = report.divergences
+    sides = {index: report.sides[index].tokens for index in found.token_ranges}
+    edges = found.boundaries[first : last + 1].tolist()
+    cursors = {index: int(np.searchsorted(tokens.starts, edges[0])) for index, tokens in sides.items()}
+    for start, end in zip(edges, [*edges[1:], None], strict=True):
+        for is_boundary in (True, False) if end is not None else (True,):
+            cells, number = [], None
+            for index, tokens in sides.items():
+                low = cursors[index]
+                if is_boundary:
+                    high = max(low, int(np.searchsorted(tokens.ends, start, "right")))
+                else:
+                    high = int(np.searchsorted(tokens.starts, end))
+                cursors[index] = high
+                labels = [_label(tokens, each) for each in range(low, min(high, low + _MOST_TOKENS))]
+                cells.append("│".join(labels + ["…"] * (high - low > _MOST_TOKENS)))
+                ranges = found.token_ranges[index]
+                at = int(np.searchsorted(ranges[:, 1], low, "right"))
+                if high > low and at < len(ranges) and ranges[at, 0] <= low:
+                    number = at
+            if any(cells) or not is_boundary:
+                yield _Column(start, [cell or "∅" for cell in cells], number)
+
+
+def _stretches(report: Report) -> list[list[int]]:
+    """The ranges of shared boundaries to draw."""
+    found = report.divergences
+    last = len(found.boundaries) - 1
+    if last <= _WHOLE_BOUNDARIES or not len(found):
+        return [[0, min(last, _WHOLE_BOUNDARIES)]]
+    stretches: list[list[int]] = []
+    for number in _shown(report):
+        start, end = np.searchsorted(found.boundaries, found[number].span).tolist()
+        start, end = max(start - _CONTEXT_BOUNDARIES, 0), min(end + _CONTEXT_BOUNDARIES, last)
+        if stretches and start <= stretches[-1][1]:
+            stretches[-1][1] = end
+        else:
+            stretches.append([start, end])
+    return stretches
+
+
+def _shown(report: Report) -> list[int]:
+    """The divergences to spell out. Those between sides that should match come before any others."""
+    return sorted(np.argsort(~report.divergences.related, kind="stable")[:_MOST_DIVERGENCES].tolist())
+
+
+def _lanes(report: Report, width: int) -> Iterator[Text]:
+    if not report.divergences.token_ranges:
+        return
+    room, stretches = width - 4, _stretches(report)
+    for first, last in stretches:
+        row: list[tuple[_Column, int]] = []
+        for column in _columns(report, first, last):
+            size = min(max(map(cell_len, column.cells)), room - 1)
+            if row and sum(each + 1 for _, each in row) + size + 1 > room:
+                yield from _row(report, row)
+                row = []
+            row.append((column, size))
+        yield from _row(report, row) if row else ()
+    if stretches != [[0, len(report.divergences.boundaries) - 1]]:
+        yield Text("\nThe rest of the text is not drawn. The HTML report has all of it.", "dim")
+
+
+def _row(report: Report, row: list[tuple[_Column, int]]) -> Iterator[Text]:
+    yield Text(f"\nbyte {row[0][0].offset:,}", "dim")
+    for place, index in enumerate(report.divergences.token_ranges):
+        line = Text.assemble((letter(index), "bold"), "  ", ("│", "dim"))
+        for number, (column, size) in enumerate(row):
+            cell = column.cells[place]
+            cell = set_cell_size(cell, size) if cell_len(cell) <= size else set_cell_size(cell, size - 1) + "…"
+            line.append(cell, "black on yellow" if column.divergence is not None else ("cyan", "")[number % 2])
+            line.append("│", "dim")
+        yield line
+    if any(column.divergence is not None for column, _ in row):
+        marks = " ".join((" " if column.divergence is None else "^") * size for column, size in row)
+        yield Text(f"    {marks}".rstrip(), "yellow")
+
+
+def _divergences(report: Report) -> Iterator[Text]:
+    found, data, shown = report.divergences, report.text.encode(), _shown(report)
+    for number, (line, column) in zip(shown, line_and_column(data, found.starts[shown]).tolist(), strict=True):
+        start, end = found[number].span
+        text = literal(_clipped(data[start:end].decode(errors="backslashreplace"), 80))
+        yield Text.assemble((f"\n{number + 1}.", "bold"), f" line {line}, column {column}, bytes {start}-{end}: {text}")
+        for index in found[number].sides:
+            low, high = found.token_ranges[index][number].tolist()
+            tokens = report.sides[index].tokens[low : min(high, low + _MOST_TOKENS)]
+            written = "  ".join(f"{token.id} {literal(token.piece)}" for token in tokens) or "no tokens"
+            yield Text.assemble("   ", (letter(index), "bold"), f"  {written}", "  …" * (high - low > _MOST_TOKENS))
+    if len(found) > len(shown):
+        yield Text(f"\n{len(found) - len(shown):,} more. The JSON, CSV and HTML reports have them all.", "dim")

@@ -1,0 +1,194 @@
+// A report as drawing.py packs it, unpacked into typed arrays.
+
+import { firstWhere } from "./dom.js";
+
+/**
+ * @typedef {object} Facts
+ * @property {string} spec
+ * @property {string} name
+ * @property {"ran" | "crashed" | "failed" | "held" | "pending"} status
+ * @property {string | null} error
+ * @property {string | null} library
+ * @property {string | null} version
+ * @property {number | null} vocabulary_size
+ * @property {number | null} token_count
+ * @property {string[]} notes
+ * @property {boolean} recorded
+ */
+
+/**
+ * @typedef {object} View
+ * @property {"lanes" | "paragraphs"} mode
+ * @property {"text" | "id" | "bytes" | "offsets"} labels
+ * @property {boolean} escapes
+ * @property {[number, number] | null} token
+ * @property {number | null} divergence
+ */
+
+const KINDS = ["ordinary", "special", "added", "byte", "unknown", "inserted"];
+const FAULTS = [null, "not-in-text", "not-in-vocabulary"];
+const GRAPHEMES = new Intl.Segmenter();
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** @param {string} packed */
+function unpackBytes(packed) {
+  const binary = atob(packed);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}
+
+/** @param {string} packed */
+function unpackNumbers(packed) {
+  return new Int32Array(unpackBytes(packed).buffer);
+}
+
+/** One side's tokens. */
+export class Lane {
+  /**
+   * @param {number} side
+   * @param {any} packed
+   */
+  constructor(side, packed) {
+    this.side = side;
+    /** @type {[id: string, piece: string, hex: string][]} */
+    this.entries = packed.entries;
+    this.codes = unpackNumbers(packed.codes);
+    this.starts = unpackNumbers(packed.starts);
+    this.ends = unpackNumbers(packed.ends);
+    this.flags = unpackBytes(packed.flags);
+    this.reported = packed.reported === null ? null : unpackNumbers(packed.reported);
+    this.ranges = unpackNumbers(packed.ranges);
+    this.length = this.codes.length;
+  }
+
+  /** @param {number} index */
+  token(index) {
+    const [id, piece, hex] = this.entries[this.codes[index]];
+    const flags = this.flags[index];
+    return {
+      side: this.side,
+      index,
+      id,
+      piece,
+      bytes: Uint8Array.from(hex.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16)),
+      kind: KINDS[flags & 7],
+      exact: !(flags & 8),
+      fault: FAULTS[flags >> 4],
+      start: this.starts[index],
+      end: this.ends[index],
+    };
+  }
+
+  /**
+   * The divergence that a token lies in, or -1.
+   * @param {number} index
+   */
+  divergenceOf(index) {
+    const found = firstWhere(this.ranges.length / 2, (each) => this.ranges[2 * each + 1] > index);
+    return this.ranges[2 * found] <= index ? found : -1;
+  }
+
+  /**
+   * The tokens that touch some bytes, as a range. For no bytes, the tokens that stand at that place.
+   * @param {number} start
+   * @param {number} end
+   */
+  touching(start, end) {
+    const empty = start === end;
+    return [
+      firstWhere(this.length, (each) => this.ends[each] > start || (empty && this.starts[each] >= start)),
+      firstWhere(this.length, (each) => this.starts[each] >= end && this.ends[each] > start),
+    ];
+  }
+}
+
+/** @typedef {ReturnType<Lane["token"]>} Token */
+
+export class Drawing {
+  /** @param {any} data */
+  constructor(data) {
+    /** @type {string} */
+    this.text = data.text;
+    this.bytes = new TextEncoder().encode(this.text);
+    /** @type {string} */
+    this.verdict = data.verdict;
+    /** @type {boolean} */
+    this.agree = data.agree;
+    /** @type {{reproduced: boolean | null, message: string} | null} */
+    this.replay = data.replay;
+    /** @type {Record<string, string>} */
+    this.names = data.names;
+    /** @type {Facts[]} */
+    this.sides = data.sides;
+    /** @type {Lane[]} */
+    this.lanes = Object.entries(data.tokens).map(([side, packed]) => new Lane(Number(side), packed));
+    this.boundaries = unpackNumbers(data.boundaries);
+    const [starts, ends, members, related] = ["starts", "ends", "members", "related"].map((name) =>
+      unpackNumbers(data.divergences[name]),
+    );
+    this.divergences = { starts, ends, members, related };
+    // Where sides that should match differ, the many boundaries of unrelated ones step back.
+    this.hasMismatch = related.includes(1);
+    /** The divergences that previous and next visit. */
+    this.stops = starts.map((_, index) => index).filter((index) => this.standsOut(index));
+  }
+
+  /** @param {number} divergence */
+  standsOut(divergence) {
+    return !this.hasMismatch || this.divergences.related[divergence] === 1;
+  }
+
+  /** @param {number} side */
+  lane(side) {
+    return this.lanes.find((each) => each.side === side);
+  }
+
+  /** @param {number} offset */
+  isInsideCharacter(offset) {
+    return (this.bytes[offset] & 0xc0) === 0x80;
+  }
+
+  /**
+   * The text of some bytes, widened to whole characters.
+   * @param {number} start
+   * @param {number} end
+   */
+  slice(start, end) {
+    return UTF8.decode(this.bytes.subarray(...this.widened(start, end)));
+  }
+
+  /**
+   * @param {number} start
+   * @param {number} end
+   * @returns {[number, number]}
+   */
+  widened(start, end) {
+    let [low, high] = [start, end];
+    while (this.isInsideCharacter(low)) low--;
+    while (this.isInsideCharacter(high)) high++;
+    return [low, high];
+  }
+
+  /** @param {number} offset */
+  startsGrapheme(offset) {
+    if (offset <= 0 || offset >= this.bytes.length) return true;
+    if (this.isInsideCharacter(offset)) return false;
+    if (this.bytes[offset - 1] < 0x80 && this.bytes[offset] < 0x80) return true;
+    const before = this.slice(Math.max(0, offset - 32), offset);
+    return GRAPHEMES.segment(before + this.slice(offset, offset + 1)).containing(before.length)?.index === before.length;
+  }
+
+  /**
+   * A byte offset at a character's edge, counted in characters and in UTF-16 units.
+   * @param {number} offset
+   */
+  position(offset) {
+    let [characters, astral] = [0, 0];
+    for (let at = 0; at < offset; at++) {
+      if (!this.isInsideCharacter(at)) characters++;
+      if (this.bytes[at] >= 0xf0) astral++;
+    }
+    return { characters, units: characters + astral };
+  }
+}

@@ -1,0 +1,165 @@
+// The aligned view. Only the rows in sight are in the document.
+
+import { gapChip, labelOf, plainly, runNodes, runsOf, tokenChip } from "./chips.js";
+import { badge, el, fill, firstWhere, grouped } from "./dom.js";
+import { gapLabel, Layout } from "./layout.js";
+
+/** @import { Drawing, Facts, View } from "./drawing.js" */
+
+const LANE_HEIGHT = 26;
+const ROW_MARGIN = 16;
+
+/**
+ * The shortest labels that tell the sides apart.
+ * @param {Facts[]} sides
+ */
+export function shortNames(sides) {
+  const unique = (/** @type {Facts} */ side, /** @type {"name" | "library"} */ key) =>
+    sides.every((other) => other === side || other[key] !== side[key] || (key === "library" && other.name !== side.name));
+  return sides.map((side) => {
+    if (unique(side, "name") || !side.library) return side.name;
+    return unique(side, "library") ? side.library : `${side.library} ${side.version}`;
+  });
+}
+
+export class LanesView {
+  /**
+   * @param {HTMLElement} port The element that scrolls.
+   * @param {Drawing} drawing
+   * @param {View["labels"]} labels
+   * @param {() => void} onDrawn
+   */
+  constructor(port, drawing, labels, onDrawn) {
+    this.port = port;
+    this.drawing = drawing;
+    this.labels = labels;
+    this.onDrawn = onDrawn;
+    this.names = shortNames(drawing.sides);
+    this.layout = new Layout(drawing, labels);
+    this.gutter = port.clientWidth < 620 ? 76 : 150;
+    this.edges = this.layout.rows(Math.max(port.clientWidth - this.gutter - 12, 120));
+    this.rowHeight = (drawing.lanes.length + 1) * LANE_HEIGHT + ROW_MARGIN;
+    /** @type {Map<number, HTMLElement>} */
+    this.drawn = new Map();
+    const height = (this.edges.length - 1) * this.rowHeight;
+    this.element = el("div", { class: "lanes", style: `height:${height}px;--gutter:${this.gutter}px` });
+  }
+
+  draw() {
+    const first = Math.max(Math.floor(this.port.scrollTop / this.rowHeight) - 1, 0);
+    const last = Math.min(first + Math.ceil(this.port.clientHeight / this.rowHeight) + 3, this.edges.length - 1);
+    for (const [row, element] of this.drawn) {
+      if (row >= first && row < last) continue;
+      element.remove();
+      this.drawn.delete(row);
+    }
+    for (let row = last - 1; row >= first; row--) {
+      if (this.drawn.has(row)) continue;
+      // In text order, for screen readers.
+      this.drawn.set(row, this.element.insertBefore(this.row(row), this.drawn.get(row + 1) ?? null));
+    }
+    this.onDrawn();
+  }
+
+  /** The bytes in sight. */
+  get inSight() {
+    const { scrollTop, clientHeight } = this.port;
+    const rows = [Math.floor(scrollTop / this.rowHeight), Math.ceil((scrollTop + clientHeight) / this.rowHeight)];
+    const edges = rows.map((row) => this.edges[Math.min(row, this.edges.length - 1)]);
+    return edges.map((x) => this.layout.marks.offset[this.layout.markAt(x)]);
+  }
+
+  /**
+   * Scroll to a byte offset, or more exactly to a token there, unless it is in sight.
+   * @param {number} offset
+   * @param {View["token"]} token
+   */
+  reveal(offset, token = null) {
+    const { marks, tracks } = this.layout;
+    const track = tracks.find((each) => each.lane.side === token?.[0]);
+    const mark = firstWhere(marks.x.length, (each) => marks.offset[each] > offset) - 1;
+    const x = track && token ? track.left[track.itemOfToken[token[1]]] : marks.x[mark];
+    const top = (firstWhere(this.edges.length - 1, (row) => this.edges[row] > x) - 1) * this.rowHeight;
+    const spare = this.port.clientHeight - this.rowHeight;
+    if (top < this.port.scrollTop || top > this.port.scrollTop + spare) {
+      this.port.scrollTop = top - (spare > this.rowHeight ? this.rowHeight : 0);
+    }
+    this.draw();
+  }
+
+  /** @param {number} row */
+  row(row) {
+    const [left, right] = [this.edges[row], this.edges[row + 1]];
+    /** @type {(element: HTMLElement, from: number, to: number) => HTMLElement} */
+    const placed = (element, from, to) => {
+      const start = Math.max(from, left);
+      element.style.cssText = `left:${start - left}px;width:${Math.min(to, right) - start}px`;
+      return element;
+    };
+    /** @type {Map<number, [number, number]>} The reach of each divergence in this row. */
+    const bands = new Map();
+    const lanes = this.layout.tracks.map((track) => {
+      const chips = [];
+      for (let item = track.itemAt(left); item < track.length && track.left[item] < right; item++) {
+        const chip = this.chip(track, item);
+        chips.push(placed(chip, track.left[item], track.right[item]));
+        if (!chip.dataset.divergence) continue;
+        const [from, to] = bands.get(Number(chip.dataset.divergence)) ?? [Infinity, 0];
+        bands.set(Number(chip.dataset.divergence), [Math.min(from, track.left[item]), Math.max(to, track.right[item])]);
+      }
+      const { side } = track.lane;
+      return this.line([badge(side), el("span", {}, ...plainly(this.names[side].slice(0, 60)))], chips);
+    });
+    const frames = [...bands].map(([divergence, reach]) => {
+      const style = this.drawing.standsOut(divergence) ? "band strong" : "band";
+      return placed(el("span", { class: style, "data-band": divergence }), ...reach);
+    });
+    const offset = this.layout.marks.offset[this.layout.markAt(left)];
+    const source = [...this.sourceCells(left, right)].map((cell) => placed(...cell));
+    const element = el("div", { class: "row", style: `top:${row * this.rowHeight}px;height:${this.rowHeight}px` });
+    fill(element, el("div", { class: "bands" }, ...frames), this.line([`byte ${grouped(offset)}`], source), ...lanes);
+    return element;
+  }
+
+  /**
+   * @param {(Node | string)[]} name
+   * @param {HTMLElement[]} cells
+   */
+  line(name, cells) {
+    return el("div", { class: "line" }, el("div", { class: "gutter" }, ...name), el("div", { class: "cells" }, ...cells));
+  }
+
+  /**
+   * @param {import("./layout.js").Track} track
+   * @param {number} item
+   */
+  chip(track, item) {
+    if (track.tokens[item] < 0) {
+      const [start, end] = [track.from[item] >> 1, track.to[item] >> 1];
+      return gapChip(start, end, gapLabel(this.drawing, start, end));
+    }
+    const token = track.lane.token(track.tokens[item]);
+    return tokenChip(this.drawing, track.lane, token, labelOf(token, this.labels));
+  }
+
+  /**
+   * The text above the lanes, in whole graphemes.
+   * @param {number} left
+   * @param {number} right
+   * @returns {Generator<[HTMLElement, number, number]>}
+   */
+  *sourceCells(left, right) {
+    const { x, offset } = this.layout.marks;
+    let from = this.layout.markAt(left);
+    for (let to = from + 1; to < x.length && x[from] < right; to++) {
+      if (x[to] < right && !this.drawing.startsGrapheme(offset[to])) continue;
+      const [start, end] = this.drawing.widened(offset[from], offset[to]);
+      const text = this.drawing.slice(start, Math.min(end, start + 400));
+      // Joiners and variation selectors stay in, so that an emoji is whole here.
+      const isEmoji = /^\P{Cc}*\p{Extended_Pictographic}\P{Cc}*$/u.test(text);
+      const label = isEmoji ? [text] : runNodes(runsOf(this.drawing.bytes.subarray(start, end), 200));
+      if (end > start) yield [el("span", { class: "source", "data-start": start, "data-end": end }, ...label), x[from], x[to]];
+      from = to;
+    }
+  }
+}

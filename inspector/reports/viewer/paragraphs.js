@@ -1,0 +1,144 @@
+// Each side as running text, where the browser joins letters and lays out right-to-left scripts.
+// A long text is cut into blocks, and only the blocks in sight are filled.
+
+import { gapChip, labelOf, plainly, runsOf, tokenChip } from "./chips.js";
+import { badge, el, fill, firstWhere } from "./dom.js";
+import { shortNames } from "./lanes.js";
+
+/** @import { Drawing, Lane, Token, View } from "./drawing.js" */
+
+const BLOCK_BYTES = 900;
+
+export class ParagraphsView {
+  /**
+   * @param {HTMLElement} port The element that scrolls.
+   * @param {Drawing} drawing
+   * @param {View["labels"]} labels
+   * @param {() => void} onDrawn
+   */
+  constructor(port, drawing, labels, onDrawn) {
+    this.port = port;
+    this.drawing = drawing;
+    this.labels = labels;
+    this.onDrawn = onDrawn;
+    this.names = shortNames(drawing.sides);
+    this.edges = blockEdges(drawing);
+    this.blocks = this.edges.slice(1).map(() => el("div", { class: "block" }));
+    /** @type {Set<number>} */
+    this.filled = new Set();
+    this.element = el("div", { class: "paragraphs" }, ...this.blocks);
+  }
+
+  get firstInSight() {
+    const reaches = (/** @type {HTMLElement} */ block) => block.offsetTop + block.offsetHeight > this.port.scrollTop;
+    return Math.min(
+      firstWhere(this.blocks.length, (index) => reaches(this.blocks[index])),
+      this.blocks.length - 1,
+    );
+  }
+
+  draw() {
+    const first = this.firstInSight;
+    let last = first;
+    // A block's true height is known only once it is filled.
+    const bottom = this.port.scrollTop + this.port.clientHeight + 100;
+    while (last < this.blocks.length && (last === first || this.blocks[last].offsetTop < bottom)) this.fillBlock(last++);
+    for (const index of this.filled) {
+      if (index >= first - 1 && index <= last) continue;
+      this.blocks[index].style.height = `${this.blocks[index].offsetHeight}px`;
+      fill(this.blocks[index]);
+      this.filled.delete(index);
+    }
+    this.onDrawn();
+  }
+
+  /** The bytes in sight. */
+  get inSight() {
+    const first = this.firstInSight;
+    return [this.edges[first], this.edges[first + 1]];
+  }
+
+  /**
+   * Scroll to a byte offset, or more exactly to a token there, unless it is in sight.
+   * @param {number} offset
+   * @param {View["token"]} token
+   */
+  reveal(offset, token = null) {
+    const index = firstWhere(this.blocks.length, (each) => this.edges[each] > offset) - 1;
+    this.fillBlock(index);
+    const chips = [...this.blocks[index].querySelectorAll("span")].filter((chip) => chip.dataset.start);
+    const chip =
+      chips.find(({ dataset }) => token && Number(dataset.side) === token[0] && Number(dataset.index) === token[1]) ??
+      chips.find(({ dataset }) => Number(dataset.end) > offset) ??
+      chips.at(-1);
+    const top = (chip ?? this.blocks[index]).getBoundingClientRect().top - this.port.getBoundingClientRect().top;
+    if (top < 0 || top > this.port.clientHeight - 30) this.port.scrollTop += top - 40;
+    this.draw();
+  }
+
+  /** @param {number} index */
+  fillBlock(index) {
+    if (this.filled.has(index)) return;
+    this.filled.add(index);
+    const paragraphs = this.drawing.lanes.map((lane) =>
+      el(
+        "section",
+        {},
+        el("header", {}, badge(lane.side), el("span", {}, ...plainly(this.names[lane.side].slice(0, 60)))),
+        el("p", {}, ...this.chips(lane, this.edges[index], this.edges[index + 1])),
+      ),
+    );
+    fill(this.blocks[index], ...paragraphs);
+    this.blocks[index].style.height = "auto";
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {number} start
+   * @param {number} end
+   */
+  *chips(lane, start, end) {
+    const { bytes } = this.drawing;
+    const first = firstWhere(lane.length, (each) => lane.starts[each] >= start);
+    const last = end === bytes.length ? lane.length : firstWhere(lane.length, (each) => lane.starts[each] >= end);
+    let covered = Math.max(start, lane.ends[first - 1] ?? 0);
+    for (let index = first; index <= last; index++) {
+      const next = index < last ? lane.starts[index] : end;
+      if (next > covered) {
+        const gap = bytes.subarray(covered, next);
+        yield* withBreaks(gapChip(covered, next, runsOf(gap, Infinity)), gap);
+      }
+      if (index === last) break;
+      const token = lane.token(index);
+      yield* withBreaks(tokenChip(this.drawing, lane, token, labelOf(token, this.labels)), token.bytes, this.labels);
+      covered = token.end;
+    }
+  }
+}
+
+/**
+ * A chip, with the line breaks that its visible spaces no longer give.
+ * @param {HTMLElement} chip
+ * @param {Uint8Array} bytes
+ * @param {View["labels"]} labels
+ */
+function withBreaks(chip, bytes, labels = "text") {
+  chip.classList.toggle("boxed", labels !== "text");
+  const isWordStart = bytes[0] === 0x20;
+  return [isWordStart && el("wbr"), chip, bytes.includes(0x0a) && el("br")];
+}
+
+/**
+ * Cut after a line where possible, else before a word.
+ * @param {Drawing} drawing
+ */
+function blockEdges({ bytes }) {
+  const edges = [0];
+  for (let start = 0; bytes.length - start > 1.5 * BLOCK_BYTES; edges.push(start)) {
+    const from = start + BLOCK_BYTES / 2;
+    const choices = bytes.subarray(from, start + BLOCK_BYTES);
+    const [line, word] = [choices.lastIndexOf(0x0a), choices.lastIndexOf(0x20)];
+    start = from + (line >= 0 ? line + 1 : word >= 0 ? word : choices.length);
+  }
+  return [...edges, bytes.length];
+}

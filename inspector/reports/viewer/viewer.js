@@ -1,0 +1,273 @@
+// The verdict, the two views and the details, with the selection that ties them together.
+
+import { sideCard } from "./cards.js";
+import { plainly } from "./chips.js";
+import { divergenceDetails, tokenDetails } from "./details.js";
+import { el, fill, firstWhere, grouped, switcher } from "./dom.js";
+import { Drawing } from "./drawing.js";
+import { LanesView } from "./lanes.js";
+import { Overview } from "./overview.js";
+import { ParagraphsView } from "./paragraphs.js";
+
+/** @import { View } from "./drawing.js" */
+
+const LEGEND = [
+  ["warm0", "differs"],
+  ["cool0 partial", "part of a character"],
+  ["byte", "byte token"],
+  ["special", "special"],
+  ["added", "added"],
+  ["inserted", "+inserted"],
+  ["unknown", "?unknown"],
+  ["gap", "no token"],
+  ["fault", "≠not the text"],
+];
+
+export class Viewer {
+  /**
+   * @param {HTMLElement} host
+   * @param {View} view Changed in place as the user chooses and selects.
+   * @param {HTMLElement[]} tools More buttons for the toolbar.
+   */
+  constructor(host, view, tools = []) {
+    this.view = view;
+    this.tools = tools;
+    /** @type {Drawing | null} */
+    this.drawing = null;
+    /** @type {LanesView | ParagraphsView | null} */
+    this.shown = null;
+    this.revealSelection = true;
+    this.verdict = el("p", { class: "verdict", role: "status" });
+    this.replay = el("p", { class: "replay" });
+    this.toolbar = el("div", { class: "toolbar" });
+    this.counter = el("span", { class: "counter" });
+    this.steppers = [
+      el("button", { "aria-label": "Previous divergence", title: "Key: P or Shift+F8", onclick: () => this.step(-1) }, "‹ Previous"),
+      el("button", { "aria-label": "Next divergence", title: "Key: N or F8", onclick: () => this.step(1) }, "Next ›"),
+    ];
+    this.overview = new Overview((offset, tolerance) => this.jump(offset, tolerance));
+    this.details = el("div", { class: "details", role: "region", "aria-label": "Selection" });
+    this.port = el("div", {
+      class: "port",
+      tabindex: 0,
+      role: "group",
+      "aria-label": "Tokens. The arrow keys move the selection.",
+      onscroll: () => this.shown?.draw(),
+      onmouseover: (/** @type {Event} */ event) => this.light(dataAt(event)),
+      onmouseleave: () => this.light({}),
+      onkeydown: (/** @type {KeyboardEvent} */ event) => this.move(event),
+      onclick: (/** @type {Event} */ event) => {
+        const { side, index } = dataAt(event);
+        this.select(side ? [Number(side), Number(index)] : null);
+      },
+    });
+    const legend = LEGEND.map(([style, name]) => el("span", { class: `chip ${style}` }, name));
+    const parts = [this.toolbar, this.overview.element, this.port, el("div", { class: "legend" }, ...legend)];
+    fill(host, this.verdict, this.replay, ...parts, this.details);
+    this.adopt(view);
+
+    let width = this.port.offsetWidth;
+    this.resizes = new ResizeObserver(() => {
+      if (width !== this.port.offsetWidth) this.redraw();
+      width = this.port.offsetWidth;
+    });
+    this.resizes.observe(this.port);
+  }
+
+  /**
+   * Take on a link's view. Its selection is shown once its tokens arrive.
+   * @param {View} view
+   */
+  adopt(view) {
+    Object.assign(this.view, view);
+    this.drawing = this.shown = null;
+    this.revealSelection = true;
+    /** @type {(name: string, key: "mode" | "labels", choices: Record<string, string>) => HTMLElement} */
+    const control = (name, key, choices) =>
+      switcher(name, choices, this.view[key], (choice) => {
+        Object.assign(this.view, { [key]: choice });
+        this.redraw();
+      });
+    fill(
+      this.toolbar,
+      el("div", { class: "stepper" }, this.steppers[0], this.counter, this.steppers[1]),
+      control("View", "mode", { lanes: "Lanes", paragraphs: "Paragraphs" }),
+      control("Labels", "labels", { text: "Text", id: "Id", bytes: "Bytes", offsets: "Offsets" }),
+      ...this.tools,
+    );
+  }
+
+  /** @param {any} data */
+  show(data) {
+    const [before, drawing] = [this.drawing, new Drawing(data)];
+    const isEdit = before && before.text !== drawing.text;
+    if (isEdit) this.view.token = this.view.divergence = null;
+    this.drawing = drawing;
+    const isComplete = drawing.sides.every((side) => side.status !== "pending");
+    const isBad = drawing.hasMismatch || drawing.sides.some((side) => side.status === "crashed");
+    this.verdict.className = `verdict ${isBad ? "bad" : drawing.agree && drawing.sides.length > 1 ? "good" : ""}`;
+    this.verdict.textContent = drawing.verdict;
+    fill(this.replay, ...plainly(drawing.replay?.message ?? ""));
+    this.overview.show(drawing);
+    this.redraw(isEdit ? firstDifference(before.bytes, drawing.bytes) : undefined);
+    if (this.revealSelection && isComplete) this.select(this.view.token, this.view.divergence);
+    this.revealSelection &&= !isComplete;
+  }
+
+  /** @param {number} [offset] Where to look; by default, where the user was looking. */
+  redraw(offset) {
+    if (!this.drawing) return;
+    const { port, view } = this;
+    const [top, inSight] = [port.scrollTop, this.shown?.inSight[0] ?? 0];
+    const Shown = view.mode === "lanes" ? LanesView : ParagraphsView;
+    const shown = new Shown(port, this.drawing, view.labels, () => this.mark());
+    this.shown = shown;
+    const isEmpty = !this.drawing.lanes.some((lane) => lane.length || this.drawing?.bytes.length);
+    fill(port, isEmpty ? el("p", { class: "empty" }, "Tokens appear here as you type.") : shown.element);
+    port.scrollTop = top;
+    shown.reveal(offset ?? inSight);
+    this.overview.element.hidden = port.scrollHeight <= port.clientHeight;
+    this.describe();
+  }
+
+  /** The selected token, if there is such a one: a link's may be out of range. */
+  get token() {
+    const [side, index] = this.view.token ?? [-1, -1];
+    const lane = this.drawing?.lane(side);
+    return lane && index >= 0 && index < lane.length ? { lane, index } : null;
+  }
+
+  get divergence() {
+    const { divergence } = this.view;
+    return divergence !== null && this.drawing?.divergences.starts[divergence] !== undefined ? divergence : null;
+  }
+
+  /**
+   * @param {View["token"]} token
+   * @param {number | null} divergence By default, the one that the token lies in.
+   */
+  select(token, divergence = null) {
+    Object.assign(this.view, { token, divergence });
+    const chosen = this.token;
+    if (chosen) {
+      const found = chosen.lane.divergenceOf(chosen.index);
+      this.view.divergence = found < 0 ? null : found;
+      this.shown?.reveal(chosen.lane.starts[chosen.index], token);
+    } else if (this.drawing && this.divergence !== null) {
+      this.shown?.reveal(this.drawing.divergences.starts[this.divergence]);
+    }
+    this.mark();
+    this.describe();
+  }
+
+  /** @param {number} direction */
+  step(direction) {
+    const stops = this.drawing?.stops;
+    if (!stops?.length) return;
+    const current = this.divergence ?? (direction > 0 ? -1 : Infinity);
+    const at = firstWhere(stops.length, (each) => (direction > 0 ? stops[each] > current : stops[each] >= current));
+    this.select(null, stops.at((direction > 0 ? at : at - 1) % stops.length));
+  }
+
+  /** @type {(offset: number, tolerance: number) => void} */
+  jump(offset, tolerance) {
+    if (!this.drawing) return;
+    const { stops, divergences } = this.drawing;
+    const near = stops[firstWhere(stops.length, (each) => divergences.ends[stops[each]] >= offset - tolerance)];
+    if (divergences.starts[near] <= offset + tolerance) this.select(null, near);
+    else this.shown?.reveal(offset);
+  }
+
+  /**
+   * Previous and next. The function keys work while typing too.
+   * @param {KeyboardEvent} event
+   */
+  shortcut(event) {
+    const target = event.composedPath()[0];
+    const isTyping = target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === "text");
+    const byLetter = isTyping || event.ctrlKey || event.metaKey || event.altKey ? 0 : { n: 1, p: -1 }[event.key.toLowerCase()];
+    const direction = event.key === "F8" ? (event.shiftKey ? -1 : 1) : byLetter;
+    if (!direction) return;
+    event.preventDefault();
+    this.step(direction);
+  }
+
+  /** @param {KeyboardEvent} event */
+  move(event) {
+    const lanes = this.drawing?.lanes.filter((lane) => lane.length) ?? [];
+    if (event.key === "Escape") this.select(null);
+    const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    if (!steps || !lanes.length || (!this.token && steps[1])) return; // with no selection, up and down scroll
+    event.preventDefault();
+    const { lane, index } = this.token ?? { lane: lanes[0], index: -steps[0] };
+    const next = lanes[lanes.indexOf(lane) + steps[1]] ?? lane;
+    const wanted = next === lane ? index + steps[0] : next.touching(lane.starts[index], lane.ends[index])[0];
+    this.select([next.side, Math.min(Math.max(wanted, 0), next.length - 1)]);
+  }
+
+  /**
+   * Light the same bytes in every lane.
+   * @param {DOMStringMap} hovered
+   */
+  light(hovered) {
+    const [start, end] = [Number(hovered.start), Number(hovered.end)];
+    for (const cell of this.cells("[data-start]")) {
+      const [from, to] = [Number(cell.dataset.start), Number(cell.dataset.end)];
+      cell.classList.toggle("lit", (from < end && to > start) || (from === start && to === end));
+    }
+  }
+
+  /** Show the selection on whatever is drawn. */
+  mark() {
+    const [side, index] = this.view.token ?? [];
+    for (const cell of this.cells(".selected, .current")) cell.classList.remove("selected", "current");
+    for (const cell of this.cells(`[data-side="${side}"][data-index="${index}"]`)) cell.classList.add("selected");
+    const current = this.view.mode === "lanes" ? "data-band" : "data-divergence";
+    for (const cell of this.cells(`[${current}="${this.divergence}"]`)) cell.classList.add("current");
+    if (this.shown) this.overview.follow(this.shown.inSight);
+  }
+
+  /** @param {string} selector */
+  cells(selector) {
+    return /** @type {NodeListOf<HTMLElement>} */ (this.port.querySelectorAll(selector));
+  }
+
+  describe() {
+    const { drawing, token, divergence } = this;
+    if (!drawing) return;
+    const [total, at] = [drawing.stops.length, drawing.stops.indexOf(divergence ?? -1)];
+    const all = total ? `${grouped(total)} divergence${total === 1 ? "" : "s"}` : "No divergences";
+    this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${grouped(total)}`;
+    for (const button of this.steppers) button.disabled = !total;
+    if (token) fill(this.details, ...tokenDetails(drawing, token.lane, token.index));
+    else if (divergence !== null) fill(this.details, ...divergenceDetails(drawing, divergence));
+    else fill(this.details, el("p", { class: "muted" }, "Click a token to see its id, bytes, code points and offsets."));
+  }
+}
+
+/** @param {Event} event */
+function dataAt(event) {
+  const cell = event.target instanceof Element ? event.target.closest("[data-start]") : null;
+  return cell instanceof HTMLElement ? cell.dataset : {};
+}
+
+/** @type {(one: Uint8Array, other: Uint8Array) => number} */
+function firstDifference(one, other) {
+  let at = 0;
+  while (at < other.length && one[at] === other[at]) at++;
+  return at;
+}
+
+/**
+ * Draw a report in the HTML export.
+ * @param {HTMLElement} main
+ * @param {any} data
+ * @param {View} view
+ */
+export function showReport(main, data, view) {
+  const [sides, host] = /** @type {NodeListOf<HTMLElement>} */ (main.querySelectorAll(".sides, .viewer"));
+  fill(sides, .../** @type {import("./drawing.js").Facts[]} */ (data.sides).map((side, index) => sideCard(side, index)));
+  const viewer = new Viewer(host, view);
+  viewer.show(data);
+  document.addEventListener("keydown", (event) => viewer.shortcut(event));
+}

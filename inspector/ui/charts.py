@@ -1,0 +1,47 @@
+"""Charts of a report."""
+
+import html
+
+import numpy as np
+import plotly.graph_objects as go
+
+from inspector.model.report import Report, letter
+from inspector.model.text import to_characters, visible
+
+_MOST_POINTS = 3_000
+_CALM, _WARM = "#5b8def", "#f27a1a"
+_LAYOUT = {"height": 300, "margin": {"l": 0, "r": 10, "t": 30, "b": 0}}
+
+
+def token_counts(report: Report) -> go.Figure:
+    sides = {index: side for index, side in enumerate(report.sides) if side.has_tokens}
+    # Plotly reads tags in labels.
+    names = [f"{letter(index)}  {html.escape(visible(side.name[:28]), quote=False)}" for index, side in sides.items()]
+    counts = [len(side.tokens) for side in sides.values()]
+    bars = go.Bar(x=counts, y=names, text=counts, orientation="h", marker_color=_CALM, hoverinfo="skip")
+    return go.Figure(bars, _LAYOUT | {"xaxis": {"title": "tokens"}, "yaxis": {"autorange": "reversed"}})
+
+
+def offsets(report: Report, index: int) -> go.Figure:
+    """Each edge that the library reports, against the true one. Right offsets lie on the diagonal."""
+    tokens = report.sides[index].tokens
+    claimed = ~tokens.inserted & (tokens.claims[:, 0] >= 0)
+    true = to_characters(report.text.encode(), tokens.starts, tokens.ends)[claimed].ravel()
+    reported, numbers = tokens.claims[claimed].ravel(), np.repeat(np.flatnonzero(claimed), 2)
+    axes = {"xaxis": {"title": "true offset, in characters"}, "yaxis": {"title": "reported offset"}}
+    figure = go.Figure(layout=_LAYOUT | axes | {"legend": {"orientation": "h", "y": 1.15}, "showlegend": True})
+    for name, chosen, marker in (
+        ("same", np.flatnonzero(true == reported), {"color": _CALM, "size": 6}),
+        ("differ", np.flatnonzero(true != reported), {"color": _WARM, "size": 9, "symbol": "x"}),
+    ):
+        shown = chosen[:: len(chosen) // _MOST_POINTS + 1]
+        figure.add_scatter(
+            x=true[shown],
+            y=reported[shown],
+            customdata=numbers[shown],
+            name=f"{len(chosen):,} {name}" + (" (a sample is drawn)" if len(shown) < len(chosen) else ""),
+            mode="markers",
+            marker=marker,
+            hovertemplate="token %{customdata}: true %{x}, reported %{y}<extra></extra>",
+        )
+    return figure

@@ -1,0 +1,80 @@
+"""The title, with the menus that open files and export reports."""
+
+import io
+from functools import partial
+
+import streamlit as st
+
+from inspector.model.text import read_text
+from inspector.reports.export import Format, export
+from inspector.reports.json_report import read_report
+from inspector.ui.workspace import Workspace
+
+_ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
+_EXPORTS: list[tuple[Format, str, str, str]] = [
+    ("markdown", "Markdown, for an issue", "md", "text/markdown"),
+    ("html", "HTML, with the lanes", "html", "text/html"),
+    ("json", "JSON, to open again", "json", "application/json"),
+    ("csv", "CSV, of the divergences", "csv", "text/csv"),
+]
+
+
+def header(workspace: Workspace) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Tokenizer Inspector", anchor=False, width="content")
+        st.space("stretch")
+        with st.popover("Open", icon=":material/folder_open:"):
+            _text_file(workspace)
+            _report_file(workspace)
+        with st.popover("Upload a tokenizer", icon=":material/upload:"):
+            _tokenizer_files(workspace)
+        with st.popover("Export", icon=":material/download:"):
+            _exports(workspace)
+
+
+def _text_file(workspace: Workspace) -> None:
+    def read() -> None:
+        with workspace.noticing():
+            if file := st.session_state.text_file:
+                text = read_text(io.BytesIO(file.getvalue()), st.session_state.encoding, chooser="Open, then Encoding")
+                workspace.replace_text(text)
+
+    st.file_uploader("A text file", key="text_file", on_change=read, max_upload_size=8)
+    st.selectbox("Encoding", _ENCODINGS, key="encoding", accept_new_options=True, on_change=read)
+
+
+def _report_file(workspace: Workspace) -> None:
+    def read() -> None:
+        with workspace.noticing():
+            if file := st.session_state.report_file:
+                workspace.open_case(read_report(io.BytesIO(file.getvalue())))
+
+    st.file_uploader("A saved JSON report", key="report_file", on_change=read)
+
+
+def _tokenizer_files(workspace: Workspace) -> None:
+    def add() -> None:
+        with workspace.noticing():
+            if files := st.session_state.tokenizer_files:
+                workspace.upload([(file.name, file.getvalue()) for file in files])
+
+    with st.form("tokenizer", clear_on_submit=True, border=False):
+        st.file_uploader("One tokenizer's files", key="tokenizer_files", accept_multiple_files=True)
+        st.caption(
+            "A tokenizer.json, SentencePiece model, rank file, tekken.json or small GGUF; "
+            "vocab.json with merges.txt; or all of a folder's files together.",
+            width=380,
+        )
+        st.form_submit_button("Add as a side", type="primary", on_click=add)
+
+
+def _exports(workspace: Workspace) -> None:
+    address = st.context.url or ""
+
+    def build(form: Format) -> str:
+        # On the click, since typing reruns the lanes but not this menu.
+        return export(workspace.report, form, address)
+
+    for form, label, suffix, mime in _EXPORTS:
+        name = f"tokenizer-report.{suffix}"
+        st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")

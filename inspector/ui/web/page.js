@@ -1,0 +1,171 @@
+// The component: picker, editor and viewer, kept in step with the workspace on the server.
+
+import { plainly } from "../../reports/viewer/chips.js";
+import { el, fill, grouped } from "../../reports/viewer/dom.js";
+import { Viewer } from "../../reports/viewer/viewer.js";
+import { Channel } from "./channel.js";
+import { Editor } from "./editor.js";
+import { Picker } from "./picker.js";
+
+const SWITCHES = [
+  ["add_special", "Add special tokens", "Let each tokenizer put its markers, such as <s> or [CLS], around the text."],
+  ["parse_special", "Parse special tokens", "Read text such as <|endoftext|> as that one token, rather than spell it."],
+  ["related", "Should match", "Compare ids even between tokenizers with different vocabularies."],
+];
+
+class Page {
+  /** @param {HTMLElement | ShadowRoot} parent */
+  constructor(parent) {
+    /** @type {any} The server's last answer. */
+    this.data = null;
+    /** @type {import("../../reports/viewer/drawing.js").View} */
+    this.view = { mode: "lanes", labels: "text", escapes: false, token: null, divergence: null };
+    /** @type {number | null} */
+    this.epoch = null;
+    /** @type {number | null} */
+    this.version = null;
+    this.sentText = "";
+    this.channel = new Channel(() => this.snapshot());
+    this.picker = new Picker((action) => {
+      this.viewer.select(null);
+      this.channel.send(action);
+    });
+    this.editor = new Editor(this.view, () => {
+      if (this.editor.text !== this.sentText) this.channel.send();
+      this.showMessages();
+    });
+    this.switches = SWITCHES.map(([name]) => el("input", { type: "checkbox", name, onchange: () => this.sendSettings() }));
+    this.notice = el("p", { class: "notice", role: "alert" });
+    this.problem = el("p", { class: "problem", role: "alert" });
+    this.size = el("span", { class: "muted size" });
+    this.copyButton = el("button", { class: "primary", onclick: () => this.askForLink() }, "Copy link");
+    this.linkBox = el("input", { type: "text", readonly: true, "aria-label": "Link", hidden: true });
+    this.host = el("div", { class: "viewer" });
+    const options = [
+      el("label", { title: "Show and type \\r, \\t, \\u200b and other escapes." }, this.editor.escapes, "Escapes"),
+      ...SWITCHES.map(([, label, title], index) => el("label", { title }, this.switches[index], label)),
+    ];
+    const editing = el("div", { class: "editing" }, this.editor.area, el("div", { class: "options" }, ...options, this.size));
+    const root = el("div", { class: "inspector" }, this.notice, this.picker.element, editing, this.problem, this.host);
+    parent.append(root);
+    this.viewer = new Viewer(this.host, this.view, [this.copyButton, this.linkBox]);
+
+    this.listeners = new AbortController();
+    const { signal } = this.listeners;
+    addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
+    addEventListener("hashchange", () => this.channel.send({ type: "open", link: location.href }), { signal });
+    // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
+    for (const type of ["keydown", "keyup"]) root.addEventListener(type, (event) => event.stopPropagation());
+  }
+
+  snapshot() {
+    const { text } = this.editor;
+    // Twice the limit in UTF-16 units is enough for the server to refuse it.
+    const changed = text === this.sentText ? null : text.slice(0, 2 * this.data.limits.characters + 1);
+    this.sentText = text;
+    return { workspace: this.data.workspace, epoch: this.epoch, version: this.version, view: this.view, text: changed };
+  }
+
+  /** @param {any} data */
+  update(data) {
+    const before = this.data;
+    this.data = data;
+    if (data.workspace !== before?.workspace) this.connect(before);
+    const action = this.channel.receive(data.answered);
+    if (data.case && data.epoch && data.epoch !== this.epoch) {
+      this.epoch = data.epoch;
+      this.sentText = data.case.text;
+      this.viewer.adopt(data.case.view);
+      this.editor.write(data.case.text, data.case.view.escapes);
+      this.version = null;
+    }
+    if (data.drawing && data.epoch && data.version !== this.version) {
+      this.version = data.version;
+      this.channel.isSettled = false;
+      this.linkBox.hidden = true;
+      this.viewer.show(data.drawing);
+    }
+    this.picker.show(data);
+    if (!this.channel.inFlight && !this.channel.isWanted) {
+      for (const box of this.switches) box.checked = data.settings[box.name];
+    }
+    this.showMessages();
+    if (action?.type === "link" && data.link) this.copyLink(data.link);
+    this.channel.resume(data.sides.some((/** @type {{status: string}} */ side) => side.status === "pending"));
+  }
+
+  /**
+   * Open the address's link on a first visit. After a server's restart, hand it the case that is on screen.
+   * @param {any} before
+   */
+  connect(before) {
+    this.epoch = this.version = null;
+    this.channel.restart(this.data.answered);
+    if (this.data.epoch) {
+      this.channel.send(); // the workspace is in use, and this component was only mounted again
+    } else if (before?.epoch) {
+      const specs = before.sides.map((/** @type {{spec: string}} */ side) => side.spec);
+      this.channel.send({ type: "resume", text: this.editor.text, specs, settings: before.settings, view: this.view });
+    } else {
+      this.channel.send({ type: "open", link: location.href });
+    }
+  }
+
+  sendSettings() {
+    this.viewer.select(null);
+    const settings = Object.fromEntries(this.switches.map((box) => [box.name, box.checked]));
+    this.channel.send({ type: "settings", settings });
+  }
+
+  showMessages() {
+    const problem = this.editor.problem ?? this.data.problem;
+    const drawn = this.viewer.drawing;
+    const isDecoded = drawn?.text && !this.editor.text && !this.channel.inFlight && !problem;
+    this.notice.hidden = !this.data.notice;
+    this.problem.hidden = !problem;
+    fill(this.notice, ...plainly(this.data.notice ?? ""));
+    fill(this.problem, ...plainly(problem ?? ""));
+    this.host.classList.toggle("stale", Boolean(problem));
+    this.editor.area.placeholder = isDecoded ? `The ids say: ${drawn.text.slice(0, 500)}` : "Type or paste a text";
+    this.size.textContent = drawn ? `${grouped(drawn.position(drawn.bytes.length).characters)} characters, ${grouped(drawn.bytes.length)} bytes` : "";
+  }
+
+  askForLink() {
+    this.channel.send({ type: "link", address: location.origin + location.pathname });
+  }
+
+  /** @param {string} link */
+  async copyLink(link) {
+    history.replaceState(history.state, "", location.pathname + link.slice(link.indexOf("#")));
+    try {
+      await navigator.clipboard.writeText(link);
+      this.copyButton.textContent = "Copied ✓";
+      setTimeout(() => fill(this.copyButton, "Copy link"), 1500);
+    } catch {
+      // Plain HTTP has no clipboard, so the user copies it.
+      Object.assign(this.linkBox, { hidden: false, value: link });
+      this.linkBox.select();
+    }
+  }
+
+  close() {
+    this.listeners.abort();
+    this.viewer.resizes.disconnect();
+    this.channel.stop();
+  }
+}
+
+/** @type {WeakMap<object, Page>} */
+const pages = new WeakMap();
+
+/**
+ * Streamlit calls this again with each answer.
+ * @param {{data: any, parentElement: HTMLElement | ShadowRoot, setTriggerValue: (name: string, value: unknown) => void}} component
+ */
+export default function mount({ data, parentElement, setTriggerValue }) {
+  const page = pages.get(parentElement) ?? new Page(parentElement);
+  pages.set(parentElement, page);
+  page.channel.trigger = setTriggerValue;
+  page.update(data);
+  return () => page.close();
+}

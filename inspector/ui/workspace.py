@@ -1,0 +1,136 @@
+"""One browser tab's case, and what its user can do to it."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.lane import Lane
+from inspector.engines.trust import Access
+from inspector.model.errors import InspectorError
+from inspector.model.report import Case, Report, Settings, View
+from inspector.model.text import check_text
+from inspector.reports.link import read_link
+from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
+from inspector.ui.uploads import Uploads
+
+_GLANCE_SECONDS = 0.1
+
+
+class Workspace:
+    def __init__(self, *, shared: bool) -> None:
+        self.id = uuid.uuid4().hex
+        self.uploads = Uploads()
+        self.access = Access(shared=shared, uploads=self.uploads.paths)
+        self.comparison = Comparison([], self.access)
+        self.text, self.settings, self.view = "", Settings(), View()
+        self.epoch = 0  # counts the times that the text was replaced from this end, for the editor to follow
+        self.notice: str | None = None
+        self.text_problem: str | None = None  # the editor holds a text that was refused
+        self.report: Report = self.comparison.report("", self.settings)
+        self._on_example = False
+        self._edited = False
+
+    @contextmanager
+    def noticing(self) -> Iterator[None]:
+        """Show bad input as a notice, and leave the case as it was."""
+        self.notice = None
+        try:
+            yield
+        except InspectorError as error:
+            self.notice = str(error)
+
+    def open_link(self, link: str) -> None:
+        try:
+            if case := read_link(link):
+                self.open_case(case)
+        finally:
+            if not self.epoch:  # a first visit, with no link or a damaged one
+                self.open_case(EXAMPLE)
+                self._on_example = True
+
+    def open_case(self, case: Case) -> None:
+        specs = case.specs or EXAMPLE.specs
+        self.comparison = Comparison(specs, replace(self.access, trusted=False), case)
+        self.settings, self._on_example = case.settings, not case.specs
+        self.replace_text(case.text)
+        self.view = case.view
+
+    def replace_text(self, text: str) -> None:
+        self.text, self.text_problem, self.epoch = text, None, self.epoch + 1
+        self.view = replace(self.view, token=None, divergence=None)
+
+    def type_text(self, text: str) -> None:
+        try:
+            check_text(text)
+        except InspectorError as error:
+            self.text_problem = str(error)
+        else:
+            self.text, self.text_problem, self._edited = text, None, True
+
+    def add(self, spec: str) -> None:
+        lane = Lane(spec, self.access)
+        self._arrange([*self.comparison.lanes, lane])
+        if lane.is_pasted and self.text == EXAMPLE.text:  # the example is not what those ids say
+            self.replace_text("")
+
+    def upload(self, files: list[tuple[str, bytes]]) -> None:
+        spec = self.uploads.add(files)
+        waiting = [
+            index
+            for index, side in enumerate(self.report.sides)
+            if side.status == "failed" and spec.partition("upload:")[2] in side.spec
+        ]
+        for index in waiting:  # a link's side, whose files these are
+            self.retry(index)
+        if not waiting:
+            self.add(spec)
+
+    def edit(self, index: int, spec: str) -> None:
+        lanes = list(self.comparison.lanes)
+        # Touching up a stranger's side is not a yes to it.
+        lanes[index] = Lane(spec, lanes[index].access if lanes[index].held else self.access)
+        self._arrange(lanes)
+
+    def remove(self, index: int) -> None:
+        self._arrange([lane for place, lane in enumerate(self.comparison.lanes) if place != index])
+
+    def promote(self, index: int) -> None:
+        lanes = list(self.comparison.lanes)
+        self._arrange([lanes.pop(index), *lanes])
+
+    def retry(self, index: int) -> None:
+        self.comparison.restart(index, self.comparison.lanes[index].access)
+
+    def allow(self, index: int) -> None:
+        self.comparison.restart(index, self.access)
+
+    def _arrange(self, lanes: list[Lane]) -> None:
+        self.comparison.arrange(lanes)
+        self._on_example = False
+
+    def finished_report(self) -> Report:
+        """The report for a link or an export, which must not leave out a side or show an earlier text."""
+        self._edited = True
+        self.refresh()
+        if self.text_problem:
+            raise InspectorError(self.text_problem)
+        if any(side.status == "pending" for side in self.report.sides):
+            raise InspectorError("A tokenizer is still at work. Try again when it is done, or remove it.")
+        return self.report
+
+    def refresh(self) -> None:
+        """Bring the report up to date. An edit waits for warm sides, so that lanes don't blink; nothing else waits."""
+        if self._on_example and any(lane.offline for lane in self.comparison.lanes):
+            self._arrange([Lane(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
+            self.notice = (
+                "The Hugging Face Hub can't be reached, so this is a small built-in pair: a tokenizer and its faulty "
+                "port. Local files and uploads work too."
+            )
+        is_warm_edit = self._edited and all(lane.settled for lane in self.comparison.lanes)
+        patience, self._edited = 1 + len(self.text) / 200_000 if is_warm_edit else _GLANCE_SECONDS, False
+        try:
+            self.report = self.comparison.report(self.text, self.settings, patience=patience)
+        except InspectorError as error:  # pasted ids that decode to too long a text
+            self.notice = str(error)
