@@ -32,7 +32,9 @@ class Result(Report):
         # A frame keeps the viewer's styles and script apart from the notebook's.
         page = html.escape(self.export("html"))
         height = min(520 + 40 * len(self.sides), 900)
-        return f'<iframe sandbox="allow-scripts" style="width:100%;height:{height}px;border:0" srcdoc="{page}"></iframe>'
+        return (
+            f'<iframe sandbox="allow-scripts" style="width:100%;height:{height}px;border:0" srcdoc="{page}"></iframe>'
+        )
 
 
 def compare(

@@ -128,7 +128,9 @@ def _run(comparison: Comparison, text: str, settings: Settings) -> Report:
     with messages.status("") as status:
         while True:
             report = comparison.report(text, settings, patience=0.2)
-            stages = [f"{letter(n)}: {side.notes[0]}" for n, side in enumerate(report.sides) if side.status == "pending"]
+            stages = [
+                f"{letter(n)}: {side.notes[0]}" for n, side in enumerate(report.sides) if side.status == "pending"
+            ]
             if not stages:
                 return report
             status.update(Text("  ".join(stages)))

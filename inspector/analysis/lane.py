@@ -74,14 +74,15 @@ class Lane:
         info = None
         try:
             info = self._load()
-            self.stage = "Tokenizing"
+            self.stage, self.settled = "Tokenizing", True
             return self._tokenize(text, settings, info, lanes)
         except Crashed as error:
             self.settled = False
             return Outcome(self._described(self.blank("crashed", str(error)), info))
-        except InspectorError as error:
+        except Exception as error:  # whatever goes wrong costs this lane alone
+            self.settled = True
             status: Status = "held" if isinstance(error, NeedsTrust) else "failed"
-            return Outcome(self._described(self.blank(status, str(error)), info))
+            return Outcome(self._described(self.blank(status, explain(error, loading=False)), info))
 
     def decode_pasted(self, lanes: Sequence["Lane"]) -> str:
         """What pasted ids say, or nothing where no side can tell."""
@@ -94,18 +95,15 @@ class Lane:
 
     def _load(self) -> Info:
         with self._lock:
-            if not self._failure:
-                try:
-                    info = _IDS_ALONE if self.is_pasted else self._start()
-                except Exception as error:  # whatever goes wrong costs this lane alone
-                    self.offline = isinstance(error, HubUnreachable)
-                    self._failure = "held" if isinstance(error, NeedsTrust) else "failed", explain(error, loading=True)
-                else:
-                    self.settled = True
-                    return info
-            self.settled = True
-            status, message = self._failure
-            raise NeedsTrust(message) if status == "held" else InspectorError(message)
+            if self._failure:
+                status, message = self._failure
+                raise NeedsTrust(message) if status == "held" else InspectorError(message)
+            try:
+                return _IDS_ALONE if self.is_pasted else self._start()
+            except Exception as error:
+                self.offline, message = isinstance(error, HubUnreachable), explain(error, loading=True)
+                self._failure = "held" if isinstance(error, NeedsTrust) else "failed", message
+                raise (error if isinstance(error, InspectorError) else InspectorError(message)) from None
 
     def _start(self) -> Info:
         if not self._runner:

@@ -40,7 +40,8 @@ def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) 
 
     # Map each distinct unit once, then gather.
     data, starts, ends = bytearray(), list[int](), list[int]()
-    codes, table = {}, []
+    codes: dict[str, int] = {}
+    table: list[tuple[int, int, int]] = []
     for unit, pieces in parts.items():
         codes[unit] = len(table)
         table.append((len(data), len(forms[unit]), len(unit.encode())))

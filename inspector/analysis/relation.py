@@ -18,7 +18,7 @@ def vocabularies_related(one: Sequence[int], other: Sequence[int]) -> bool:
 
 def _distinct(fingerprint: Sequence[int]) -> NDArray[np.uint32]:
     ordered = np.sort(np.asarray(fingerprint, np.uint32))
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
 def tokens_related(one: Tokens, other: Tokens) -> bool:

@@ -51,7 +51,8 @@ def _comparison_clauses(
     tokens = count(len(sides[ran[0]].tokens), "token")
     if len(ran) == 1:
         return [f"{letter(ran[0])} turns this text into {tokens}"]
-    differing = [pair for pair in pairs if not np.array_equal(*(sides[each].tokens.ids for each in pair[:2]))]
+    ids = [side.tokens.ids for side in sides]
+    differing = [pair for pair in pairs if not np.array_equal(ids[pair.first], ids[pair.second])]
     if not differing:
         return [f"{listed(ran)} agree: the same {tokens}"]
 

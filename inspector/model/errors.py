@@ -32,5 +32,7 @@ def explain(error: BaseException, *, loading: bool) -> str:
     if isinstance(error, InspectorError):
         return str(error)
     if loading:
-        return f"The library could not load it ({summary(error)}). Check that its files are whole and its options right."
+        return (
+            f"The library could not load it ({summary(error)}). Check that its files are whole and its options right."
+        )
     return f"It raised {summary(error)}."

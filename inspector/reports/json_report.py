@@ -67,6 +67,7 @@ def _tokens(tokens: Tokens) -> Iterable[str]:
         for each, entry in tokens.entries.items()
     }
     faults = [_json(fault) for fault in FAULTS]
+    columns: tuple[np.ndarray, ...]
     columns = (tokens.ids, tokens.kinds, tokens.starts, tokens.ends, tokens.exact, tokens.faults, *tokens.claims.T)
     for each, kind, start, end, exact, fault, low, high in zip(*(column.tolist() for column in columns), strict=True):
         span = "null" if KINDS[kind] == "inserted" else f"[{start}, {end}]"
@@ -91,7 +92,7 @@ class _Side(SideFacts):
     ids: list[Number] | None
     decoded: str | None = None
     tokens: list[_Token] | None = None
-    special_tokens: list[SpecialToken] = []
+    special_tokens: list[SpecialToken] = Field(default_factory=list)
 
 
 class _Version(BaseModel):
@@ -132,7 +133,9 @@ def _columns(side: _Side) -> Tokens | None:
     reported = np.array([row["reported"] or (-1, -1) for row in rows], np.int64).reshape(-1, 2)
     return Tokens(
         ids=np.array(side.ids, np.int64),
-        entries={each: Entry(row["piece"], bytes.fromhex(row["bytes"])) for each, row in zip(side.ids, rows, strict=True)},
+        entries={
+            each: Entry(row["piece"], bytes.fromhex(row["bytes"])) for each, row in zip(side.ids, rows, strict=True)
+        },
         kinds=np.array([KINDS.index(row["kind"]) for row in rows], np.uint8),
         starts=spans[:, 0],
         ends=spans[:, 1],

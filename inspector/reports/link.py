@@ -137,7 +137,7 @@ def _read_fragment(fragment: str) -> Case:
         seen = []
         for side in saved.sides:
             decoded = side.seen and (saved.text if side.seen.decoded is True else side.seen.decoded)
-            seen.append(side.side(side.seen and _unpacked(side.seen, data), len(data), decoded=decoded))
+            seen.append(side.side(_unpacked(side.seen, data) if side.seen else None, len(data), decoded=decoded))
     return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen)
 
 

@@ -31,14 +31,15 @@ class SideFacts(BaseModel):
 
     def side(self, tokens: Tokens | None, text_bytes: int, **more: Any) -> Side:
         facts = self.model_dump(include=set(SideFacts.model_fields))
-        facts |= {"name": self.name or self.spec, "recorded": False}
+        status = "ran" if tokens is not None else "crashed" if self.status == "crashed" else "failed"
+        facts.update(name=self.name or self.spec, status=status, recorded=False)
         if tokens is None:
-            return Side(**facts | {"status": "crashed" if self.status == "crashed" else "failed"})
+            return Side(**facts)
         tokens.seat_inserted(text_bytes)
         edges = np.array([tokens.starts, tokens.ends])
         if (np.diff(edges) < 0).any() or (edges[0] > edges[1]).any() or ((edges < 0) | (edges > text_bytes)).any():
             raise ValueError("its spans don't fit its text")
-        return Side(**facts | {"status": "ran"}, tokens=tokens, **more)
+        return Side(**facts, tokens=tokens, **more)
 
 
 def facts_of(side: Side) -> dict[str, Any]:
@@ -53,7 +54,9 @@ def reading(what: str, remedy: str) -> Iterator[None]:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(map(str, first["loc"]))
-        raise InspectorError(f"The {what} is damaged ({f'{place}: ' if place else ''}{first['msg']}). {remedy}") from None
+        raise InspectorError(
+            f"The {what} is damaged ({f'{place}: ' if place else ''}{first['msg']}). {remedy}"
+        ) from None
     except (ValueError, LookupError) as error:
         raise InspectorError(f"The {what} is damaged ({error}). {remedy}") from None
 

@@ -48,7 +48,9 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
         for number in np.flatnonzero(found.members[:limit] >> index & 1).tolist():
             here = ids[slice(*ranges[number])]
             written = " ".join(pieces[each] for each in here)
-            rows.append((number + 1, *places[number], *spans[number], texts[number], letter(index), spec, str(here), written))
+            rows.append(
+                (number + 1, *places[number], *spans[number], texts[number], letter(index), spec, str(here), written)
+            )
     columns = ["divergence", "line", "column", "start byte", "end byte", "text", "side", "spec", "ids", "pieces"]
     return pd.DataFrame(rows, columns=columns).sort_values(["divergence", "side"], ignore_index=True)
 
@@ -56,7 +58,11 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
 def write_csv(report: Report) -> str:
     """The divergences, then a row for each side that has an error, so that an empty table means agreement."""
     errors = pd.DataFrame(
-        [(letter(index), literal(side.spec[:200]), literal(side.error)) for index, side in enumerate(report.sides) if side.error],
+        [
+            (letter(index), literal(side.spec[:200]), literal(side.error))
+            for index, side in enumerate(report.sides)
+            if side.error
+        ],
         columns=["side", "spec", "error"],
     )
     return pd.concat([divergence_table(report).astype(object), errors]).to_csv(index=False, lineterminator="\n")

@@ -81,7 +81,7 @@ def _columns(report: Report, first: int, last: int) -> Iterator[_Column]:
                 if is_boundary:
                     high = max(low, int(np.searchsorted(tokens.ends, start, "right")))
                 else:
-                    high = int(np.searchsorted(tokens.starts, end))
+                    high = int(np.searchsorted(tokens.starts, end or 0))
                 cursors[index] = high
                 labels = [_label(tokens, each) for each in range(low, min(high, low + _MOST_TOKENS))]
                 cells.append("│".join(labels + ["…"] * (high - low > _MOST_TOKENS)))

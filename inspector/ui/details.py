@@ -1,6 +1,6 @@
 """The tabs below the lanes. Only the open one is built."""
 
-import os
+from itertools import takewhile
 
 import pandas as pd
 import streamlit as st
@@ -70,7 +70,7 @@ def _decoded(report: Report) -> None:
         if decoded is None:
             st.text(f"{_label(report, index)} has no decoder.")
             continue
-        same = len(os.path.commonprefix([decoded, report.text]))
+        same = sum(1 for _ in takewhile(bool, map(str.__eq__, decoded, report.text)))
         outcome = "gives the text back" if decoded == report.text else f"departs from the text at character {same:,}"
         st.text(f"{_label(report, index)} {outcome}.")
         start = max(same - 100, 0) if same >= _MOST_CHARACTERS and decoded != report.text else 0
@@ -86,7 +86,9 @@ def _ids(report: Report) -> None:
         if len(ids) <= 10 * _MOST_CHARACTERS:
             st.code(ids, language=None, wrap_lines=True, height=150 if len(ids) > 1000 else "content")
         else:
-            st.download_button("Download the ids", ids, f"ids-{letter(index)}.json", key=f"ids{index}", on_click="ignore")
+            st.download_button(
+                "Download the ids", ids, f"ids-{letter(index)}.json", key=f"ids{index}", on_click="ignore"
+            )
 
 
 def _charts(report: Report) -> None:

@@ -116,7 +116,12 @@ def _receive(workspace: Workspace, exchange: _Exchange) -> None:
 
 
 def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> None:
-    on_side = {"remove": workspace.remove, "promote": workspace.promote, "retry": workspace.retry, "allow": workspace.allow}
+    on_side = {
+        "remove": workspace.remove,
+        "promote": workspace.promote,
+        "retry": workspace.retry,
+        "allow": workspace.allow,
+    }
     if "side" in action:
         # A click counts only for the side that the user was looking at.
         places = [index for index, lane in enumerate(workspace.comparison.lanes) if lane.key == action["side"]]

@@ -124,7 +124,7 @@ class LlamaEngine(Engine):
         if not 0 <= token_id < self._size:  # the library would abort
             return None
         piece = plain_piece(self._llama.llama_vocab_get_text(self._vocab, token_id))
-        kind = next((_KINDS[flag] for flag in self._attributes(token_id) if flag in _KINDS), "ordinary")
+        kind: Kind = next((_KINDS[flag] for flag in self._attributes(token_id) if flag in _KINDS), "ordinary")
         if token_id == self._unknown:
             kind = "unknown"
         while (

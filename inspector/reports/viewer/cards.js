@@ -30,7 +30,8 @@ export function sideCard(side, index, tools = [], remedy = null) {
     isPending && el("p", { role: "status" }, el("span", { class: "spinner" }), `${side.notes[0]}…`),
     ...(isPending ? [] : side.notes).map((note) => el("p", { class: "note" }, ...plainly(note))),
     side.error && el("code", {}, ...plainly(spec)),
-    side.error && el("p", { class: "problem", role: "alert" }, side.status === "crashed" && "Crash. ", ...plainly(side.error)),
+    side.error &&
+      el("p", { class: "problem", role: "alert" }, side.status === "crashed" && "Crash. ", ...plainly(side.error)),
     remedy,
   );
 }

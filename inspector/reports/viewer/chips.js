@@ -102,7 +102,10 @@ export function labelOf(token, labels) {
   const marks = mark ? [[mark, "mark"]] : [];
   if (labels === "id" || !token.bytes.length) return [...marks, [token.id, ""]];
   if (labels === "offsets") {
-    return [...marks, [token.kind === "inserted" ? "none" : `${token.exact ? "" : "≈"}${token.start}–${token.end}`, ""]];
+    return [
+      ...marks,
+      [token.kind === "inserted" ? "none" : `${token.exact ? "" : "≈"}${token.start}–${token.end}`, ""],
+    ];
   }
   if (labels === "bytes") {
     return [...marks, [hexBytes(token.bytes.subarray(0, 16)) + (token.bytes.length > 16 ? "…" : ""), "hex"]];
@@ -153,7 +156,8 @@ export function tokenChip(drawing, lane, token, label) {
   const divergence = lane.divergenceOf(index);
   const differs = divergence >= 0 && (divergences.members[divergence] >> side) & 1;
   if (differs) chip.dataset.divergence = String(divergence);
-  const isWarm = differs && drawing.standsOut(divergence);
+  chip.classList.toggle("cut", Boolean(differs) && drawing.standsOut(divergence));
+  const isWarm = differs && divergences.related[divergence];
   chip.classList.add(isWarm ? `warm${Math.abs(within) % 2}` : `cool${Math.abs(rank + within) % 3}`);
   return chip;
 }

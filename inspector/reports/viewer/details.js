@@ -63,7 +63,10 @@ export function tokenDetails(drawing, lane, index) {
     ),
     codePoints(drawing, token, drawing.bytes.subarray(start, end)),
     others.length > 0 &&
-      section(["The other sides here"], ...others.map((other) => tokenRow(other, other.touching(token.start, token.end)))),
+      section(
+        ["The other sides here"],
+        ...others.map((other) => tokenRow(other, other.touching(token.start, token.end))),
+      ),
   ];
 }
 
@@ -74,7 +77,9 @@ export function tokenDetails(drawing, lane, index) {
 export function divergenceDetails(drawing, divergence) {
   const [start, end] = [drawing.divergences.starts[divergence], drawing.divergences.ends[divergence]];
   const text = el("bdi", {}, ...runNodes(runsOf(drawing.bytes.subarray(start, end))));
-  const rows = drawing.lanes.map((lane) => tokenRow(lane, [...lane.ranges.subarray(2 * divergence, 2 * divergence + 2)]));
+  const rows = drawing.lanes.map((lane) =>
+    tokenRow(lane, [...lane.ranges.subarray(2 * divergence, 2 * divergence + 2)]),
+  );
   return [
     section(
       [`Divergence ${grouped(divergence + 1)}`],
@@ -96,7 +101,9 @@ export function divergenceDetails(drawing, divergence) {
 function codePoints(drawing, token, under) {
   const own = [...charactersOf(token.bytes)];
   const useText = token.kind === "unknown" || own.some((each) => typeof each === "number");
-  const characters = (useText ? [...charactersOf(under.subarray(0, 400))] : own).filter((each) => typeof each === "string");
+  const characters = (useText ? [...charactersOf(under.subarray(0, 400))] : own).filter(
+    (each) => typeof each === "string",
+  );
   return section(
     [useText ? "Code points of the text under it" : "Code points"],
     list(characters.slice(0, MOST_LISTED).map((each) => [codePoint(each), drawing.names[each]])),
@@ -113,7 +120,8 @@ function tokenRow(lane, [first, last]) {
     const token = lane.token(first + offset);
     return el("span", { class: "pair" }, bareChip(token), token.id);
   });
-  const rest = last <= first ? "no token" : last - first > MOST_LISTED && `and ${grouped(last - first - MOST_LISTED)} more`;
+  const rest =
+    last <= first ? "no token" : last - first > MOST_LISTED && `and ${grouped(last - first - MOST_LISTED)} more`;
   return el("div", { class: "tokens" }, badge(lane.side), ...shown, rest && remark(rest));
 }
 

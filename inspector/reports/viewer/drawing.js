@@ -176,7 +176,9 @@ export class Drawing {
     if (this.isInsideCharacter(offset)) return false;
     if (this.bytes[offset - 1] < 0x80 && this.bytes[offset] < 0x80) return true;
     const before = this.slice(Math.max(0, offset - 32), offset);
-    return GRAPHEMES.segment(before + this.slice(offset, offset + 1)).containing(before.length)?.index === before.length;
+    return (
+      GRAPHEMES.segment(before + this.slice(offset, offset + 1)).containing(before.length)?.index === before.length
+    );
   }
 
   /**

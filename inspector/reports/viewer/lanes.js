@@ -15,7 +15,9 @@ const ROW_MARGIN = 16;
  */
 export function shortNames(sides) {
   const unique = (/** @type {Facts} */ side, /** @type {"name" | "library"} */ key) =>
-    sides.every((other) => other === side || other[key] !== side[key] || (key === "library" && other.name !== side.name));
+    sides.every(
+      (other) => other === side || other[key] !== side[key] || (key === "library" && other.name !== side.name),
+    );
   return sides.map((side) => {
     if (unique(side, "name") || !side.library) return side.name;
     return unique(side, "library") ? side.library : `${side.library} ${side.version}`;
@@ -126,7 +128,12 @@ export class LanesView {
    * @param {HTMLElement[]} cells
    */
   line(name, cells) {
-    return el("div", { class: "line" }, el("div", { class: "gutter" }, ...name), el("div", { class: "cells" }, ...cells));
+    return el(
+      "div",
+      { class: "line" },
+      el("div", { class: "gutter" }, ...name),
+      el("div", { class: "cells" }, ...cells),
+    );
   }
 
   /**
@@ -158,7 +165,8 @@ export class LanesView {
       // Joiners and variation selectors stay in, so that an emoji is whole here.
       const isEmoji = /^\P{Cc}*\p{Extended_Pictographic}\P{Cc}*$/u.test(text);
       const label = isEmoji ? [text] : runNodes(runsOf(this.drawing.bytes.subarray(start, end), 200));
-      if (end > start) yield [el("span", { class: "source", "data-start": start, "data-end": end }, ...label), x[from], x[to]];
+      if (end > start)
+        yield [el("span", { class: "source", "data-start": start, "data-end": end }, ...label), x[from], x[to]];
       from = to;
     }
   }

@@ -78,7 +78,12 @@ export class Track {
     /** @type {(start: number, end: number) => void} */
     const addGap = (start, end) => {
       const key = drawing.bytes.subarray(start, Math.min(end, start + 4 * LONGEST_GAP + 4)).join();
-      this.add(-1, start, end, widthOf(key, () => gapLabel(drawing, start, end)));
+      this.add(
+        -1,
+        start,
+        end,
+        widthOf(key, () => gapLabel(drawing, start, end)),
+      );
     };
     let covered = 0;
     for (let index = 0; index < lane.length; index++) {

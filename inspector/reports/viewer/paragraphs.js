@@ -42,7 +42,8 @@ export class ParagraphsView {
     let last = first;
     // A block's true height is known only once it is filled.
     const bottom = this.port.scrollTop + this.port.clientHeight + 100;
-    while (last < this.blocks.length && (last === first || this.blocks[last].offsetTop < bottom)) this.fillBlock(last++);
+    while (last < this.blocks.length && (last === first || this.blocks[last].offsetTop < bottom))
+      this.fillBlock(last++);
     for (const index of this.filled) {
       if (index >= first - 1 && index <= last) continue;
       this.blocks[index].style.height = `${this.blocks[index].offsetHeight}px`;

@@ -12,7 +12,8 @@ import { ParagraphsView } from "./paragraphs.js";
 /** @import { View } from "./drawing.js" */
 
 const LEGEND = [
-  ["warm0", "differs"],
+  ["warm0 cut", "should match, but differs"],
+  ["cool1 cut", "other boundaries"],
   ["cool0 partial", "part of a character"],
   ["byte", "byte token"],
   ["special", "special"],
@@ -42,7 +43,11 @@ export class Viewer {
     this.toolbar = el("div", { class: "toolbar" });
     this.counter = el("span", { class: "counter" });
     this.steppers = [
-      el("button", { "aria-label": "Previous divergence", title: "Key: P or Shift+F8", onclick: () => this.step(-1) }, "‹ Previous"),
+      el(
+        "button",
+        { "aria-label": "Previous divergence", title: "Key: P or Shift+F8", onclick: () => this.step(-1) },
+        "‹ Previous",
+      ),
       el("button", { "aria-label": "Next divergence", title: "Key: N or F8", onclick: () => this.step(1) }, "Next ›"),
     ];
     this.overview = new Overview((offset, tolerance) => this.jump(offset, tolerance));
@@ -59,6 +64,7 @@ export class Viewer {
       onclick: (/** @type {Event} */ event) => {
         const { side, index } = dataAt(event);
         this.select(side ? [Number(side), Number(index)] : null);
+        if (side) this.details.scrollIntoView({ block: "nearest" });
       },
     });
     const legend = LEGEND.map(([style, name]) => el("span", { class: `chip ${style}` }, name));
@@ -184,8 +190,10 @@ export class Viewer {
    */
   shortcut(event) {
     const target = event.composedPath()[0];
-    const isTyping = target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === "text");
-    const byLetter = isTyping || event.ctrlKey || event.metaKey || event.altKey ? 0 : { n: 1, p: -1 }[event.key.toLowerCase()];
+    const isTyping =
+      target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === "text");
+    const byLetter =
+      isTyping || event.ctrlKey || event.metaKey || event.altKey ? 0 : { n: 1, p: -1 }[event.key.toLowerCase()];
     const direction = event.key === "F8" ? (event.shiftKey ? -1 : 1) : byLetter;
     if (!direction) return;
     event.preventDefault();
@@ -241,7 +249,8 @@ export class Viewer {
     for (const button of this.steppers) button.disabled = !total;
     if (token) fill(this.details, ...tokenDetails(drawing, token.lane, token.index));
     else if (divergence !== null) fill(this.details, ...divergenceDetails(drawing, divergence));
-    else fill(this.details, el("p", { class: "muted" }, "Click a token to see its id, bytes, code points and offsets."));
+    else
+      fill(this.details, el("p", { class: "muted" }, "Click a token to see its id, bytes, code points and offsets."));
   }
 }
 
@@ -266,7 +275,10 @@ function firstDifference(one, other) {
  */
 export function showReport(main, data, view) {
   const [sides, host] = /** @type {NodeListOf<HTMLElement>} */ (main.querySelectorAll(".sides, .viewer"));
-  fill(sides, .../** @type {import("./drawing.js").Facts[]} */ (data.sides).map((side, index) => sideCard(side, index)));
+  fill(
+    sides,
+    .../** @type {import("./drawing.js").Facts[]} */ (data.sides).map((side, index) => sideCard(side, index)),
+  );
   const viewer = new Viewer(host, view);
   viewer.show(data);
   document.addEventListener("keydown", (event) => viewer.shortcut(event));

@@ -20,7 +20,7 @@ export class Editor {
     this.area = el("textarea", {
       "aria-label": "Text",
       placeholder: "Type or paste a text",
-      rows: 3,
+      rows: 4,
       spellcheck: "false",
       autocapitalize: "off",
       autocomplete: "off",

@@ -14,7 +14,9 @@ const ESCAPE = /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,6})\}|U(
 export function withEscapes(text) {
   return text.replace(NEEDS_ESCAPE, (character) => {
     const code = character.codePointAt(0) ?? 0;
-    return ESCAPED[character] ?? (code > 0xffff ? `\\U${hex(code, 8).toLowerCase()}` : `\\u${hex(code, 4).toLowerCase()}`);
+    return (
+      ESCAPED[character] ?? (code > 0xffff ? `\\U${hex(code, 8).toLowerCase()}` : `\\u${hex(code, 4).toLowerCase()}`)
+    );
   });
 }
 
@@ -27,6 +29,8 @@ export function withoutEscapes(written) {
     const code = Number.parseInt(byte ?? unit ?? braced ?? long, 16);
     if (code <= 0x10ffff) return String.fromCodePoint(code);
     if (single in UNESCAPED) return UNESCAPED[single];
-    throw new RangeError(`${whole} is not a whole escape. Write \\n, \\r, \\t, \\0, \\x1b or \\u200b, and \\\\ for a backslash.`);
+    throw new RangeError(
+      `${whole} is not a whole escape. Write \\n, \\r, \\t, \\0, \\x1b or \\u200b, and \\\\ for a backslash.`,
+    );
   });
 }

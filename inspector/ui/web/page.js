@@ -34,7 +34,9 @@ class Page {
       if (this.editor.text !== this.sentText) this.channel.send();
       this.showMessages();
     });
-    this.switches = SWITCHES.map(([name]) => el("input", { type: "checkbox", name, onchange: () => this.sendSettings() }));
+    this.switches = SWITCHES.map(([name]) =>
+      el("input", { type: "checkbox", name, onchange: () => this.sendSettings() }),
+    );
     this.notice = el("p", { class: "notice", role: "alert" });
     this.problem = el("p", { class: "problem", role: "alert" });
     this.size = el("span", { class: "muted size" });
@@ -45,7 +47,12 @@ class Page {
       el("label", { title: "Show and type \\r, \\t, \\u200b and other escapes." }, this.editor.escapes, "Escapes"),
       ...SWITCHES.map(([, label, title], index) => el("label", { title }, this.switches[index], label)),
     ];
-    const editing = el("div", { class: "editing" }, this.editor.area, el("div", { class: "options" }, ...options, this.size));
+    const editing = el(
+      "div",
+      { class: "editing" },
+      this.editor.area,
+      el("div", { class: "options" }, ...options, this.size),
+    );
     const root = el("div", { class: "inspector" }, this.notice, this.picker.element, editing, this.problem, this.host);
     parent.append(root);
     this.viewer = new Viewer(this.host, this.view, [this.copyButton, this.linkBox]);
@@ -127,7 +134,9 @@ class Page {
     fill(this.problem, ...plainly(problem ?? ""));
     this.host.classList.toggle("stale", Boolean(problem));
     this.editor.area.placeholder = isDecoded ? `The ids say: ${drawn.text.slice(0, 500)}` : "Type or paste a text";
-    this.size.textContent = drawn ? `${grouped(drawn.position(drawn.bytes.length).characters)} characters, ${grouped(drawn.bytes.length)} bytes` : "";
+    this.size.textContent = drawn
+      ? `${grouped(drawn.position(drawn.bytes.length).characters)} characters, ${grouped(drawn.bytes.length)} bytes`
+      : "";
   }
 
   askForLink() {

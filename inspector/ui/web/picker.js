@@ -36,7 +36,12 @@ export class Picker {
   show({ sides, suggestions, templates, limits }) {
     this.choices = [
       ...suggestions.map(([label, spec, hint]) => ({ label, spec, hint })),
-      ...templates.map(([label, spec, example]) => ({ label, spec, hint: `such as ${spec}${example}`, isTemplate: true })),
+      ...templates.map(([label, spec, example]) => ({
+        label,
+        spec,
+        hint: `such as ${spec}${example}`,
+        isTemplate: true,
+      })),
     ];
     this.input.disabled = sides.length >= limits.sides;
     this.input.placeholder = this.input.disabled
@@ -64,7 +69,8 @@ export class Picker {
   card(side, index) {
     const action = (/** @type {string} */ type) => () => this.act({ type, side: side.key });
     /** @type {(sign: string, name: string, onclick: () => void) => HTMLElement} */
-    const tool = (sign, name, onclick) => el("button", { class: "tool", title: name, "aria-label": name, onclick }, sign);
+    const tool = (sign, name, onclick) =>
+      el("button", { class: "tool", title: name, "aria-label": name, onclick }, sign);
     const tools = [
       index > 0 && tool("⇤", `Make ${letter(index)} the reference`, action("promote")),
       tool("Edit", `Edit ${letter(index)}`, () => this.edit(card, side)),
@@ -110,7 +116,11 @@ export class Picker {
       el(
         "li",
         // On mousedown, before the input loses its focus and closes the list.
-        { id: `choice${index}`, role: "option", onmousedown: (/** @type {Event} */ event) => this.choose(choice, event) },
+        {
+          id: `choice${index}`,
+          role: "option",
+          onmousedown: (/** @type {Event} */ event) => this.choose(choice, event),
+        },
         el("b", {}, choice.label),
         el("span", { class: "muted" }, choice.hint),
         !choice.isTemplate && el("code", {}, choice.spec.slice(0, 200)),

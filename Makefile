@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint benchmark requirements
+
+run: .venv/installed
+	$(BIN)/tokinspect serve $(FLAGS)
+
+test: .venv/installed-test
+	$(BIN)/pytest $(FLAGS)
+
+lint: .venv/installed-lint node_modules
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npm run --silent lint
+
+benchmark: .venv/installed-test
+	$(BIN)/python -m benchmarks.page
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.memory
+
+requirements: .venv/installed
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make requirements" pyproject.toml -o requirements.txt
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -r requirements.txt -e .
+	touch $@
+
+# One extra from pyproject.toml, such as .venv/installed-gguf.
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install -c requirements.txt -e ".[$*]"
+	touch $@
+
+node_modules: package.json
+	npm install --no-audit --no-fund
+	touch $@

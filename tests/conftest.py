@@ -1,0 +1,103 @@
+"""Real tokenizers for the tests: small ones trained here, and a few from the Hub."""
+
+import base64
+import io
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import sentencepiece
+from hypothesis import settings
+from tokenizers import Tokenizer
+
+from inspector.engines import hub
+from inspector.engines.libraries.notation import from_byte_level
+from inspector.engines.sources import SAMPLES
+from scripts.train_samples import RECIPES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOKINSPECT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("TOKINSPECT_URL", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def gpt2():
+    """GPT-2's folder. Any test that needs the network asks for this."""
+    try:
+        return hub.fetch(hub.HubSource("openai-community/gpt2", "", None))[0]
+    except hub.HubUnreachable:
+        pytest.skip("needs the Hugging Face Hub")
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """One folder with each kind of tokenizer file. All but the SentencePiece model hold the shipped sample."""
+    folder = tmp_path_factory.mktemp("files")
+    shutil.copy(SAMPLES / "port.json", folder / "tokenizer.json")
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.model.save(str(folder))
+
+    ranked = sorted((each, piece) for piece, each in tokenizer.get_vocab().items() if each)
+    encoded = [(each, base64.b64encode(from_byte_level(piece)).decode()) for each, piece in ranked]
+    (folder / "ranks.model").write_text("".join(f"{token} {each}\n" for each, token in encoded))
+    config = {"pattern": r" ?\S+|\s", "default_vocab_size": 400, "default_num_special_tokens": 30}
+    vocab = [{"rank": each - 1, "token_bytes": token} for each, token in encoded]
+    (folder / "tekken.json").write_text(json.dumps({"config": config, "vocab": vocab}))
+
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(RECIPES.splitlines()),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=380,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        user_defined_symbols=["<tool>"],
+        minloglevel=2,
+    )
+    (folder / "spm").mkdir()
+    (folder / "spm" / "tokenizer.model").write_bytes(model.getvalue())
+    (folder / "spm" / "tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gguf_model(files):
+    """The sample's vocabulary in a one-layer model, since llama-server refuses a file with no tensors."""
+    from tests.gguf_files import write_model
+
+    return write_model(files / "tiny.gguf", json.loads((files / "tokenizer.json").read_text()))
+
+
+@pytest.fixture
+def llama_cpp():
+    pytest.importorskip("llama_cpp", reason="needs the gguf extra")
+
+
+@pytest.fixture
+def code(tmp_path):
+    """Write a Python file, and return the spec of `tokenizer` in it."""
+
+    def write(source, name="port.py"):
+        Path(tmp_path, name).write_text(source)
+        return f"python:{tmp_path / name}:tokenizer"
+
+    return write

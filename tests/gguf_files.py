@@ -1,0 +1,61 @@
+"""Write small GGUF files with llama.cpp's own writer."""
+
+import gguf
+import numpy as np
+
+WIDTH = 32
+
+
+def _writer(path, architecture):
+    writer = gguf.GGUFWriter(path, architecture)
+    writer.add_context_length(128)
+    writer.add_embedding_length(WIDTH)
+    writer.add_feed_forward_length(WIDTH)
+    writer.add_block_count(1)
+    writer.add_head_count(1)
+    writer.add_layer_norm_rms_eps(1e-5)
+    return writer
+
+
+def _finish(writer, path):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def write_model(path, saved, pre="gpt-2", shards=1):
+    """A llama model with the byte-level vocabulary of a tokenizer.json."""
+    writer, vocab = _writer(path, "llama"), saved["model"]["vocab"]
+    special = {token["content"] for token in saved["added_tokens"]}
+    pieces = sorted(vocab, key=vocab.get)
+    writer.add_tokenizer_model("gpt2")
+    if pre:
+        writer.add_tokenizer_pre(pre)
+    writer.add_token_list(pieces)
+    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in pieces])
+    writer.add_token_merges([each if isinstance(each, str) else " ".join(each) for each in saved["model"]["merges"]])
+    writer.add_bos_token_id(vocab["<|endoftext|>"])
+    writer.add_eos_token_id(vocab["<|endoftext|>"])
+    writer.add_add_bos_token(True)
+    if shards > 1:
+        writer.add_uint16("split.no", 0)
+        writer.add_uint16("split.count", shards)
+    shapes = {"token_embd": (len(pieces), WIDTH), "output_norm": WIDTH}
+    shapes |= {f"blk.0.{name}_norm": WIDTH for name in ("attn", "ffn")}
+    matrices = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
+    shapes |= {f"blk.0.{name}": (WIDTH, WIDTH) for name in matrices}
+    for name, shape in shapes.items():
+        writer.add_tensor(f"{name}.weight", np.full(shape, 0.01, np.float32))
+    return _finish(writer, path)
+
+
+def write_wordpiece(path, pieces):
+    """BERT's vocabulary as llama.cpp's converter writes it."""
+    writer = _writer(path, "bert")
+    special = {"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"}
+    writer.add_tokenizer_model("bert")
+    writer.add_token_list([each if each[0] == "[" != each else f"▁{each}".replace("▁##", "") for each in pieces])
+    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in pieces])
+    return _finish(writer, path)

@@ -1,0 +1,75 @@
+"""Start the real app and a real browser. The browser tests and the benchmarks share this."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlencode
+
+import httpx
+from playwright.sync_api import expect, sync_playwright
+
+TOKINSPECT = str(Path(sys.executable).with_name("tokinspect"))
+CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, health, **popen):
+    """Run a server until the block ends, once it answers at `health`."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **popen)
+    try:
+        for _ in range(600):
+            assert process.poll() is None, f"{command[0]} exited"
+            with suppress(httpx.HTTPError):
+                if httpx.get(health).is_success:
+                    break
+            time.sleep(0.1)
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(15)
+        finally:
+            process.kill()
+
+
+@contextmanager
+def running_app(*flags, program=TOKINSPECT, port=None, cwd=None, **environment):
+    port = port or free_port()
+    address = f"http://127.0.0.1:{port}/"
+    command = [program, "serve", "--no-browser", "--port", str(port), *flags]
+    with serving(command, f"{address}_stcore/health", cwd=cwd, env=os.environ | environment) as process:
+        yield address, process
+
+
+@contextmanager
+def running_browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+
+
+def link_to(address, specs, text, **settings):
+    return f"{address}?{urlencode({'t': specs, 'text': text, **settings}, doseq=True)}"
+
+
+def settle(page, sides):
+    """Wait until the page has that many sides, and none is at work."""
+    expect(page.locator(".card:not(.pending)")).to_have_count(sides, timeout=120_000)
+    expect(page.locator(".card")).to_have_count(sides)
+
+
+def add_side(page, spec):
+    page.get_by_label("Add a tokenizer").fill(spec)
+    page.get_by_role("option", name="Use what I typed").click()
