@@ -1,5 +1,7 @@
 """Write small GGUF files with llama.cpp's own writer."""
 
+import os
+
 import gguf
 import numpy as np
 
@@ -25,8 +27,8 @@ def _finish(writer, path):
     return path
 
 
-def write_model(path, saved, pre="gpt-2", shards=1):
-    """A llama model with the byte-level vocabulary of a tokenizer.json."""
+def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0):
+    """A llama model with the byte-level vocabulary of a tokenizer.json. Ballast replaces its weights with a hole."""
     writer, vocab = _writer(path, "llama"), saved["model"]["vocab"]
     special = {token["content"] for token in saved["added_tokens"]}
     pieces = sorted(vocab, key=vocab.get)
@@ -42,6 +44,14 @@ def write_model(path, saved, pre="gpt-2", shards=1):
     if shards > 1:
         writer.add_uint16("split.no", 0)
         writer.add_uint16("split.count", shards)
+    if ballast_gigabytes:
+        writer.add_tensor_info("ballast", (ballast_gigabytes << 8, 1 << 20), np.float32, ballast_gigabytes << 30)
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        writer.close()
+        os.truncate(path, path.stat().st_size + (ballast_gigabytes << 30) + 64)
+        return path
     shapes = {"token_embd": (len(pieces), WIDTH), "output_norm": WIDTH}
     shapes |= {f"blk.0.{name}_norm": WIDTH for name in ("attn", "ffn")}
     matrices = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")

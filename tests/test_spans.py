@@ -116,7 +116,7 @@ def test_truncation(direction, under):
 
 
 def test_added_token_matched_after_normalising():
-    tokenizer = Tokenizer(models.WordLevel({"?": 0, "a": 1}, unk_token="?"))
+    tokenizer = Tokenizer(models.WordLevel({"<unk>": 0, "a": 1}, unk_token="<unk>"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
     tokenizer.add_tokens(["COVID"])
     assert covered(tokenizer, "A Covid zz!? COVID") == ["A", "Covid", "zz", "!?", "COVID"]

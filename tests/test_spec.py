@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector import InspectorError
-from inspector.engines.hub import HubSource, parse_hub_source
+from inspector.model.hub_source import HubSource, parse_hub_source
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.spec import Spec, parse_spec
 

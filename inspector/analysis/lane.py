@@ -9,12 +9,11 @@ from functools import partial
 import numpy as np
 
 from inspector.analysis.spans import place_tokens
-from inspector.engines.hub import HubUnreachable
 from inspector.engines.runners import POOL, LiveRunner, Runner
 from inspector.engines.sources import resolve
 from inspector.engines.trust import Access
 from inspector.model.encoding import Encoding, Info
-from inspector.model.errors import Crashed, InspectorError, NeedsTrust, explain
+from inspector.model.errors import Crashed, HubUnreachable, InspectorError, NeedsTrust, explain
 from inspector.model.limits import encode_seconds
 from inspector.model.report import Settings, Side, Status, letter
 from inspector.model.spec import Spec, parse_spec, without_secrets
@@ -168,6 +167,8 @@ def _name(spec: Spec) -> str:
         return str(given)
     if spec.engine == "ids":
         return "pasted ids"
+    if "://" in spec.source:
+        return str(Spec(None, spec.source, None, spec.options))
     *folders, last = spec.source.rstrip("/").split("/")
     generic = last.startswith(("tokenizer.", "spiece.", "sentencepiece.", "vocab.", "tekken."))
     named_folder = folders and folders[-1].strip(".") and not folders[-1].startswith("upload:")

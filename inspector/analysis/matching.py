@@ -125,8 +125,8 @@ class Matching:
                     for index, (first, last) in zip(claimants, spans, strict=True):
                         self.starts[index], self.ends[index] = edges[first], edges[last]
                     return
-        if gap.strip():
-            start, end = end - len(gap.lstrip()), start + len(gap.rstrip())
+        # The whitespace at either end is left for the tokens that spell it.
+        start, end = (end - len(gap.lstrip()), start + len(gap.rstrip())) if gap.strip() else (start, start)
         for index in range(claimants[0], claimants[-1] + 1):
             self.starts[index], self.ends[index] = start, end
             self.unsure.add(index)

@@ -2,15 +2,13 @@
 
 import hashlib
 import io
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatch
 from glob import escape
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote
 
 import huggingface_hub as hub
 from filelock import FileLock
@@ -19,44 +17,16 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, tqdm  #
 
 from inspector.engines.cache import cache_folder
 from inspector.engines.gguf_header import metadata_only
-from inspector.model.errors import InspectorError, summary
+from inspector.model.errors import HubUnreachable, InspectorError, summary
+from inspector.model.hub_source import HubSource
 from inspector.model.limits import HUB_SECONDS, MAX_TOKENIZER_BYTES
 
-_NAME = r"\w[\w.-]*"
-_SOURCE = re.compile(rf"({_NAME}(?:/{_NAME})?)((?:/{_NAME})*)/?(?:@({_NAME}(?:/{_NAME})*))?", re.A)
-_ADDRESS = re.compile(
-    r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)"
-    r"(?:/(?:blob|resolve|raw|tree)/([^/?#]+)([^?#]*))?/?(?:[?#].*)?"
-)
 _TOKENIZER_FILES = (
     *("token*.json", "*_tokens*.json", "config.json", "normalizer.json", "tekken.json", "chat_template.*"),
     *("*vocab*.json", "*vocab*.txt", "merges.txt", "dict.txt", "*.model", "*.model.v*", "*.spm", "*.tiktoken"),
     "*.codes",
 )
 _RANGE_BYTES = 4 << 20
-
-
-class HubUnreachable(InspectorError):
-    """No network, and no copy in the cache."""
-
-
-@dataclass(frozen=True)
-class HubSource:
-    repo: str
-    path: str  # of a file or folder inside the repository, if any
-    revision: str | None
-
-    def __str__(self) -> str:
-        return f"{self.repo}/{self.path}".rstrip("/") + (f"@{self.revision}" if self.revision else "")
-
-
-def parse_hub_source(source: str) -> HubSource | None:
-    """Read `owner/repo[/path][@revision]`, or an address from the Hub's site."""
-    if address := _ADDRESS.fullmatch(source):
-        revision = unquote(address[2] or "main")
-        source = address[1] + unquote(address[3] or "") + ("" if revision == "main" else f"@{revision}")
-    found = _SOURCE.fullmatch(source)
-    return HubSource(found[1], found[2].lstrip("/"), found[3]) if found else None
 
 
 def fetch(source: HubSource, *, subfolder: str = "", with_code: bool = False) -> tuple[Path, str]:

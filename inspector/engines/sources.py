@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspector.engines import hub
 from inspector.engines.file_types import FILE_TYPES, file_type
 from inspector.engines.libraries.base import Plan
 from inspector.engines.libraries.openai_tiktoken import encoding_name, known_names
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.hub_source import HubSource, parse_hub_source
 from inspector.model.spec import SIDE_OPTIONS, Spec, without_secrets
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -33,7 +33,7 @@ class Resolved:
 
 def resolve(spec: Spec, access: Access) -> Resolved:
     """Check, fetch and identify a source. This is the only way to a plan, so no side skips the trust rules."""
-    on_hub = hub.parse_hub_source(spec.source)
+    on_hub = parse_hub_source(spec.source)
     written = str(replace(spec, source="") if on_hub else spec)  # the Hub's own addresses end in ?download=true
     if without_secrets(written) != written:
         raise InspectorError(
@@ -124,7 +124,9 @@ def _from_tiktoken_name(spec: Spec) -> Resolved | None:
     return None
 
 
-def _from_hub(spec: Spec, source: hub.HubSource) -> Resolved:
+def _from_hub(spec: Spec, source: HubSource) -> Resolved:
+    from inspector.engines import hub  # slow to import, and local files don't need it
+
     try:
         if spec.engine == "llama.cpp" or source.path.lower().endswith(".gguf"):
             return _from_files(spec, *hub.fetch_gguf(source))

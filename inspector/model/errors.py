@@ -16,6 +16,10 @@ class NeedsTrust(InspectorError):
     """Someone else's link or report asks for something that waits for an explicit yes."""
 
 
+class HubUnreachable(InspectorError):
+    """No network, and no copy in the cache."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing where no known word is close."""
     return "".join(f" Did you mean {match}?" for match in get_close_matches(word, list(known), n=1))

@@ -3,6 +3,7 @@
 import ctypes
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, added_around
@@ -31,6 +32,16 @@ def load(plan: Plan) -> Engine:
     return LlamaEngine(llama_cpp, plan.source, None if pre is None else str(pre))
 
 
+@cache
+def _flags(bits: int) -> list[str]:
+    return [flag for bit, flag in enumerate(_FLAGS) if bits >> bit & 1]
+
+
+@cache
+def _kind(bits: int) -> Kind:
+    return next((_KINDS[flag] for flag in _flags(bits) if flag in _KINDS), "ordinary")
+
+
 class LlamaEngine(Engine):
     library = "llama-cpp-python"
 
@@ -44,6 +55,7 @@ class LlamaEngine(Engine):
         self._model = self._open(path, pre)
         self._vocab = llama.llama_model_get_vocab(self._model)
         self._size: int = llama.llama_vocab_n_tokens(self._vocab)
+        self._attributes = [llama.llama_vocab_get_attr(self._vocab, each) for each in range(self._size)]
         self._buffer = ctypes.create_string_buffer(256)
         roles = ("bos", "eos", "eot", "sep", "pad")
         self._roles = {role: getattr(llama, f"llama_vocab_{role}")(self._vocab) for role in roles}
@@ -84,12 +96,8 @@ class LlamaEngine(Engine):
         length = self._llama.llama_model_meta_val_str(self._model, key.encode(), self._buffer, len(self._buffer))
         return plain_piece(self._buffer.value) if length > 0 else ""
 
-    def _attributes(self, token_id: int) -> list[str]:
-        bits = self._llama.llama_vocab_get_attr(self._vocab, token_id)
-        return ["normal"] if bits == 4 else [flag for bit, flag in enumerate(_FLAGS) if bits >> bit & 1]
-
     def info(self) -> Info:
-        types = Counter(flag for each in range(self._size) for flag in self._attributes(each) if flag in _TYPES)
+        types = Counter(flag for bits in self._attributes for flag in _flags(bits) if flag in _TYPES)
         self.notes.append(f"Token types: {', '.join(f'{number:,} {name}' for name, number in types.most_common())}.")
         self.notes += [f"llama.cpp warns: {line}" for line in self._heard(_WARNING)[:5]]
         return super().info()
@@ -124,9 +132,7 @@ class LlamaEngine(Engine):
         if not 0 <= token_id < self._size:  # the library would abort
             return None
         piece = plain_piece(self._llama.llama_vocab_get_text(self._vocab, token_id))
-        kind: Kind = next((_KINDS[flag] for flag in self._attributes(token_id) if flag in _KINDS), "ordinary")
-        if token_id == self._unknown:
-            kind = "unknown"
+        kind = "unknown" if token_id == self._unknown else _kind(self._attributes[token_id])
         while (
             length := self._llama.llama_token_to_piece(self._vocab, token_id, self._buffer, len(self._buffer), 0, True)
         ) < 0:
@@ -137,4 +143,4 @@ class LlamaEngine(Engine):
 
     def flags(self, token_id: int) -> list[str]:
         roles = [role for role, role_id in self._roles.items() if role_id == token_id]
-        return roles + [flag for flag in self._attributes(token_id) if flag != "unknown"]
+        return roles + [flag for flag in _flags(self._attributes[token_id]) if flag != "unknown"]

@@ -56,7 +56,7 @@ export class Viewer {
       class: "port",
       tabindex: 0,
       role: "group",
-      "aria-label": "Tokens. The arrow keys move the selection.",
+      "aria-label": "Tokens. The arrow keys choose one.",
       onscroll: () => this.shown?.draw(),
       onmouseover: (/** @type {Event} */ event) => this.light(dataAt(event)),
       onmouseleave: () => this.light({}),

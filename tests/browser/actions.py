@@ -1,0 +1,52 @@
+"""What a user does on the page."""
+
+import json
+
+from playwright.sync_api import expect
+
+
+def editor(page):
+    return page.get_by_label("Text", exact=True)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def expect_ids(page, side, ids):
+    tokens = page.locator(f'[data-side="{side}"]')
+    expect(tokens).to_have_count(len(ids))
+    assert tokens.evaluate_all("all => all.map(each => Number(each.dataset.tokenId))") == ids
+
+
+def copy_link(page):
+    button(page, "Copy link").click()
+    expect(button(page, "Copied ✓")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def download(page, label):
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name=label)).to_be_hidden()
+    return started.value.path()
+
+
+def exported(page):
+    return json.loads(download(page, "JSON, to open").read_bytes())
+
+
+def choose_files(page, menu, label, paths):
+    page.get_by_role("button", name=menu).first.click()
+    page.get_by_test_id("stFileUploader").filter(has_text=label).locator("input").set_input_files(paths)
+
+
+def upload_tokenizer(page, paths):
+    choose_files(page, "Upload a tokenizer", "One tokenizer's files", paths)
+    expect(page.get_by_role("button", name="Remove " + paths[-1].name)).to_be_visible()
+    button(page, "Add as a side").click()
+    expect(page.get_by_role("button", name="Remove " + paths[-1].name)).to_be_hidden()
+    page.keyboard.press("Escape")
+    expect(button(page, "Add as a side")).to_be_hidden()
