@@ -9,6 +9,7 @@ import psutil
 
 import inspector
 from inspector.engines import hub
+from inspector.model.hub_source import HubSource
 from tests.gguf_files import write_model
 
 
@@ -24,7 +25,7 @@ def open_gguf(path):
 
 
 def main():
-    gpt2, _ = hub.fetch(hub.HubSource("openai-community/gpt2", "", None))
+    gpt2, _ = hub.fetch(HubSource("openai-community/gpt2", "", None))
     saved = json.loads((gpt2 / "tokenizer.json").read_text())
     saved["model"]["vocab"] |= {f"filler{each}": each for each in range(50_257, 152_000)}
     inspector.compare(["sample:port"], "warm")

@@ -15,6 +15,8 @@ from tokenizers import Tokenizer
 from inspector.engines import hub
 from inspector.engines.libraries.notation import from_byte_level
 from inspector.engines.sources import SAMPLES
+from inspector.model.errors import HubUnreachable
+from inspector.model.hub_source import HubSource
 from scripts.train_samples import RECIPES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)
@@ -41,8 +43,8 @@ def own_cache(tmp_path_factory):
 def gpt2():
     """GPT-2's folder. Any test that needs the network asks for this."""
     try:
-        return hub.fetch(hub.HubSource("openai-community/gpt2", "", None))[0]
-    except hub.HubUnreachable:
+        return hub.fetch(HubSource("openai-community/gpt2", "", None))[0]
+    except HubUnreachable:
         pytest.skip("needs the Hugging Face Hub")
 
 

@@ -126,6 +126,8 @@ def test_files_saved_on_windows_read_the_same(files, tmp_path, name):
         ("./absent.json", "no file or folder"),
         ("./cut.json", "damaged or cut short"),
         ("./cut.model", "Check that its files are whole"),
+        ("./empty.json", "is empty"),
+        ("./page.json", "Fetch the raw file"),
         ("./pointer.json", "git lfs pull"),
         ("./config/config.json", "not a tokenizer by itself"),
         ("./config", "found no vocabulary"),
@@ -147,6 +149,8 @@ def test_a_side_that_will_not_load_costs_only_its_lane(files, tmp_path, monkeypa
     contents = {
         "cut.json": (files / "tokenizer.json").read_bytes()[:3000],
         "cut.model": (files / "spm/tokenizer.model").read_bytes()[:3001],
+        "empty.json": b"",
+        "page.json": b"<!doctype html>",
         "pointer.json": b"version https://git-lfs.github.com/spec/v1\n",
         "config/config.json": b'{"model_type": "gpt2"}',
         "outside/tokenizer_config.json": json.dumps({"vocab": str(files / "merges.txt")}).encode(),

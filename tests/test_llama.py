@@ -6,6 +6,7 @@ import pytest
 import inspector
 from inspector.engines import hub
 from inspector.engines.libraries import Plan, load
+from inspector.model.hub_source import HubSource
 from tests.gguf_files import write_model, write_wordpiece
 from tests.support import PAIR, answering, run, side
 
@@ -47,7 +48,7 @@ class TestWithTheExtra:
         assert [each.fault for each in tokens] == [None, "not-in-vocabulary", "not-in-vocabulary"]
 
     def test_bert_and_its_gguf_are_related(self, gpt2, tmp_path):
-        bert, _ = hub.fetch(hub.HubSource("google-bert/bert-base-uncased", "", None))
+        bert, _ = hub.fetch(HubSource("google-bert/bert-base-uncased", "", None))
         path = write_wordpiece(tmp_path / "bert.gguf", (bert / "vocab.txt").read_text().split("\n")[:-1])
         report = inspector.compare([f"tokenizers:{bert}", path], "Café 🦊 in 서울 today")
         assert [(each.span, each.related) for each in report.divergences] == [([14, 17], True), ([17, 20], True)]

@@ -21,6 +21,7 @@ _PACKAGES = {
     "sentencepiece": ["sentencepiece", "protobuf"],
     "llama.cpp": ["llama-cpp-python"],
 }
+_WHEELS_ONLY = ["--only-binary=tokenizers,tiktoken,sentencepiece"]  # building these needs Rust or C++
 
 
 def python_for(engine: str, version: str, progress: Callable[[str], None]) -> str:
@@ -32,7 +33,6 @@ def python_for(engine: str, version: str, progress: Callable[[str], None]) -> st
         progress(f"Installing {package} {version}")
         with FileLock(f"{folder}.lock"):
             if not (finished.exists() and python.exists()):
-                shutil.rmtree(folder, ignore_errors=True)
                 is_series = version.count(".") < 2 and version.replace(".", "").isdigit()
                 _install(folder, [f"{package}=={version}{'.*' if is_series else ''}", *companions])
                 finished.touch()
@@ -40,18 +40,22 @@ def python_for(engine: str, version: str, progress: Callable[[str], None]) -> st
 
 
 def _install(folder: Path, requirements: list[str]) -> None:
-    # Old releases have no wheels for later Pythons.
-    python = sys.executable if sys.version_info < (3, 13) else "3.12"
-    for arguments in (
-        ["venv", "--no-project", "--python", python, str(folder)],
-        ["pip", "install", "--python", str(folder / "bin" / "python"), "--", *requirements],
-    ):
-        # Run in the cache, where no project's settings can redirect the installer.
-        process = Process([find_uv_bin(), "--quiet", *arguments], cwd=str(folder.parent))
-        with process.deadline(INSTALL_SECONDS):
-            failed = process.wait()
-        said = "it took too long" if process.timed_out else process.last_words()
-        process.stop()
-        if failed:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise InspectorError(f"Could not install {requirements[0]}. Check the release number. uv said: {said}")
+    # Old releases have no wheels for Python 3.13 and later, so there uv gets a second try with its own 3.12.
+    for python in [sys.executable, *(["3.12"] if sys.version_info >= (3, 13) else [])]:
+        shutil.rmtree(folder, ignore_errors=True)
+        install = ["pip", "install", "--python", str(folder / "bin" / "python"), *_WHEELS_ONLY, "--", *requirements]
+        problem = _uv(["venv", "--no-project", "--python", python, str(folder)]) or _uv(install)
+        if not problem:
+            return
+    shutil.rmtree(folder, ignore_errors=True)
+    raise InspectorError(f"Could not install {requirements[0]}. Check the release number and the network. {problem}")
+
+
+def _uv(arguments: list[str]) -> str | None:
+    """Run uv in the cache, where no project's settings can redirect it. Returns what went wrong."""
+    process = Process([find_uv_bin(), "--quiet", *arguments], cwd=str(cache_folder("environments")))
+    with process.deadline(INSTALL_SECONDS):
+        failed = process.wait()
+    problem = "It took too long." if process.timed_out else f"uv said: {process.last_words()}"
+    process.stop()
+    return problem if failed else None

@@ -35,6 +35,12 @@ def file_type(path: Path) -> str:
         raise InspectorError(f"{path.name} is a Git LFS pointer, not the file itself. Run git lfs pull.")
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InspectorError(f"{path.name} was saved as UTF-16, which no tokenizer library reads. Save it as UTF-8.")
+    if not head.strip():
+        raise InspectorError(f"{path.name} is empty. Fetch it again.")
+    if path.suffix == ".json":
+        raise InspectorError(
+            f"{path.name} doesn't start with a JSON object. Fetch the raw file, with nothing around it."
+        )
     raise _not_a_tokenizer(path)
 
 

@@ -61,8 +61,8 @@ class Process:
         return self._child.wait()
 
     def last_words(self) -> str:
-        self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 400))
-        return " ".join(self._log.read(400).decode(errors="replace").split())
+        skipped = self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 400))
+        return "…" * bool(skipped) + " ".join(self._log.read(400).decode(errors="replace").split())
 
     def stop(self) -> None:
         self._guard.communicate()
