@@ -97,7 +97,7 @@ def compare(
     if file:
         with file.open("rb") as opened:
             text = read_text(opened, encoding, chooser="--encoding")
-    elif text is None and not sys.stdin.isatty():
+    elif text is None and sys.stdin and not sys.stdin.isatty():
         text = read_text(sys.stdin.buffer, encoding, chooser="--encoding")
     elif text is None and not any(lane.is_pasted for lane in comparison.lanes):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")

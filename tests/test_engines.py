@@ -132,6 +132,7 @@ def test_files_saved_on_windows_read_the_same(files, tmp_path, name):
         ("./config/config.json", "not a tokenizer by itself"),
         ("./config", "found no vocabulary"),
         ("./outside", "can name any file"),
+        ("./versioned", "can name any file"),
         ("sentencepiece:./config", "needs a SentencePiece model"),
         ("sentencepiece:{files}/ranks.model", "is a rank file, which sentencepiece can't load. Use tiktoken:"),
         ("{files}/ranks.model", "Add ,preset="),
@@ -142,6 +143,8 @@ def test_files_saved_on_windows_read_the_same(files, tmp_path, name):
         ("{files}/spm,class=pipeline", "no tokenizer class"),
         ("tiktoken:cl100k_bse", "Did you mean cl100k_base"),
         ("a/b,token=hf_secret", "hf auth login"),
+        ('a/b,token="x,hf_secret"', "hf auth login"),
+        pytest.param("://" * 300_000, "over 20,000 characters", id="too long"),
     ],
 )
 def test_a_side_that_will_not_load_costs_only_its_lane(files, tmp_path, monkeypatch, spec, message):
@@ -149,6 +152,7 @@ def test_a_side_that_will_not_load_costs_only_its_lane(files, tmp_path, monkeypa
     contents = {
         "cut.json": (files / "tokenizer.json").read_bytes()[:3000],
         "cut.model": (files / "spm/tokenizer.model").read_bytes()[:3001],
+        "versioned/tokenizer_config.json": b'{"fast_tokenizer_files": ["../tokenizer.1.0.0.json"]}',
         "empty.json": b"",
         "page.json": b"<!doctype html>",
         "pointer.json": b"version https://git-lfs.github.com/spec/v1\n",

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import sentencepiece
@@ -120,3 +122,11 @@ def test_remote_code_runs_only_when_asked(files, tmp_path):
 def test_a_bad_call_raises(sides, text, message):
     with pytest.raises(inspector.InspectorError, match=message):
         inspector.compare(sides, text)
+
+
+@pytest.mark.parametrize(("decode", "decoded"), [(lambda ids: 1 / 0, None), (lambda ids: "\udcff", "\\udcff")])
+def test_a_faulty_decoder_keeps_the_ids(decode, decoded):
+    report = inspector.compare([PORT, SimpleNamespace(encode=lambda text: [1], decode=decode)], "!")
+    assert (report.agree, report.sides[1].decoded) == (True, decoded)
+    assert any("decoder raised ZeroDivisionError" in note for note in report.sides[1].notes) == (decoded is None)
+    assert report.link()

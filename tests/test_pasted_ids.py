@@ -46,3 +46,21 @@ def test_markers_that_the_text_lacks_count_as_inserted():
 def test_ids_need_a_vocabulary():
     assert "first side" in side("ids:1 2", "x").error
     assert "has not loaded" in inspector.compare(["./absent", GPT2, "ids:1"], "x").sides[2].error
+
+
+def test_a_marker_typed_near_the_start_is_not_taken_for_the_added_one():
+    sides = ["tokenizers:FacebookAI/roberta-base", "ids:[0, 34447, 1437, 0, 259, 2]"]
+    own, pasted = inspector.compare(sides, "Use <s> here", add_special=True).sides
+    assert [(each.kind, each.span) for each in pasted.tokens] == [(each.kind, each.span) for each in own.tokens]
+
+
+def test_decoding_leaves_out_only_markers_that_text_cannot_hold(files):
+    model = f"sentencepiece:{files}/spm,add_bos=false"
+    report = inspector.compare([model, f"ids:{[1, *side(model, 'the flour').ids]}"], "")
+    assert (report.text, report.sides[1].tokens[0].kind) == ("the flour", "inserted")
+    assert inspector.compare([GPT2, "ids:464 50256"], "").text == "The<|endoftext|>"
+
+
+def test_half_a_character_is_not_replaced():
+    report = inspector.compare([GPT2, f"ids:{side(GPT2, 'hi 🦊').ids[:-1]}"], "")
+    assert report.text == "hi "

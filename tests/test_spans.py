@@ -78,6 +78,7 @@ def test_any_ids_can_be_drawn_over_any_text(text, ids):
         (BERT, "서", ["서", "서"]),
         (T5, "a  東京 b", ["", "a", " ", "東京", " ", "b"]),
         (T5, "<unk>", ["", "<", "unk", ">"]),
+        ("tokenizers:google-t5/t5-small", "<unk>aunk", ["<unk>", "", "a", "unk"]),
         (XLMR, "\x01\x01abc def", ["ab", "c", " de", "f"]),
         (f"tokenizers:{SMOL}", "stop\x04here", ["stop", "here"]),
         ("FacebookAI/roberta-base,add_prefix_space=true", "red</s>fox <mask>", ["red", "</s>", "fox", "<mask>"]),

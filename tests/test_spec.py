@@ -19,6 +19,7 @@ from inspector.model.spec import Spec, parse_spec
         ("server:http://localhost:8080", Spec("server", "http://localhost:8080")),
         ("port.py:tokenizer", Spec("python", "port.py:tokenizer")),
         ("[1, 2]", Spec("ids", "1 2")),
+        ("ids:[]", Spec("ids", "[]")),
     ],
 )
 def test_parses(written, spec):

@@ -3,6 +3,8 @@ import pytest
 from inspector.analysis.comparison import Comparison
 from inspector.engines.trust import Access
 from inspector.model.report import Settings
+from inspector.ui.uploads import Uploads
+from inspector.ui.workspace import Workspace
 
 RISKY = [
     "python:os:getcwd",
@@ -51,3 +53,21 @@ def test_an_upload_is_its_owners_alone(files):
     assert outcome("upload:abc/tokenizer.json", shared=True, uploads=uploads).status == "ran"
     assert outcome("upload:abc/tokenizer.json", shared=True).status == "failed"
     assert outcome(f"sample:{files}/tokenizer", shared=True).status == "failed"
+
+
+@pytest.mark.parametrize("slip", [",", ",revision=main"])
+def test_mending_a_slip_in_a_links_side_does_not_allow_it(slip):
+    workspace = Workspace(shared=False)
+    workspace.open_link(f"/?t=python:os:getcwd{slip}")
+    assert workspace.comparison.report("x", Settings()).sides[0].status == "failed"
+    workspace.edit(0, "python:os:getcwd")
+    assert workspace.comparison.report("x", Settings()).sides[0].status == "held"
+
+
+def test_uploads_are_told_apart_by_name_and_stay_in_their_folder():
+    uploads = Uploads()
+    assert uploads.add([("a", b"1"), ("b", b"2")]) != uploads.add([("vocab.json", b"1"), ("z", b"2")])
+    path = uploads.paths[uploads.add([("../../Tokenizer (1).json", b"{}")]).removeprefix("upload:")]
+    assert (path.name, path.parent.name[:11]) == ("tokenizer.json", "tokinspect-")
+    del uploads
+    assert not path.exists()

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from inspector.analysis.decoding import text_of_ids
 from inspector.analysis.spans import place_tokens
 from inspector.engines.runners import POOL, LiveRunner, Runner
 from inspector.engines.sources import resolve
@@ -15,6 +16,7 @@ from inspector.engines.trust import Access
 from inspector.model.encoding import Encoding, Info
 from inspector.model.errors import Crashed, HubUnreachable, InspectorError, NeedsTrust, explain
 from inspector.model.limits import encode_seconds
+from inspector.model.pasted_ids import parse_ids
 from inspector.model.report import Settings, Side, Status, letter
 from inspector.model.spec import Spec, parse_spec, without_secrets
 from inspector.model.text import count
@@ -41,6 +43,7 @@ class Lane:
         self._runner: Runner | None = None
         self._failure: tuple[Status, str] | None = None  # kept, or every key press would try again
         self._spec: Spec | None = None
+        self._pasted: list[int] | None = None
         if not isinstance(tokenizer, str):
             self._runner = LiveRunner(tokenizer)
             self.written = f"python:<live {getattr(tokenizer, '__name__', type(tokenizer).__name__)}>"
@@ -50,18 +53,16 @@ class Lane:
             self._spec = parse_spec(tokenizer)
         except InspectorError as error:
             self._failure = "failed", without_secrets(explain(error, loading=True))
-
-    @property
-    def pasted_ids(self) -> list[int] | None:
-        return list(map(int, self._spec.source.split())) if self.is_pasted and self._spec else None
+        self._pasted = parse_ids(self._spec.source) if self._spec and self._spec.engine == "ids" else None
 
     @property
     def is_pasted(self) -> bool:
-        return bool(self._spec and self._spec.engine == "ids")
+        return self._pasted is not None
 
     @property
-    def held(self) -> bool:
-        return bool(self._failure and self._failure[0] == "held")
+    def cleared(self) -> bool:
+        """Whether its spec has passed the trust rules."""
+        return bool(self._runner) or self.is_pasted
 
     def blank(self, status: Status, error: str | None = None) -> Side:
         """This side with no tokens."""
@@ -86,9 +87,7 @@ class Lane:
     def decode_pasted(self, lanes: Sequence["Lane"]) -> str:
         """What pasted ids say, or nothing where no side can tell."""
         try:
-            _, runner, _ = self._lender(lanes)
-            ids = self.pasted_ids or []
-            return str(runner.call("describe", Encoding(ids), seconds=encode_seconds(len(ids))).decoded)
+            return text_of_ids(self._pasted or [], self._lender(lanes)[1])
         except InspectorError:
             return ""
 
@@ -131,7 +130,7 @@ class Lane:
             switches = (self._switch(name, getattr(settings, name)) for name in ("add_special", "parse_special"))
             encoding: Encoding = reader.call("run", text, *switches, seconds=seconds)
         else:
-            encoding = Encoding(self.pasted_ids or [])
+            encoding = Encoding(self._pasted or [])
         if borrowed := encoding.entries is None:
             lender, reader, vocabulary = self._lender(lanes)
             encoding = reader.call("describe", encoding, seconds=seconds)

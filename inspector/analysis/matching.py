@@ -50,7 +50,7 @@ class Matching:
             keep &= np.repeat(present, np.diff(character_starts(self._stream)))
         for literal in self._unknown_literals:
             # Typed out, "[UNK]" becomes that token, unless the side spells it (perhaps with unknown brackets).
-            if literal[1:-1] not in spelled:
+            if spelled.count(literal[1:-1]) < self._stream.count(literal[1:-1]):
                 for found in re.finditer(re.escape(literal), self._stream):
                     keep[found.start() : found.end()] = False
         return keep

@@ -102,5 +102,8 @@ def guess_normalizer(text: str, spelled: bytes, *, by_words: bool) -> Normalizer
         return np.bincount(np.frombuffer(data, np.uint8), minlength=256)
 
     wanted = histogram(spelled)
-    best = min(_USUAL, key=lambda form: int(np.abs(histogram(form(text).encode()) - wanted).sum()))
+    best = min(
+        (str, str.lower, _uncased) if by_words else _USUAL,
+        key=lambda form: int(np.abs(histogram(form(text).encode()) - wanted).sum()),
+    )
     return lambda units: [_as_words(best(unit)) if by_words else best(unit) for unit in units]

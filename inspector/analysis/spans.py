@@ -51,15 +51,16 @@ def place_tokens(
 
 
 def _markers(data: bytes, rows: list[Entry]) -> Mask:
-    """Where nothing says which tokens were added: a special token repeated at an end more often than it is typed."""
-    inserted = np.zeros(len(rows), bool)
+    """Where nothing says which tokens were added: special ones at an end that the text doesn't account for."""
+    inserted, spelled = np.zeros(len(rows), bool), b"".join(row.data for row in rows)
     for direction in (1, -1):
         ordered, text = rows[::direction], data.strip()[::direction]
-        if ordered and ordered[0].kind == "special" and (marker := ordered[0].data[::direction]):
+        if ordered and ordered[0].kind == "special" and (marker := ordered[0].data):
             repeats = next((index for index, row in enumerate(ordered) if row != ordered[0]), len(ordered))
-            typed = next((n for n in range(repeats) if not text.startswith(marker, n * len(marker))), repeats)
-            if typed:  # matching finds the others, but would take the first of two for the typed one
-                inserted[::direction][: repeats - typed] = True
+            at_end = marker[::direction]
+            typed = next((n for n in range(repeats) if not text.startswith(at_end, n * len(marker))), repeats)
+            surplus = max(spelled.count(marker) - data.count(marker), 0)
+            inserted[::direction][: min(repeats - typed, surplus)] = True
     return inserted
 
 

@@ -48,4 +48,5 @@ class Encoding:
     inserted: Sequence[int] | None = None  # 1 for a token added around the text; None where the library doesn't say
     entries: dict[int, Entry] | None = None  # the ids in use that the vocabulary has; None with no vocabulary
     decoded: str | None = None
+    decoder_failed: bool = False  # so that a lender's decoding doesn't pass for this side's
     notes: list[str] = field(default_factory=list)

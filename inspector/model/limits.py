@@ -5,6 +5,7 @@ import os
 from inspector.model.errors import InspectorError
 
 MAX_SIDES = 12
+MAX_SPEC_CHARACTERS = 20_000  # but for pasted ids
 MAX_TEXT_CHARACTERS = 2_000_000
 MAX_DRAWN_TOKENS = 5_000_000  # more would not fit in one Streamlit message
 MAX_LINK_CHARACTERS = 2_000_000  # Chromium drops longer addresses

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.limits import MAX_SPEC_CHARACTERS
 from inspector.model.pasted_ids import looks_like_ids, parse_ids
 
 Value = bool | int | str
@@ -19,9 +20,9 @@ _FIELD = r'"(?:[^"]|"")*+"(?=,|$)|(?!")[^,]*'
 _SOURCE = re.compile(_FIELD)
 _OPTION = re.compile(rf",\s*([A-Za-z][A-Za-z0-9_]*)\s*=({_FIELD})")
 _SECRETS = (
-    re.compile(r"^([^,]*?://)[^/\s]*(?=@)"),  # user:password@
-    re.compile(r"^([^,]*?://[^,?]*\?)[^,]+"),  # a query
-    re.compile(r"(,\s*(?:token|use_auth_token|api_key)\s*=)[^,]+", re.I),
+    re.compile(r"^((?>[^,]*?://))[^/\s]*(?=@)"),  # user:password@
+    re.compile(r"^((?>[^,]*?://)[^,?]*+\?)[^,]+"),  # a query
+    re.compile(rf"(,\s*+(?:token|use_auth_token|api_key)\s*+=)(?:{_FIELD}|.*)", re.I),
 )
 
 
@@ -50,7 +51,11 @@ def parse_spec(written: str) -> Spec:
     """
     engine, version, rest = _split_engine(written.strip())
     if engine == "ids":
-        return Spec(engine, " ".join(map(str, parse_ids(rest))))
+        return Spec(engine, " ".join(map(str, parse_ids(rest))) or "[]")
+    if len(written) > MAX_SPEC_CHARACTERS:
+        raise InspectorError(
+            f"The spec is over {MAX_SPEC_CHARACTERS:,} characters. Give a name or a path, not contents."
+        )
     source = _SOURCE.match(rest)
     if not source or not source[0].strip():
         raise InspectorError(

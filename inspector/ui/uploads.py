@@ -22,11 +22,12 @@ class Uploads:
         size = sum(len(data) for _, data in files)
         if size > MAX_TOKENIZER_BYTES:
             raise InspectorError(f"These files are over {MAX_TOKENIZER_BYTES >> 20} MB. Leave out the model's weights.")
-        named = {_file_name(name): data for name, data in sorted(files)}
+        named = {_file_name(name): data for name, data in files}
         if len(named) < len(files):
             raise InspectorError("Two of these files have the same name. Upload one tokenizer at a time.")
         # By content, so that a link finds the same files when its reader uploads them, and no others.
-        digest = hashlib.sha256(b"".join(hashlib.sha256(data).digest() for data in named.values())).hexdigest()[:10]
+        listing = [(name, hashlib.sha256(data).hexdigest()) for name, data in sorted(named.items())]
+        digest = hashlib.sha256(str(listing).encode()).hexdigest()[:10]
         name = f"{digest}/{next(iter(named)) if len(named) == 1 else 'uploaded-files'}"
         if name not in self.paths:
             self.paths[name] = self._save(named, size)

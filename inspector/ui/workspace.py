@@ -89,8 +89,8 @@ class Workspace:
 
     def edit(self, index: int, spec: str) -> None:
         lanes = list(self.comparison.lanes)
-        # Touching up a stranger's side is not a yes to it.
-        lanes[index] = Lane(spec, lanes[index].access if lanes[index].held else self.access)
+        # Touching up a stranger's side, even to mend a slip in it, is not a yes to it.
+        lanes[index] = Lane(spec, self.access if lanes[index].cleared else lanes[index].access)
         self._arrange(lanes)
 
     def remove(self, index: int) -> None:
@@ -111,7 +111,7 @@ class Workspace:
         self._on_example = False
 
     def finished_report(self) -> Report:
-        """The report for a link or an export, which must not leave out a side or show an earlier text."""
+        """The report for a link, which must not leave out a side or show an earlier text."""
         self._edited = True
         self.refresh()
         if self.text_problem:

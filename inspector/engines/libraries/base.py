@@ -11,7 +11,7 @@ from typing import Any
 
 from inspector.engines.libraries.notation import Notation
 from inspector.model.encoding import Encoding, Entry, Info, SpecialToken
-from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.errors import InspectorError, did_you_mean, summary
 from inspector.model.spec import SIDE_OPTIONS, Options, Value
 
 
@@ -100,8 +100,13 @@ class Engine(ABC):
         if self.has_vocabulary:
             encoding.entries = {each: entry for each in set(ids) if (entry := self.entry(each))}
             ids = [each for each in ids if each in encoding.entries]  # some libraries abort on the others
-        if encoding.decoded is None:
-            encoding.decoded = self.decode(ids)
+        if encoding.decoded is None and not encoding.decoder_failed:
+            try:
+                decoded = self.decode(ids)
+                encoding.decoded = decoded and decoded.encode(errors="backslashreplace").decode()
+            except Exception as error:  # the ids are good all the same
+                encoding.decoder_failed = True
+                encoding.notes.append(f"Its decoder raised {summary(error)}.")
         return encoding
 
     def normalize_each(self, units: list[str]) -> list[str]:

@@ -59,10 +59,11 @@ def _loader(transformers: Any, name: str) -> Any:
 
 def _refuse_outside_files(folder: Path) -> None:
     """A config is someone else's input, and some classes open whatever path it gives as their vocabulary."""
-    for config in folder.rglob("tokenizer_config.json"):
+    for config in folder.glob("*config.json"):
         for key, value in json.loads(config.read_bytes()).items():
-            if key in ("vocab", "merges", "init_inputs") and value:
-                raise InspectorError(f"tokenizer_config.json sets {key}, which can name any file. Remove that key.")
+            is_vocabulary = config.name != "config.json" and key in ("vocab", "merges", "init_inputs")
+            if (is_vocabulary and value) or (key.endswith("_files") and "/" in str(value)):
+                raise InspectorError(f"{config.name} sets {key}, which can name any file. Remove that key.")
 
 
 def _option_notes(tokenizer: Any, options: dict[str, Any]) -> list[str]:
