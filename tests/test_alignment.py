@@ -69,3 +69,12 @@ def test_related_sides_are_compared_though_the_reference_is_not_kin(files):
 def test_empty_text_agrees():
     report = inspector.compare(PAIR, "")
     assert (report.agree, report.divergences, report.sides[0].ids) == (True, [], [])
+
+
+def test_each_family_gets_its_own_clause(files):
+    model = f"sentencepiece:{files}/spm"
+    report = inspector.compare([*PAIR, model, f"{model},name=copy"], DIVERGING)
+    assert report.verdict.startswith(
+        "A and B should match but differ in 1 place, at line 1, column 7; C and D agree; C and D are unrelated to A"
+    )
+    assert set(report.divergences.mismatched.tolist()) == {0, 0b11}

@@ -135,7 +135,7 @@ def test_files_saved_on_windows_read_the_same(files, tmp_path, name):
         ("./versioned", "can name any file"),
         ("sentencepiece:./config", "needs a SentencePiece model"),
         ("sentencepiece:{files}/ranks.model", "is a rank file, which sentencepiece can't load. Use tiktoken:"),
-        ("{files}/ranks.model", "Add ,preset="),
+        ("{files}/ranks.model", ",preset=NAME"),
         ("{files}/ranks.model,preset=lama3", "Did you mean llama3"),
         ("{files}/ranks.model,pattern=(", "can't compile"),
         ("{files}/ranks.model,preset=gpt2,special=<x>:5", "free id"),

@@ -35,7 +35,7 @@ def align(text_bytes: int, sides: Mapping[int, Tokens], pairs: Iterable[Pair]) -
     }
     counts = {side: np.bincount(slots[side], minlength=slot_count) for side in sides}
 
-    members, related = np.zeros(slot_count, np.int64), np.zeros(slot_count, bool)
+    members, mismatched = np.zeros((2, slot_count), np.int64)
     for first, second, are_related in pairs:
         one, other = sides[first], sides[second]
         if are_related and np.array_equal(one.ids, other.ids):
@@ -49,7 +49,7 @@ def align(text_bytes: int, sides: Mapping[int, Tokens], pairs: Iterable[Pair]) -
             unequal = (one.starts[mine] != other.starts[theirs]) | (one.ends[mine] != other.ends[theirs])
         differs[slots[first][mine][unequal]] = True
         members[differs] |= 1 << first | 1 << second
-        related |= differs & are_related
+        mismatched[differs & are_related] |= 1 << first | 1 << second
 
     # A lone prefix space belongs with the differing word after it; a marker stands by itself.
     divergent = members > 0
@@ -63,7 +63,7 @@ def align(text_bytes: int, sides: Mapping[int, Tokens], pairs: Iterable[Pair]) -
         starts=boundaries[first_slot // 2],
         ends=boundaries[(last + 1) // 2],
         members=members[first_slot] | members[last],
-        related=related[first_slot] | related[last],
+        mismatched=mismatched[first_slot] | mismatched[last],
         token_ranges={side: np.column_stack([before[side][first_slot], before[side][last + 1]]) for side in sides},
         boundaries=boundaries,
     )

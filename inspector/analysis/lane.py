@@ -176,5 +176,5 @@ def _name(spec: Spec) -> str:
 
 def _fault_notes(tokens: Tokens) -> list[str]:
     _, astray, missing = np.bincount(tokens.faults, minlength=len(FAULTS)).tolist()
-    notes = [f"Not in the vocabulary: {count(missing, 'id')}."] if missing else []
-    return notes + ([f"Not spelling the text at their place: {count(astray, 'token')}."] if astray else [])
+    notes = [f"The vocabulary lacks {count(missing, 'id')} of these, marked ≠."] if missing else []
+    return notes + ([f"The text has other bytes under {count(astray, 'token')}, marked ≠."] if astray else [])

@@ -32,6 +32,10 @@ def listed(sides: list[int]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def _bits(sides: list[int]) -> int:
+    return sum(1 << side for side in sides)
+
+
 def _pairs(sides: list[Side], ran: list[int]) -> list[Pair]:
     """Each side against the reference, and against the first of its own family where that is another."""
     pairs = []
@@ -54,19 +58,21 @@ def _comparison_clauses(
     ids = [side.tokens.ids for side in sides]
     differing = [pair for pair in pairs if not np.array_equal(ids[pair.first], ids[pair.second])]
     if not differing:
-        return [f"{listed(ran)} agree: the same {tokens}"]
+        return [f"{listed(ran)} agree: {f'the same {tokens}' if len(ids[ran[0]]) else 'no tokens'}"]
 
     clauses = []
-    if mismatched := sorted({each for pair in differing if pair.related for each in pair[:2]}):
-        starts = divergences.starts[divergences.related]
-        line, column = line_and_column(text.encode(), starts[:1])[0]
-        where = f"{count(len(starts), 'place')}, {'first ' if len(starts) > 1 else ''}at line {line}, column {column}"
-        clauses.append(f"{listed(mismatched)} should match but differ in {where}")
-    elif agreeing := sorted({each for pair in pairs if pair.related and pair.first == ran[0] for each in pair[:2]}):
-        clauses.append(f"{listed(agreeing)} agree")
+    for head in sorted({pair.first for pair in pairs if pair.related}):
+        family = [pair for pair in pairs if pair.related and pair.first == head]
+        if strays := [pair.second for pair in family if pair in differing]:
+            starts = divergences.starts[divergences.mismatched & _bits(strays) > 0]
+            line, column = line_and_column(text.encode(), starts[:1])[0]
+            where = f"{count(len(starts), 'place')}, {'first ' * (len(starts) > 1)}at line {line}, column {column}"
+            clauses.append(f"{listed([head, *strays])} should match but differ in {where}")
+        else:
+            clauses.append(f"{listed([head, *(pair.second for pair in family)])} agree")
     if unrelated := [pair.second for pair in differing if not pair.related]:
-        places = int(np.count_nonzero(divergences.members & sum(1 << each for each in unrelated)))
-        cuts = f"other boundaries in {count(places, 'place')}" if places else "the same boundaries but other ids"
+        places = int(np.count_nonzero(divergences.members & _bits(unrelated)))
+        cuts = f"a different split in {count(places, 'place')}" if places else "the same split but other ids"
         verb = "is" if len(unrelated) == 1 else "are"
         clauses.append(f"{listed(unrelated)} {verb} unrelated to {letter(ran[0])}, with {cuts}")
     return clauses
@@ -92,7 +98,7 @@ def _findings(sides: list[Side], pairs: list[Pair]) -> list[Finding]:
             "observed",
             [first, second],
             f"{listed([first, second])} have different vocabularies, so only their boundaries are compared.",
-            "If they should match all the same, say so with --related or the page's Should match switch.",
+            "If they should match all the same, say so with --related or the page's Always compare ids.",
         )
         for first, second, related in pairs
         if not related

@@ -65,7 +65,11 @@ def engine_for_uploads(folder: Path) -> str:
     """Files that came together: transformers if they hold its config, else the engine of the one it can find."""
     if (folder / "tokenizer_config.json").exists() or (folder / "config.json").exists():
         return "transformers"
-    return next((engine for engine in _CANDIDATES if _file_for(engine, folder)), "transformers")
+    if engine := next((engine for engine in _CANDIDATES if _file_for(engine, folder)), None):
+        return engine
+    raise InspectorError(
+        "These files don't make one tokenizer. Upload one at a time, and keep names such as vocab.json and merges.txt."
+    )
 
 
 def _resolved(spec: Spec, source: str, commit: str | None = None) -> Resolved:
@@ -97,7 +101,7 @@ def _provided(source: str, access: Access) -> Path:
     scheme, _, name = source.partition(":")
     if scheme == "upload":
         if name not in access.uploads:
-            raise InspectorError("This tokenizer was uploaded in another browser tab. Upload its files to run it.")
+            raise InspectorError("Its files were uploaded elsewhere, or before a reload. Upload them to run it.")
         return access.uploads[name]
     samples = {path.stem: path for path in SAMPLES.glob("*.json")}
     if name not in samples:

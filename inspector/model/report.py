@@ -24,6 +24,10 @@ class Settings:
     parse_special: bool = True
     related: bool = False  # the sides should match, whatever their vocabularies
 
+    def __str__(self) -> str:
+        adding, parsing = ("on" if each else "off" for each in (self.add_special, self.parse_special))
+        return f"Add special tokens: {adding}. Parse special tokens: {parsing}."
+
 
 @dataclass(frozen=True)
 class Side:

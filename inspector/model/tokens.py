@@ -116,7 +116,7 @@ class Divergences(Rows[Divergence]):
     starts: Column
     ends: Column
     members: Column  # a bit for each side that takes part
-    related: Mask  # whether sides that should match differ here, rather than unrelated ones alone
+    mismatched: Column  # a bit for each side that differs here from one that it should match
     token_ranges: dict[int, Column]  # per side with tokens, a row per region: its first token, and one past its last
     boundaries: Column  # every byte offset that all sides share
 
@@ -131,4 +131,4 @@ class Divergences(Rows[Divergence]):
 
     def _row(self, index: int) -> Divergence:
         sides = [side for side in self.token_ranges if self.members[index] >> side & 1]
-        return Divergence([int(self.starts[index]), int(self.ends[index])], sides, bool(self.related[index]))
+        return Divergence([int(self.starts[index]), int(self.ends[index])], sides, bool(self.mismatched[index]))

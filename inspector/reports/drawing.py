@@ -47,7 +47,7 @@ def drawing_data(report: Report) -> dict[str, Any]:
         "sides": [card_data(side) for side in report.sides],
         "tokens": {side: _columns(report.sides[side].tokens, ranges) for side, ranges in found.token_ranges.items()},
         "boundaries": _packed(found.boundaries),
-        "divergences": {name: _packed(getattr(found, name)) for name in ("starts", "ends", "members", "related")},
+        "divergences": {name: _packed(getattr(found, name)) for name in ("starts", "ends", "members", "mismatched")},
         "names": {each: _name(each) for each in {*report.text, *pieces.decode(errors="ignore")}},
     }
 

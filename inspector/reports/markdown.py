@@ -16,7 +16,6 @@ _MOST_LINK = 12_000
 
 
 def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
-    switches = report.settings
     shortened = f" (the first {_MOST_TEXT:,} of {len(report.text):,} characters)" * (len(report.text) > _MOST_TEXT)
     body = "\n".join(line.plain for line in body_lines(report, 100))
     parts = [
@@ -25,8 +24,7 @@ def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
         *([_fenced(visible(report.replay.message), "text")] if report.replay else []),
         f"The text, as a JSON string{shortened}:",
         _fenced(literal(report.text[:_MOST_TEXT]), "json"),
-        f"Special tokens are {'' if switches.add_special else 'not '}added, "
-        f"and {'' if switches.parse_special else 'not '}parsed, unless a side says otherwise.",
+        str(report.settings),
         _fenced(body if len(body) <= _MOST_BODY else body[:_MOST_BODY] + "…", "text"),
         _reproduction(report, address),
     ]

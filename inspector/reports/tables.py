@@ -26,8 +26,8 @@ def token_table(report: Report, index: int) -> pd.DataFrame:
             "start byte": numbers(tokens.starts, tokens.inserted),
             "end byte": numbers(tokens.ends, tokens.inserted),
             "exact": tokens.exact,
-            "reported start": numbers(tokens.claims[:, 0], tokens.claims[:, 0] < 0),
-            "reported end": numbers(tokens.claims[:, 1], tokens.claims[:, 0] < 0),
+            "reported start character": numbers(tokens.claims[:, 0], tokens.claims[:, 0] < 0),
+            "reported end character": numbers(tokens.claims[:, 1], tokens.claims[:, 0] < 0),
             "divergence": numbers(divergence + 1, divergence < 0),
             "fault": np.array([fault or "" for fault in FAULTS])[tokens.faults],
         }
@@ -48,10 +48,11 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
         for number in np.flatnonzero(found.members[:limit] >> index & 1).tolist():
             here = ids[slice(*ranges[number])]
             written = " ".join(pieces[each] for each in here)
-            rows.append(
-                (number + 1, *places[number], *spans[number], texts[number], letter(index), spec, str(here), written)
-            )
-    columns = ["divergence", "line", "column", "start byte", "end byte", "text", "side", "spec", "ids", "pieces"]
+            place = (number + 1, *places[number], *spans[number], texts[number])
+            should_match = bool(found.mismatched[number] >> index & 1)
+            rows.append((*place, letter(index), spec, str(here), written, should_match))
+    columns = ["divergence", "line", "column", "start byte", "end byte", "text"]
+    columns += ["side", "spec", "ids", "pieces", "should match"]
     return pd.DataFrame(rows, columns=columns).sort_values(["divergence", "side"], ignore_index=True)
 
 

@@ -112,7 +112,7 @@ def _stretches(report: Report) -> list[list[int]]:
 
 def _shown(report: Report) -> list[int]:
     """The divergences to spell out. Those between sides that should match come before any others."""
-    return sorted(np.argsort(~report.divergences.related, kind="stable")[:_MOST_DIVERGENCES].tolist())
+    return sorted(np.argsort(report.divergences.mismatched == 0, kind="stable")[:_MOST_DIVERGENCES].tolist())
 
 
 def _lanes(report: Report, width: int) -> Iterator[Text]:

@@ -31,8 +31,8 @@ def offsets(report: Report, index: int) -> go.Figure:
     axes = {"xaxis": {"title": "true offset, in characters"}, "yaxis": {"title": "reported offset"}}
     figure = go.Figure(layout=_LAYOUT | axes | {"legend": {"orientation": "h", "y": 1.15}, "showlegend": True})
     for name, chosen, marker in (
-        ("same", np.flatnonzero(true == reported), {"color": _CALM, "size": 6}),
-        ("differ", np.flatnonzero(true != reported), {"color": _WARM, "size": 9, "symbol": "x"}),
+        ("edges match", np.flatnonzero(true == reported), {"color": _CALM, "size": 6}),
+        ("edges differ", np.flatnonzero(true != reported), {"color": _WARM, "size": 9, "symbol": "x"}),
     ):
         shown = chosen[:: len(chosen) // _MOST_POINTS + 1]
         figure.add_scatter(

@@ -26,7 +26,7 @@ def header(workspace: Workspace) -> None:
         with st.popover("Open", icon=":material/folder_open:"):
             _text_file(workspace)
             _report_file(workspace)
-        with st.popover("Upload a tokenizer", icon=":material/upload:"):
+        with st.popover("Upload a tokenizer", icon=":material/upload:", key="uploading", on_change="rerun"):
             _tokenizer_files(workspace)
         with st.popover("Export", icon=":material/download:"):
             _exports(workspace)
@@ -54,6 +54,7 @@ def _report_file(workspace: Workspace) -> None:
 
 def _tokenizer_files(workspace: Workspace) -> None:
     def add() -> None:
+        st.session_state.uploading = False
         with workspace.noticing():
             if files := st.session_state.tokenizer_files:
                 workspace.upload([(file.name, file.getvalue()) for file in files])

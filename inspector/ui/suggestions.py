@@ -29,11 +29,11 @@ SUGGESTIONS = [
     ("Sample", "tokenizers:sample:port", "a faulty port of it"),
 ]
 
-# Specs to complete: a label, the start of the spec, an example, and whether a shared app allows it.
+# Specs to complete: a label, the start of the spec, a hint, and whether a shared app allows it.
 TEMPLATES = [
-    ("Ids from a log", "ids:", "[15496, 995]", True),
-    ("A file or folder", "./", "model.gguf", False),
-    ("Another release", "transformers==4.57:", "owner/model", False),
-    ("Your own code", "python:", "port.py:tokenizer", False),
-    ("A running server", "server:http://", "localhost:8080", False),
+    ("Ids from a log", "ids:", "a list or tensor, read with A's vocabulary", True),
+    ("A file or folder", "./", "such as ./model.gguf", False),
+    ("Another release", "transformers==4.57:", "such as transformers==4.57:gpt2", False),
+    ("Your own code", "python:", "such as python:port.py:tokenizer", False),
+    ("A running server", "server:http://", "such as server:http://localhost:8080", False),
 ]

@@ -28,7 +28,8 @@ class Uploads:
         # By content, so that a link finds the same files when its reader uploads them, and no others.
         listing = [(name, hashlib.sha256(data).hexdigest()) for name, data in sorted(named.items())]
         digest = hashlib.sha256(str(listing).encode()).hexdigest()[:10]
-        name = f"{digest}/{next(iter(named)) if len(named) == 1 else 'uploaded-files'}"
+        largest = max(sorted(named), key=lambda each: len(named[each]))
+        name = f"{digest}/{largest}{f'+{len(named) - 1}' if len(named) > 1 else ''}"
         if name not in self.paths:
             self.paths[name] = self._save(named, size)
         return f"upload:{name}" if len(named) == 1 else f"{engine_for_uploads(self.paths[name])}:upload:{name}"

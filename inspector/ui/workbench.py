@@ -132,7 +132,6 @@ def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> N
             workspace.open_link(action["link"])
         case "resume":
             workspace.open_case(Case("", action["specs"], Settings(**action["settings"]), View(**action["view"])))
-            workspace.type_text(action["text"])
         case "add":
             workspace.add(action["spec"])
         case "edit":

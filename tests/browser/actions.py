@@ -47,6 +47,4 @@ def upload_tokenizer(page, paths):
     choose_files(page, "Upload a tokenizer", "One tokenizer's files", paths)
     expect(page.get_by_role("button", name="Remove " + paths[-1].name)).to_be_visible()
     button(page, "Add as a side").click()
-    expect(page.get_by_role("button", name="Remove " + paths[-1].name)).to_be_hidden()
-    page.keyboard.press("Escape")
     expect(button(page, "Add as a side")).to_be_hidden()

@@ -196,3 +196,28 @@ def test_the_case_outlives_a_restart_of_the_server(visit):
     editor(page).fill(DIVERGING)
     with running_app(port=port):
         expect_ids(page, 1, side(PAIR[1], DIVERGING).ids)
+
+
+def test_a_reload_keeps_what_was_typed_after_a_link(visit, app):
+    page = visit(link_to(app, PAIR[:1], "x"), sides=1)
+    copy_link(page)
+    add_side(page, PAIR[1])
+    editor(page).fill(DIVERGING)
+    expect_ids(page, 1, side(PAIR[1], DIVERGING).ids)
+    page.reload()
+    expect_ids(page, 1, side(PAIR[1], DIVERGING).ids)
+    expect(editor(page)).to_have_value(DIVERGING)
+
+
+def test_undo_stays_in_the_text_box(visit, app):
+    page = visit(link_to(app, PAIR[:1], ""), sides=1)
+    page.get_by_label("Add a tokenizer").press_sequentially("sample:port\n")
+    editor(page).press("Control+z")
+    page.keyboard.type("here")
+    expect(editor(page)).to_have_value("here")
+
+
+def test_right_to_left_letters_stay_whole_in_paragraphs(visit, app):
+    page = visit(link_to(app, PAIR[:1], "שלום é"), sides=1)
+    button(page, "Paragraphs").click()
+    expect(page.locator(".paragraphs p")).to_have_text("שלום·C3A9")

@@ -96,7 +96,7 @@ def test_each_kind_of_upload(visit, shared_app, files, gguf_model):
     for count, paths in enumerate(uploads, 2):
         upload_tokenizer(page, paths)
         settle(page, count)
-    expect(page.locator(".card.failed")).to_contain_text("Add ,preset=")
+    expect(page.locator(".card.failed")).to_contain_text(",preset=NAME")
     button(page, "Edit H").click()
     page.keyboard.press("End")
     page.keyboard.type(",preset=gpt2\n")

@@ -24,8 +24,8 @@ def load(plan: Plan) -> Engine:
         import llama_cpp
     except ModuleNotFoundError:
         raise InspectorError(
-            'llama.cpp is an optional extra. In the project\'s folder, run pip install ".[gguf]" '
-            "(or, anywhere, pip install llama-cpp-python). It compiles for some minutes."
+            'llama.cpp is an optional extra. In the project\'s folder, run pip install ".[gguf]" (with make run: '
+            "make .venv/installed-gguf), which compiles for some minutes. Then try again."
         ) from None
     if not hasattr(llama_cpp, "llama_model_get_vocab"):
         raise InspectorError("This release lacks llama.cpp's vocabulary calls. Choose 0.3.7 or later.")

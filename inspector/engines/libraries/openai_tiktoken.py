@@ -54,7 +54,10 @@ def load(plan: Plan) -> Engine:
         notes += _apply_preset(table, str(options["preset"]), keep_special=kind == "vocab")
     pattern = str(options.get("pattern", table.pattern or ""))
     if not pattern:
-        raise InspectorError(f"A rank file holds no split pattern. Add ,preset= ({', '.join(PRESETS)}) or ,pattern=.")
+        raise InspectorError(
+            f"A rank file holds no split pattern. Edit the spec to end in ,preset=NAME ({', '.join(PRESETS)}) "
+            "or ,pattern=REGEX."
+        )
     for written in (value for key, value in plan.options if key == "special"):
         _add_special(table, str(written))
     try:

@@ -24,7 +24,7 @@ export function sideCard(side, index, tools = [], remedy = null) {
   const spec = side.status === "held" ? side.spec : side.spec.slice(0, 300);
   return el(
     "article",
-    { class: `card ${side.status}`, "data-card": index },
+    { class: `card ${side.status}${side.recorded ? " recorded" : ""}`, "data-card": index },
     el("header", {}, badge(index), name, side.recorded && el("span", { class: "tag" }, "recorded"), ...tools),
     !isPending && el("p", {}, count && el("b", {}, count), count && " · ", ...plainly(facts.join(" · "))),
     isPending && el("p", { role: "status" }, el("span", { class: "spinner" }), `${side.notes[0]}…`),

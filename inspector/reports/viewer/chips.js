@@ -156,8 +156,8 @@ export function tokenChip(drawing, lane, token, label) {
   const divergence = lane.divergenceOf(index);
   const differs = divergence >= 0 && (divergences.members[divergence] >> side) & 1;
   if (differs) chip.dataset.divergence = String(divergence);
-  chip.classList.toggle("cut", Boolean(differs) && drawing.standsOut(divergence));
-  const isWarm = differs && divergences.related[divergence];
+  chip.classList.toggle("cut", Boolean(differs));
+  const isWarm = differs && (divergences.mismatched[divergence] >> side) & 1;
   chip.classList.add(isWarm ? `warm${Math.abs(within) % 2}` : `cool${Math.abs(rank + within) % 3}`);
   return chip;
 }

@@ -57,7 +57,9 @@ export function tokenDetails(drawing, lane, index) {
         [
           "Library's offset",
           hasClaim ? `${reported[0]}–${reported[1]}` : "none given",
-          hasClaim && !isInserted && remark(agrees ? "same as our characters" : "differs from our characters"),
+          hasClaim &&
+            !isInserted &&
+            remark(agrees ? "matches the span in characters" : "differs from the span in characters"),
         ],
       ]),
     ),

@@ -124,19 +124,19 @@ export class Drawing {
     /** @type {Lane[]} */
     this.lanes = Object.entries(data.tokens).map(([side, packed]) => new Lane(Number(side), packed));
     this.boundaries = unpackNumbers(data.boundaries);
-    const [starts, ends, members, related] = ["starts", "ends", "members", "related"].map((name) =>
+    const [starts, ends, members, mismatched] = ["starts", "ends", "members", "mismatched"].map((name) =>
       unpackNumbers(data.divergences[name]),
     );
-    this.divergences = { starts, ends, members, related };
+    this.divergences = { starts, ends, members, mismatched };
     // Where sides that should match differ, the many boundaries of unrelated ones step back.
-    this.hasMismatch = related.includes(1);
+    this.hasMismatch = mismatched.some(Boolean);
     /** The divergences that previous and next visit. */
     this.stops = starts.map((_, index) => index).filter((index) => this.standsOut(index));
   }
 
   /** @param {number} divergence */
   standsOut(divergence) {
-    return !this.hasMismatch || this.divergences.related[divergence] === 1;
+    return !this.hasMismatch || this.divergences.mismatched[divergence] > 0;
   }
 
   /** @param {number} side */

@@ -8,6 +8,7 @@ import { shortNames } from "./lanes.js";
 /** @import { Drawing, Lane, Token, View } from "./drawing.js" */
 
 const BLOCK_BYTES = 900;
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 
 export class ParagraphsView {
   /**
@@ -111,9 +112,21 @@ export class ParagraphsView {
       }
       if (index === last) break;
       const token = lane.token(index);
-      yield* withBreaks(tokenChip(this.drawing, lane, token, labelOf(token, this.labels)), token.bytes, this.labels);
+      yield* withBreaks(tokenChip(this.drawing, lane, token, this.label(token)), token.bytes, this.labels);
       covered = token.end;
     }
+  }
+
+  /**
+   * Hex in mid-word would break up a right-to-left script, so there a split letter is whole in its first token.
+   * @param {Token} token
+   */
+  label(token) {
+    const { drawing, labels } = this;
+    const [start, end] = [token.start, token.end].map((offset) => drawing.widened(offset, offset)[1]);
+    const isSplit = labels === "text" && token.exact && (start > token.start || end > token.end);
+    const isWhole = isSplit && RIGHT_TO_LEFT.test(drawing.slice(token.start, token.end));
+    return isWhole ? runsOf(drawing.bytes.subarray(start, end)) : labelOf(token, labels);
   }
 }
 

@@ -12,9 +12,9 @@ import { ParagraphsView } from "./paragraphs.js";
 /** @import { View } from "./drawing.js" */
 
 const LEGEND = [
-  ["warm0 cut", "should match, but differs"],
-  ["cool1 cut", "other boundaries"],
-  ["cool0 partial", "part of a character"],
+  ["warm0", "should match, but differs"],
+  ["cut", "split differently"],
+  ["partial", "part of a character"],
   ["byte", "byte token"],
   ["special", "special"],
   ["added", "added"],
@@ -173,6 +173,7 @@ export class Viewer {
     const current = this.divergence ?? (direction > 0 ? -1 : Infinity);
     const at = firstWhere(stops.length, (each) => (direction > 0 ? stops[each] > current : stops[each] >= current));
     this.select(null, stops.at((direction > 0 ? at : at - 1) % stops.length));
+    this.port.scrollIntoView({ block: "nearest" });
   }
 
   /** @type {(offset: number, tolerance: number) => void} */
@@ -244,8 +245,11 @@ export class Viewer {
     const { drawing, token, divergence } = this;
     if (!drawing) return;
     const [total, at] = [drawing.stops.length, drawing.stops.indexOf(divergence ?? -1)];
-    const all = total ? `${grouped(total)} divergence${total === 1 ? "" : "s"}` : "No divergences";
-    this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${grouped(total)}`;
+    // Where only some divergences are visited, they go by another name, since they are numbered apart.
+    const isAll = total === drawing.divergences.starts.length;
+    const [one, many] = isAll ? ["divergence", "divergences"] : ["mismatch", "mismatches"];
+    const all = `${total ? grouped(total) : "No"} ${total === 1 ? one : many}`;
+    this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${isAll ? grouped(total) : all}`;
     for (const button of this.steppers) button.disabled = !total;
     if (token) fill(this.details, ...tokenDetails(drawing, token.lane, token.index));
     else if (divergence !== null) fill(this.details, ...divergenceDetails(drawing, divergence));

@@ -6,11 +6,12 @@ import { Viewer } from "../../reports/viewer/viewer.js";
 import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
 import { Picker } from "./picker.js";
+import { keepForReload, keptOverReload } from "./reload.js";
 
 const SWITCHES = [
   ["add_special", "Add special tokens", "Let each tokenizer put its markers, such as <s> or [CLS], around the text."],
   ["parse_special", "Parse special tokens", "Read text such as <|endoftext|> as that one token, rather than spell it."],
-  ["related", "Should match", "Compare ids even between tokenizers with different vocabularies."],
+  ["related", "Always compare ids", "Compare ids even between tokenizers with different vocabularies."],
 ];
 
 class Page {
@@ -25,6 +26,7 @@ class Page {
     /** @type {number | null} */
     this.version = null;
     this.sentText = "";
+    this.isResuming = false;
     this.channel = new Channel(() => this.snapshot());
     this.picker = new Picker((action) => {
       this.viewer.select(null);
@@ -61,6 +63,7 @@ class Page {
     const { signal } = this.listeners;
     addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
     addEventListener("hashchange", () => this.channel.send({ type: "open", link: location.href }), { signal });
+    addEventListener("pagehide", () => this.epoch && keepForReload(this.onScreen(this.data)), { signal });
     // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
     for (const type of ["keydown", "keyup"]) root.addEventListener(type, (event) => event.stopPropagation());
   }
@@ -79,18 +82,23 @@ class Page {
     this.data = data;
     if (data.workspace !== before?.workspace) this.connect(before);
     const action = this.channel.receive(data.answered);
+    const isPending = data.sides.some((/** @type {{status: string}} */ side) => side.status === "pending");
     if (data.case && data.epoch && data.epoch !== this.epoch) {
       this.epoch = data.epoch;
       this.sentText = data.case.text;
       this.viewer.adopt(data.case.view);
-      this.editor.write(data.case.text, data.case.view.escapes);
       this.version = null;
+      this.editor.write(this.isResuming ? this.editor.text : data.case.text, data.case.view.escapes);
+      this.isResuming = false;
     }
     if (data.drawing && data.epoch && data.version !== this.version) {
       this.version = data.version;
       this.channel.isSettled = false;
       this.linkBox.hidden = true;
       this.viewer.show(data.drawing);
+      // The address must not go on showing a link to what is no longer here.
+      if (location.hash && !data.drawing.replay && !isPending)
+        history.replaceState(history.state, "", location.pathname);
     }
     this.picker.show(data);
     if (!this.channel.inFlight && !this.channel.isWanted) {
@@ -98,11 +106,11 @@ class Page {
     }
     this.showMessages();
     if (action?.type === "link" && data.link) this.copyLink(data.link);
-    this.channel.resume(data.sides.some((/** @type {{status: string}} */ side) => side.status === "pending"));
+    this.channel.resume(isPending);
   }
 
   /**
-   * Open the address's link on a first visit. After a server's restart, hand it the case that is on screen.
+   * Open the address's link on a first visit. After a reload or a server's restart, hand it the case that was here.
    * @param {any} before
    */
   connect(before) {
@@ -110,12 +118,22 @@ class Page {
     this.channel.restart(this.data.answered);
     if (this.data.epoch) {
       this.channel.send(); // the workspace is in use, and this component was only mounted again
-    } else if (before?.epoch) {
-      const specs = before.sides.map((/** @type {{spec: string}} */ side) => side.spec);
-      this.channel.send({ type: "resume", text: this.editor.text, specs, settings: before.settings, view: this.view });
-    } else {
-      this.channel.send({ type: "open", link: location.href });
+      return;
     }
+    const kept = before?.epoch ? this.onScreen(before) : keptOverReload();
+    if (!kept) {
+      this.channel.send({ type: "open", link: location.href });
+      return;
+    }
+    this.isResuming = true;
+    this.channel.send({ type: "resume", specs: kept.specs, settings: kept.settings, view: kept.view });
+    if (!before) this.editor.write(kept.text, kept.view.escapes);
+  }
+
+  /** @param {any} data */
+  onScreen({ sides, settings }) {
+    const specs = sides.map((/** @type {{spec: string}} */ side) => side.spec);
+    return { text: this.editor.text, specs, settings, view: this.view };
   }
 
   sendSettings() {

@@ -39,7 +39,7 @@ export class Picker {
       ...templates.map(([label, spec, example]) => ({
         label,
         spec,
-        hint: `such as ${spec}${example}`,
+        hint: example,
         isTemplate: true,
       })),
     ];
@@ -174,5 +174,7 @@ function specInput(attributes) {
     event.preventDefault();
     document.execCommand("insertText", false, event.clipboardData?.getData("text/plain").replace(/[\r\n]+/g, " "));
   };
+  // Chromium has one undo history a page, which would bring the focus here from the text box.
+  input.onbeforeinput = (event) => input.matches(":focus") || event.preventDefault();
   return input;
 }
