@@ -1,42 +1,20 @@
 // The aligned view. Only the rows in sight are in the document.
 
-import { gapChip, labelOf, plainly, runNodes, runsOf, tokenChip } from "./chips.js";
-import { badge, el, fill, firstWhere, grouped } from "./dom.js";
+import { BaseView } from "./base-view.js";
+import { gapChip, labelOf, runNodes, runsOf, tokenChip } from "./chips.js";
+import { el, fill, firstWhere, grouped } from "./dom.js";
 import { gapLabel, Layout } from "./layout.js";
 
-/** @import { Drawing, Facts, View } from "./drawing.js" */
+/** @import { View } from "./drawing.js" */
 
 const LANE_HEIGHT = 26;
 const ROW_MARGIN = 16;
 
-/**
- * The shortest labels that tell the sides apart.
- * @param {Facts[]} sides
- */
-export function shortNames(sides) {
-  const unique = (/** @type {Facts} */ side, /** @type {"name" | "library"} */ key) =>
-    sides.every(
-      (other) => other === side || other[key] !== side[key] || (key === "library" && other.name !== side.name),
-    );
-  return sides.map((side) => {
-    if (unique(side, "name") || !side.library) return side.name;
-    return unique(side, "library") ? side.library : `${side.library} ${side.version}`;
-  });
-}
-
-export class LanesView {
-  /**
-   * @param {HTMLElement} port The element that scrolls.
-   * @param {Drawing} drawing
-   * @param {View["labels"]} labels
-   * @param {() => void} onDrawn
-   */
-  constructor(port, drawing, labels, onDrawn) {
-    this.port = port;
-    this.drawing = drawing;
-    this.labels = labels;
-    this.onDrawn = onDrawn;
-    this.names = shortNames(drawing.sides);
+export class LanesView extends BaseView {
+  /** @param {ConstructorParameters<typeof BaseView>} parts */
+  constructor(...parts) {
+    super(...parts);
+    const { port, drawing, labels } = this;
     this.layout = new Layout(drawing, labels);
     this.gutter = port.clientWidth < 620 ? 76 : 150;
     this.edges = this.layout.rows(Math.max(port.clientWidth - this.gutter - 12, 120));
@@ -47,9 +25,11 @@ export class LanesView {
     this.element = el("div", { class: "lanes", style: `height:${height}px;--gutter:${this.gutter}px` });
   }
 
-  draw() {
-    const first = Math.max(Math.floor(this.port.scrollTop / this.rowHeight) - 1, 0);
-    const last = Math.min(first + Math.ceil(this.port.clientHeight / this.rowHeight) + 3, this.edges.length - 1);
+  /** @param {number} spare Rows beyond those in sight: they smooth scrolling, but would slow typing. */
+  draw(spare = 1) {
+    const { scrollTop, clientHeight } = this.port;
+    const first = Math.max(Math.floor(scrollTop / this.rowHeight) - spare, 0);
+    const last = Math.min(Math.ceil((scrollTop + clientHeight) / this.rowHeight) + spare, this.edges.length - 1);
     for (const [row, element] of this.drawn) {
       if (row >= first && row < last) continue;
       element.remove();
@@ -86,7 +66,7 @@ export class LanesView {
     if (top < this.port.scrollTop || top > this.port.scrollTop + spare) {
       this.port.scrollTop = top - (spare > this.rowHeight ? this.rowHeight : 0);
     }
-    this.draw();
+    this.draw(0);
   }
 
   /** @param {number} row */
@@ -109,8 +89,7 @@ export class LanesView {
         const [from, to] = bands.get(Number(chip.dataset.divergence)) ?? [Infinity, 0];
         bands.set(Number(chip.dataset.divergence), [Math.min(from, track.left[item]), Math.max(to, track.right[item])]);
       }
-      const { side } = track.lane;
-      return this.line([badge(side), el("span", {}, ...plainly(this.names[side].slice(0, 60)))], chips);
+      return this.line(this.heading(track.lane.side), chips);
     });
     const frames = [...bands].map(([divergence, reach]) => {
       const style = this.drawing.standsOut(divergence) ? "band strong" : "band";

@@ -1,28 +1,20 @@
 // Each side as running text, where the browser joins letters and lays out right-to-left scripts.
 // A long text is cut into blocks, and only the blocks in sight are filled.
 
-import { gapChip, labelOf, plainly, runsOf, tokenChip } from "./chips.js";
-import { badge, el, fill, firstWhere } from "./dom.js";
-import { shortNames } from "./lanes.js";
+import { BaseView } from "./base-view.js";
+import { gapChip, labelOf, runsOf, tokenChip } from "./chips.js";
+import { el, fill, firstWhere } from "./dom.js";
 
 /** @import { Drawing, Lane, Token, View } from "./drawing.js" */
 
 const BLOCK_BYTES = 900;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 
-export class ParagraphsView {
-  /**
-   * @param {HTMLElement} port The element that scrolls.
-   * @param {Drawing} drawing
-   * @param {View["labels"]} labels
-   * @param {() => void} onDrawn
-   */
-  constructor(port, drawing, labels, onDrawn) {
-    this.port = port;
-    this.drawing = drawing;
-    this.labels = labels;
-    this.onDrawn = onDrawn;
-    this.names = shortNames(drawing.sides);
+export class ParagraphsView extends BaseView {
+  /** @param {ConstructorParameters<typeof BaseView>} parts */
+  constructor(...parts) {
+    super(...parts);
+    const { drawing } = this;
     this.edges = blockEdges(drawing);
     this.blocks = this.edges.slice(1).map(() => el("div", { class: "block" }));
     /** @type {Set<number>} */
@@ -86,7 +78,7 @@ export class ParagraphsView {
       el(
         "section",
         {},
-        el("header", {}, badge(lane.side), el("span", {}, ...plainly(this.names[lane.side].slice(0, 60)))),
+        el("header", {}, ...this.heading(lane.side)),
         el("p", {}, ...this.chips(lane, this.edges[index], this.edges[index + 1])),
       ),
     );

@@ -75,6 +75,7 @@ export class Viewer {
     let width = this.port.offsetWidth;
     this.resizes = new ResizeObserver(() => {
       if (width !== this.port.offsetWidth) this.redraw();
+      else this.shown?.draw();
       width = this.port.offsetWidth;
     });
     this.resizes.observe(this.port);

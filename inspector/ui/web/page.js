@@ -105,6 +105,7 @@ class Page {
       for (const box of this.switches) box.checked = data.settings[box.name];
     }
     this.showMessages();
+    if (data.notice && data.notice !== before?.notice) this.notice.scrollIntoView({ block: "nearest" });
     if (action?.type === "link" && data.link) this.copyLink(data.link);
     this.channel.resume(isPending);
   }
