@@ -1,5 +1,6 @@
 import pytest
 
+from inspector import InspectorError
 from inspector.analysis.comparison import Comparison
 from inspector.engines.trust import Access
 from inspector.model.report import Settings
@@ -64,9 +65,11 @@ def test_mending_a_slip_in_a_links_side_does_not_allow_it(slip):
     assert workspace.comparison.report("x", Settings()).sides[0].status == "held"
 
 
-def test_uploads_are_told_apart_by_name_and_stay_in_their_folder():
-    uploads = Uploads()
-    assert uploads.add([("a", b"1"), ("b", b"2")]) != uploads.add([("vocab.json", b"1"), ("z", b"2")])
+def test_uploads_are_told_apart_by_name_and_stay_in_their_folder(files):
+    uploads, pair = Uploads(), [(name, (files / name).read_bytes()) for name in ("vocab.json", "merges.txt")]
+    with pytest.raises(InspectorError, match="don't make one tokenizer"):
+        uploads.add([(f"my-{name}", data) for name, data in pair])
+    assert outcome(uploads.add(pair), uploads=dict(uploads.paths)).status == "ran"
     path = uploads.paths[uploads.add([("../../Tokenizer (1).json", b"{}")]).removeprefix("upload:")]
     assert (path.name, path.parent.name[:11]) == ("tokenizer.json", "tokinspect-")
     del uploads
