@@ -1,6 +1,5 @@
 """Run tokenizers: each in a worker from one shared, bounded pool, or in this process if it is a live object."""
 
-import os
 import pickle
 import signal
 import sys
@@ -150,9 +149,11 @@ def _death(process: Process, seconds: float) -> str:
 def _stamp(plan: Plan) -> object:
     """Changes when a source's files do, so that a fix shows without a restart."""
     path = Path(plan.source.rpartition(":")[0] if plan.engine == "python" else plan.source)
+    if not path.is_absolute():  # a name or an address
+        return None
     try:
-        files = list(os.scandir(path)) if path.is_dir() else [path]
-        return {(each.name, each.stat().st_mtime_ns, each.stat().st_size) for each in files if path.is_absolute()}
+        stats = {each.name: each.stat() for each in (path.iterdir() if path.is_dir() else [path])}
+        return {name: (stat.st_mtime_ns, stat.st_size) for name, stat in stats.items()}
     except OSError:
         return None
 

@@ -7,7 +7,7 @@ from jinja2 import Environment
 
 from inspector.model.report import Report, View
 from inspector.reports.drawing import VIEWER, bundle, drawing_data
-from inspector.reports.terminal import body_lines
+from inspector.reports.terminal import plain_body
 
 
 def write_html(report: Report) -> str:
@@ -19,7 +19,7 @@ def write_html(report: Report) -> str:
             report=report,
             data=drawing_data(report),
             view=asdict(View()),
-            plain="\n".join(line.plain for line in body_lines(report, 100)),
+            plain=plain_body(report),
             script=bundle(".js", VIEWER),
             style=bundle(".css", VIEWER),
         )

@@ -7,7 +7,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.text import literal, visible
 from inspector.reports.link import LOCAL_ADDRESS, write_link
-from inspector.reports.terminal import body_lines
+from inspector.reports.terminal import plain_body
 
 # GitHub takes 65,536 characters in an issue.
 _MOST_TEXT = 2_000
@@ -17,7 +17,7 @@ _MOST_LINK = 12_000
 
 def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
     shortened = f" (the first {_MOST_TEXT:,} of {len(report.text):,} characters)" * (len(report.text) > _MOST_TEXT)
-    body = "\n".join(line.plain for line in body_lines(report, 100))
+    body = plain_body(report)
     parts = [
         "### Tokenizer comparison",
         f"**{report.verdict}**",

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from inspector.model.encoding import KINDS
 from inspector.model.report import Report, Side, letter
-from inspector.model.text import count, line_and_column, literal, visible
+from inspector.model.text import Mask, count, line_and_column, literal, visible
 from inspector.model.tokens import Tokens
 
 _WHOLE_BOUNDARIES = 200  # a longer text shows only its divergences, with some context
@@ -23,10 +23,10 @@ _MARKS = {"inserted": "+", "unknown": "?"}
 class _Column(NamedTuple):
     offset: int
     cells: list[str]
-    divergence: int | None
+    diverges: bool
 
 
-def describe_side(side: Side) -> str:
+def _describe(side: Side) -> str:
     """A side's library, version, vocabulary and token count."""
     facts = [" ".join(filter(None, (side.library, side.version)))]
     facts += [f"vocabulary {side.vocabulary_size:,}"] if side.vocabulary_size else []
@@ -38,14 +38,19 @@ def describe_side(side: Side) -> str:
 def write_terminal(report: Report, width: int) -> Text:
     lines = [Text(report.verdict, "bold green" if report.agree else "bold")]
     lines += [Text(visible(report.replay.message))] if report.replay else []
-    return Text("\n").join([*lines, Text(), *body_lines(report, width), Text()])
+    return Text("\n").join([*lines, Text(), *_body_lines(report, width), Text()])
 
 
-def body_lines(report: Report, width: int) -> Iterator[Text]:
+def plain_body(report: Report) -> str:
+    """All but the verdict, for the exports that embed it."""
+    return "\n".join(line.plain for line in _body_lines(report, 100))
+
+
+def _body_lines(report: Report, width: int) -> Iterator[Text]:
     """The sides, their lanes, and each divergence."""
     for index, side in enumerate(report.sides):
         yield Text.assemble((letter(index), "bold"), "  ", visible(_clipped(side.spec, 200)))
-        for line in filter(None, [describe_side(side), *side.notes]):
+        for line in filter(None, [_describe(side), *side.notes]):
             yield Text(f"   {visible(line)}", "dim")
         if side.error:
             yield Text(f"   {visible(side.error)}", "red")
@@ -67,15 +72,15 @@ def _label(tokens: Tokens, index: int) -> str:
     return mark + visible(text.translate(_SPACES) or f"#{tokens.ids[index]}")
 
 
-def _columns(report: Report, first: int, last: int) -> Iterator[_Column]:
-    """A column for each divergence and each agreeing slot, from one shared boundary to another."""
+def _columns(report: Report, divergent: dict[int, Mask], first: int, last: int) -> Iterator[_Column]:
+    """A column for each of the alignment's slots, from one shared boundary to another."""
     found = report.divergences
     sides = {index: report.sides[index].tokens for index in found.token_ranges}
     edges = found.boundaries[first : last + 1].tolist()
     cursors = {index: int(np.searchsorted(tokens.starts, edges[0])) for index, tokens in sides.items()}
     for start, end in zip(edges, [*edges[1:], None], strict=True):
         for is_boundary in (True, False) if end is not None else (True,):
-            cells, number = [], None
+            cells, diverges = [], False
             for index, tokens in sides.items():
                 low = cursors[index]
                 if is_boundary:
@@ -85,12 +90,9 @@ def _columns(report: Report, first: int, last: int) -> Iterator[_Column]:
                 cursors[index] = high
                 labels = [_label(tokens, each) for each in range(low, min(high, low + _MOST_TOKENS))]
                 cells.append("│".join(labels + ["…"] * (high - low > _MOST_TOKENS)))
-                ranges = found.token_ranges[index]
-                at = int(np.searchsorted(ranges[:, 1], low, "right"))
-                if high > low and at < len(ranges) and ranges[at, 0] <= low:
-                    number = at
+                diverges |= bool(divergent[index][low:high].any())
             if any(cells) or not is_boundary:
-                yield _Column(start, [cell or "∅" for cell in cells], number)
+                yield _Column(start, [cell or "∅" for cell in cells], diverges)
 
 
 def _stretches(report: Report) -> list[list[int]]:
@@ -116,19 +118,21 @@ def _shown(report: Report) -> list[int]:
 
 
 def _lanes(report: Report, width: int) -> Iterator[Text]:
-    if not report.divergences.token_ranges:
+    found = report.divergences
+    if not found.token_ranges:
         return
+    divergent = {side: found.of_tokens(side, len(report.sides[side].tokens)) >= 0 for side in found.token_ranges}
     room, stretches = width - 4, _stretches(report)
     for first, last in stretches:
         row: list[tuple[_Column, int]] = []
-        for column in _columns(report, first, last):
+        for column in _columns(report, divergent, first, last):
             size = min(max(map(cell_len, column.cells)), room - 1)
             if row and sum(each + 1 for _, each in row) + size + 1 > room:
                 yield from _row(report, row)
                 row = []
             row.append((column, size))
         yield from _row(report, row) if row else ()
-    if stretches != [[0, len(report.divergences.boundaries) - 1]]:
+    if stretches != [[0, len(found.boundaries) - 1]]:
         yield Text("\nThe rest of the text is not drawn. The HTML report has all of it.", "dim")
 
 
@@ -139,11 +143,11 @@ def _row(report: Report, row: list[tuple[_Column, int]]) -> Iterator[Text]:
         for number, (column, size) in enumerate(row):
             cell = column.cells[place]
             cell = set_cell_size(cell, size) if cell_len(cell) <= size else set_cell_size(cell, size - 1) + "…"
-            line.append(cell, "black on yellow" if column.divergence is not None else ("cyan", "")[number % 2])
+            line.append(cell, "black on yellow" if column.diverges else ("cyan", "")[number % 2])
             line.append("│", "dim")
         yield line
-    if any(column.divergence is not None for column, _ in row):
-        marks = " ".join((" " if column.divergence is None else "^") * size for column, size in row)
+    if any(column.diverges for column, _ in row):
+        marks = " ".join(("^" if column.diverges else " ") * size for column, size in row)
         yield Text(f"    {marks}".rstrip(), "yellow")
 
 

@@ -96,6 +96,7 @@ class Page {
       this.channel.isSettled = false;
       this.linkBox.hidden = true;
       this.viewer.show(data.drawing);
+      this.showSize();
       // The address must not go on showing a link to what is no longer here.
       if (location.hash && !data.drawing.replay && !isPending)
         history.replaceState(history.state, "", location.pathname);
@@ -153,6 +154,10 @@ class Page {
     fill(this.problem, ...plainly(problem ?? ""));
     this.host.classList.toggle("stale", Boolean(problem));
     this.editor.area.placeholder = isDecoded ? `The ids say: ${drawn.text.slice(0, 500)}` : "Type or paste a text";
+  }
+
+  showSize() {
+    const drawn = this.viewer.drawing;
     this.size.textContent = drawn
       ? `${grouped(drawn.position(drawn.bytes.length).characters)} characters, ${grouped(drawn.bytes.length)} bytes`
       : "";
