@@ -26,7 +26,9 @@ def header(workspace: Workspace) -> None:
         with st.popover("Open", icon=":material/folder_open:"):
             _text_file(workspace)
             _report_file(workspace)
-        with st.popover("Upload a tokenizer", icon=":material/upload:", key="uploading", on_change="rerun"):
+        # A new key closes the menu. Setting its state instead can be undone by a request already on its way.
+        menu = f"upload{st.session_state.setdefault('uploads_made', 0)}"
+        with st.container(key=menu, width="content"), st.popover("Upload a tokenizer", icon=":material/upload:"):
             _tokenizer_files(workspace)
         with st.popover("Export", icon=":material/download:"):
             _exports(workspace)
@@ -54,7 +56,7 @@ def _report_file(workspace: Workspace) -> None:
 
 def _tokenizer_files(workspace: Workspace) -> None:
     def add() -> None:
-        st.session_state.uploading = False
+        st.session_state.uploads_made += 1
         with workspace.noticing():
             if files := st.session_state.tokenizer_files:
                 workspace.upload([(file.name, file.getvalue()) for file in files])
