@@ -1,19 +1,20 @@
-"""Tokenizer Inspector: see where two tokenizers disagree. docs/api.md describes all that is public."""
+"""Tokenizer Inspector: see where two tokenizers disagree, and why. docs/api.md describes all that is public."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from inspector.model.errors import InspectorError
 
 if TYPE_CHECKING:
-    from inspector.api import compare
+    from inspector.api.comparing import compare
 
 __all__ = ["InspectorError", "compare"]
+
+_MODULES = {"compare": "comparing"}
 
 
 def __getattr__(name: str) -> object:
     # Workers import this package in environments that lack its dependencies.
-    if name == "compare":
-        from inspector.api import compare
-
-        return compare
+    if name in _MODULES:
+        return getattr(import_module(f"inspector.api.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

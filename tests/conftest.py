@@ -13,10 +13,10 @@ from hypothesis import settings
 from tokenizers import Tokenizer
 
 from inspector.engines import hub
-from inspector.engines.libraries.notation import from_byte_level
 from inspector.engines.sources import SAMPLES
 from inspector.model.errors import HubUnreachable
 from inspector.model.hub_source import HubSource
+from inspector.model.notation import from_byte_level
 from scripts.train_samples import RECIPES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)

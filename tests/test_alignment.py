@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import inspector
 from inspector.analysis.alignment import Pair, align
 from inspector.analysis.spans import place_tokens
-from inspector.model.encoding import Encoding, Entry
+from inspector.model.encoding import Encoding
+from inspector.model.notation import Entry
 from tests.support import DIVERGING, PAIR, SMOL
 
 SIZE = 12

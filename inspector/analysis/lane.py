@@ -13,16 +13,18 @@ from inspector.analysis.spans import place_tokens
 from inspector.engines.runners import POOL, LiveRunner, Runner
 from inspector.engines.sources import resolve
 from inspector.engines.trust import Access
+from inspector.model.definition import Definition
 from inspector.model.encoding import Encoding, Info
 from inspector.model.errors import Crashed, HubUnreachable, InspectorError, NeedsTrust, explain
-from inspector.model.limits import encode_seconds
+from inspector.model.limits import LOAD_SECONDS, encode_seconds
+from inspector.model.notation import Notation
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.report import Settings, Side, Status, letter
 from inspector.model.spec import Spec, parse_spec, without_secrets
 from inspector.model.text import count
 from inspector.model.tokens import FAULTS, Tokens
 
-_IDS_ALONE = Info("ids", None, [], [], None, None, None, normalizes=False)
+_IDS_ALONE = Info("ids", None, [], [], None, None, Notation(), normalizes=False)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Lane:
         self.settled = False  # it has loaded or failed to, so its next answer will be quick
         self.offline = False
         self._lock = threading.Lock()
+        self._fetching = threading.Lock()
+        self._definition: tuple[Info, Definition] | None = None
         self._commit: str | None = None
         self._runner: Runner | None = None
         self._failure: tuple[Status, str] | None = None  # kept, or every key press would try again
@@ -83,6 +87,16 @@ class Lane:
             self.settled = True
             status: Status = "held" if isinstance(error, NeedsTrust) else "failed"
             return Outcome(self._described(self.blank(status, explain(error, loading=False)), info))
+
+    def definition(self) -> Definition | None:
+        """Its whole vocabulary and model, or None where it lists none. Raises InspectorError if it can't load."""
+        info = self._load()
+        if not self._runner or not info.fingerprint:
+            return None
+        with self._fetching:
+            if not self._definition or self._definition[0] is not info:
+                self._definition = info, self._runner.call("definition", seconds=LOAD_SECONDS)
+            return self._definition[1]
 
     def decode_pasted(self, lanes: Sequence["Lane"]) -> str:
         """What pasted ids say, or nothing where no side can tell."""
@@ -137,7 +151,7 @@ class Lane:
             notes.append(f"Read with the vocabulary of {letter(lender)}.")
         assert reader
         normalize = partial(reader.call, "normalize_each", seconds=seconds) if vocabulary.normalizes else None
-        tokens = place_tokens(text, encoding, normalize, vocabulary.word_pattern, borrowed=borrowed)
+        tokens = place_tokens(text, encoding, normalize, vocabulary.notation.word_pattern, borrowed=borrowed)
         side = replace(self._described(self.blank("ran"), info), tokens=tokens, decoded=encoding.decoded)
         notes = [*side.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
         return Outcome(replace(side, notes=notes), vocabulary.fingerprint)

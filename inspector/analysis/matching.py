@@ -13,7 +13,7 @@ import numpy as np
 import regex
 
 from inspector.analysis.normalized import any_of
-from inspector.model.encoding import Kind
+from inspector.model.notation import Kind
 from inspector.model.text import Mask, character_starts
 
 WHITESPACE = b" \t\n\r\x0b\x0c"

@@ -4,7 +4,8 @@ import numpy as np
 
 from inspector.analysis.matching import WHITESPACE, Matching
 from inspector.analysis.normalized import Normalized, Normalizer, guess_normalizer, normalize_text
-from inspector.model.encoding import KINDS, Encoding, Entry
+from inspector.model.encoding import Encoding
+from inspector.model.notation import KINDS, Entry
 from inspector.model.text import Column, Mask
 from inspector.model.tokens import FAULTS, INSERTED, MISSING, Tokens
 

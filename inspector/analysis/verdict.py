@@ -3,7 +3,8 @@
 import numpy as np
 
 from inspector.analysis.alignment import Pair, align
-from inspector.model.report import Finding, Replay, Report, Settings, Side, letter
+from inspector.model.findings import Finding
+from inspector.model.report import Replay, Report, Settings, Side, letter
 from inspector.model.text import count, line_and_column
 from inspector.model.tokens import Divergences
 

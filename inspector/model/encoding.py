@@ -2,18 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
 
-Kind = Literal["ordinary", "special", "added", "byte", "unknown", "inserted"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-
-
-class Entry(NamedTuple):
-    """One id of a vocabulary: how the library writes it, and the bytes that it stands for."""
-
-    piece: str
-    data: bytes
-    kind: Kind = "ordinary"
+from inspector.model.notation import Entry, Notation
 
 
 @dataclass(frozen=True)
@@ -34,8 +24,7 @@ class Info:
     vocabulary_size: int | None
     # A hash of each entry's bytes and word position, so that vocabularies compare without leaving their workers.
     fingerprint: Sequence[int] | None
-    # Set where an unknown token stands for a whole word: the regular expression for one word.
-    word_pattern: str | None
+    notation: Notation
     normalizes: bool
 
 

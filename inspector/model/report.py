@@ -1,11 +1,12 @@
 """The one result that feeds the page, the terminal, links and every export. Attributes mirror the JSON."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from inspector.model.encoding import SpecialToken
+from inspector.model.findings import Finding, NotRun
 from inspector.model.tokens import Divergences, Tokens
 
 REPORT_FORMAT = 1
@@ -23,10 +24,24 @@ class Settings:
     add_special: bool = False
     parse_special: bool = True
     related: bool = False  # the sides should match, whatever their vocabularies
+    split_at: int | None = None  # where the prompt ends, in code points
+
+    @property
+    def flags(self) -> list[str]:
+        """The arguments of `compare` that give these settings."""
+        switches = {"--add-special": self.add_special, "--no-parse-special": not self.parse_special}
+        flags = [flag for flag, is_on in (switches | {"--related": self.related}).items() if is_on]
+        return flags + ([] if self.split_at is None else ["--split-at", str(self.split_at)])
+
+    @classmethod
+    def of_flags(cls, flags: list[str]) -> "Settings":
+        split_at = int(flags[flags.index("--split-at") + 1]) if "--split-at" in flags else None
+        return cls("--add-special" in flags, "--no-parse-special" not in flags, "--related" in flags, split_at)
 
     def __str__(self) -> str:
         adding, parsing = ("on" if each else "off" for each in (self.add_special, self.parse_special))
-        return f"Add special tokens: {adding}. Parse special tokens: {parsing}."
+        prompt = "" if self.split_at is None else f" The prompt ends at character {self.split_at:,}."
+        return f"Add special tokens: {adding}. Parse special tokens: {parsing}.{prompt}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,7 @@ class Side:
     related: list[int] = field(default_factory=list)
     recorded: bool = False
     decoded: str | None = None
+    text: str | None = None  # in a chat, what this side's template rendered
     tokens: Tokens = field(default_factory=Tokens.none)
 
     @property
@@ -56,16 +72,12 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Finding:
-    code: str
-    severity: Literal["error", "warning", "info"]
-    confidence: Literal["proved", "observed", "inferred"]
-    sides: list[int]
-    message: str
-    fix: str | None = None
-    span: list[int] | None = None
-    witness: str | None = None
-    flags: list[str] = field(default_factory=list)
+class Table:
+    """A part of a report that every export prints alike. Anyone's text goes into a cell through `literal`."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[str | int | float | None]]
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,10 @@ class Replay:
 
 @dataclass(frozen=True)
 class Report:
+    """A comparison on one text. An audit, a scan and a chat extend it, and hold their most telling text here."""
+
+    title: ClassVar[str] = "Tokenizer comparison"
+
     text: str
     settings: Settings
     verdict: str
@@ -86,12 +102,26 @@ class Report:
     findings: list[Finding]
     replay: Replay | None = None
     format: int = REPORT_FORMAT
+    not_run: list[NotRun] = field(default_factory=list)
 
     @property
     def agree(self) -> bool:
         return bool(self.sides) and all(
             side.has_tokens and np.array_equal(side.tokens.ids, self.sides[0].tokens.ids) for side in self.sides
         )
+
+    @property
+    def passed(self) -> bool:
+        """What exit status 0 stands for."""
+        return self.agree and not any(finding.severity == "error" for finding in self.findings)
+
+    def tables(self) -> list[Table]:
+        """What an extension adds to the terminal, Markdown and HTML reports."""
+        return []
+
+    def additions(self) -> dict[str, object]:
+        """What an extension adds to the JSON report."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -114,3 +144,4 @@ class Case:
     settings: Settings = Settings()
     view: View = View()
     seen: list[Side] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # the sender's

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector.model.encoding import KINDS, Entry, Kind
+from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.text import Column, Mask
 
 Fault = Literal["not-in-text", "not-in-vocabulary"]

@@ -1,16 +1,13 @@
 """Every export format, by name."""
 
-from typing import Literal
-
 from inspector.model.errors import InspectorError
 from inspector.model.report import Report
+from inspector.reports import Format
 from inspector.reports.html import write_html
 from inspector.reports.json_report import write_json
 from inspector.reports.link import LOCAL_ADDRESS
 from inspector.reports.markdown import write_markdown
 from inspector.reports.terminal import write_terminal
-
-Format = Literal["text", "json", "markdown", "html", "csv"]
 
 
 def export(report: Report, form: Format, address: str = LOCAL_ADDRESS) -> str:

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from inspector.model.encoding import KINDS, Entry, Kind, SpecialToken
+from inspector.model.encoding import SpecialToken
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_REPORT_BYTES, MAX_SIDES
+from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.report import REPORT_FORMAT, Case, Report, Settings, Side
 from inspector.model.text import check_text, literal, visible
 from inspector.model.tokens import FAULTS, Fault, Tokens
@@ -34,7 +35,10 @@ def write_json(report: Report) -> str:
         "sides": _block("[]", map(_side, report.sides), 1),
         "divergences": _block("[]", divergences, 1),
         "findings": _block("[]", (_json(asdict(finding)) for finding in report.findings), 1),
+        "not_run": _block("[]", (_json(asdict(each)) for each in report.not_run), 1),
     }
+    for key, value in report.additions().items():
+        fields[key] = _block("[]", map(_json, value), 1) if isinstance(value, list) else _json(value)
     return _object(fields, 0) + "\n"
 
 
@@ -55,6 +59,7 @@ def _object(fields: dict[str, str], depth: int) -> str:
 def _side(side: Side) -> str:
     fields = {key: _json(value) for key, value in facts_of(side).items()}
     fields |= {"ids": json.dumps(side.ids), "decoded": _json(side.decoded)}
+    fields |= {} if side.text is None else {"text": literal(side.text)}
     fields["tokens"] = _block("[]", _tokens(side.tokens), 3)
     fields["special_tokens"] = _block("[]", (_json(asdict(token)) for token in side.special_tokens), 3)
     return _object(fields, 2)

@@ -12,9 +12,9 @@ from urllib.parse import parse_qs
 import numpy as np
 from pydantic import BaseModel, Field
 
-from inspector.model.encoding import KINDS, Entry
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_UNPACKED_LINK_BYTES
+from inspector.model.notation import KINDS, Entry
 from inspector.model.report import Case, Report, Settings, Side, View
 from inspector.model.text import Column, check_text, to_characters
 from inspector.model.tokens import FAULTS, Tokens

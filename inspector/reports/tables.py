@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from inspector.model.encoding import KINDS
+from inspector.model.notation import KINDS
 from inspector.model.report import Report, letter
 from inspector.model.text import line_and_column, literal
 from inspector.model.tokens import FAULTS

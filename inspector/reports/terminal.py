@@ -7,7 +7,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from inspector.model.encoding import KINDS
+from inspector.model.notation import KINDS
 from inspector.model.report import Report, Side, letter
 from inspector.model.text import Mask, count, line_and_column, literal, visible
 from inspector.model.tokens import Tokens

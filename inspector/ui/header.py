@@ -6,7 +6,8 @@ from functools import partial
 import streamlit as st
 
 from inspector.model.text import read_text
-from inspector.reports.export import Format, export
+from inspector.reports import Format
+from inspector.reports.export import export
 from inspector.reports.json_report import read_report
 from inspector.ui.workspace import Workspace
 

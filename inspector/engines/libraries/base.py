@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.engines.libraries.notation import Notation
-from inspector.model.encoding import Encoding, Entry, Info, SpecialToken
+from inspector.model.definition import Definition, Model
+from inspector.model.encoding import Encoding, Info, SpecialToken
 from inspector.model.errors import InspectorError, did_you_mean, summary
+from inspector.model.notation import Entry, Notation
 from inspector.model.spec import SIDE_OPTIONS, Options, Value
 
 
@@ -67,6 +68,9 @@ class Engine(ABC):
     def normalize(self, text: str) -> str:
         return text
 
+    def model(self) -> Model:
+        return Model()
+
     # What a worker's parent calls.
 
     def info(self) -> Info:
@@ -87,12 +91,20 @@ class Engine(ABC):
             special_tokens=special_tokens,
             vocabulary_size=len(fingerprint) or None,
             fingerprint=fingerprint or None,
-            word_pattern=self.notation.word_pattern,
+            notation=self.notation,
             normalizes=self.normalizes,
         )
 
     def run(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         return self.describe(self.encode(text, add_special, parse_special))
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        """Ids alone, by the library's quickest way."""
+        return [list(self.encode(text, add_special, parse_special).ids) for text in texts]
+
+    def definition(self) -> Definition:
+        entries = {each: entry for each in self.vocabulary() or () if (entry := self.entry(each))}
+        return Definition(entries, self.notation, self.model())
 
     def describe(self, encoding: Encoding) -> Encoding:
         """Add this tokenizer's entries and decoded text to ids, which may be another side's."""

@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, as_ids, flat
-from inspector.engines.libraries.notation import Notation
-from inspector.model.encoding import Encoding, Entry
+from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
+from inspector.model.notation import Entry, Notation
 
 
 def load(plan: Plan) -> Engine:

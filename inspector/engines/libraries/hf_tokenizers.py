@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids, flat
-from inspector.engines.libraries.notation import BERT_WORD, Notation, from_byte_level
-from inspector.model.encoding import Encoding, Entry
+from inspector.model.encoding import Encoding
+from inspector.model.notation import BERT_WORD, Entry, Notation, from_byte_level
 
 ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
 

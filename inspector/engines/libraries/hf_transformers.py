@@ -8,9 +8,9 @@ from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
 from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine
-from inspector.engines.libraries.notation import Notation
-from inspector.model.encoding import Encoding, Entry
+from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.notation import Entry, Notation
 
 ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 # These change how text is tokenized and nothing else, so a link may set them.

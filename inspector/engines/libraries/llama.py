@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, added_around
-from inspector.engines.libraries.notation import BERT_WORD, Notation, plain_piece
-from inspector.model.encoding import Encoding, Entry, Info, Kind
+from inspector.model.encoding import Encoding, Info
 from inspector.model.errors import InspectorError
+from inspector.model.notation import BERT_WORD, Entry, Kind, Notation, plain_piece
 
 _WARNING, _ERROR = 3, 4  # ggml_log_level
 _MODELS = {1: "SentencePiece BPE", 2: "BPE", 3: "WordPiece", 4: "Unigram"}

@@ -8,7 +8,6 @@ from typing import Any
 
 from inspector.engines.file_types import file_type
 from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids
-from inspector.engines.libraries.notation import plain_piece
 from inspector.engines.libraries.rank_tables import (
     PRESETS,
     RankTable,
@@ -16,8 +15,9 @@ from inspector.engines.libraries.rank_tables import (
     read_tekken,
     read_vocab_and_merges,
 )
-from inspector.model.encoding import Encoding, Entry
+from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.notation import Entry, plain_piece
 
 _READERS = {"ranks": read_rank_file, "tekken": read_tekken, "vocab": read_vocab_and_merges}
 

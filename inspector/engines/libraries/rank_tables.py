@@ -8,8 +8,8 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspector.engines.libraries.notation import from_byte_level
 from inspector.model.errors import InspectorError
+from inspector.model.notation import from_byte_level
 
 
 @dataclass

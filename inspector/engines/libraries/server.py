@@ -7,10 +7,10 @@ from typing import Any
 import httpx
 
 from inspector.engines.libraries.base import Engine, Plan, added_around, as_ids
-from inspector.engines.libraries.notation import Notation, plain_piece
-from inspector.model.encoding import Encoding, Entry
+from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
 from inspector.model.limits import SERVER_SECONDS
+from inspector.model.notation import Entry, Notation, plain_piece
 
 API_KEY_VARIABLE = "TOKINSPECT_API_KEY"
 

@@ -3,17 +3,32 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
 
-from inspector.model.encoding import Entry
+Kind = Literal["ordinary", "special", "added", "byte", "unknown", "inserted"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 _UNSHIFT = {256 + position: byte for position, byte in enumerate(_SHIFTED)}
+_SHIFT = {byte: shifted for shifted, byte in _UNSHIFT.items()}
 _BYTE_PIECE = re.compile("<0x([0-9A-Fa-f]{2})>")
 
 # For the regex package: one punctuation mark, or a run of anything else but spaces.
 _PUNCTUATION = r"\p{P}!-/:-@\[-`{-~"
 BERT_WORD = rf"[{_PUNCTUATION}]|[^\s{_PUNCTUATION}]+"
+
+
+class Entry(NamedTuple):
+    """One id of a vocabulary: how the library writes it, and the bytes that it stands for."""
+
+    piece: str
+    data: bytes
+    kind: Kind = "ordinary"
+
+
+def to_byte_level(data: bytes) -> str:
+    return data.decode("latin-1").translate(_SHIFT)
 
 
 def from_byte_level(piece: str) -> bytes:
@@ -40,7 +55,7 @@ class Notation:
     space: str = ""  # what stands for a space
     continuation: str = ""  # starts a piece from the middle of a word
     word_end: str = ""
-    word_pattern: str | None = None
+    word_pattern: str | None = None  # where an unknown token stands for a whole word: the regular expression for one
 
     @classmethod
     def guess(cls, pieces: Collection[str]) -> "Notation":
@@ -64,6 +79,16 @@ class Notation:
 
     def spaced(self, text: str) -> str:
         return text.replace(self.space, " ") if self.space else text
+
+    def write(self, data: bytes) -> str:
+        """Bytes as a model of this notation takes them."""
+        if self.byte_level:
+            return to_byte_level(data)
+        return data.decode(errors="replace").replace(" ", self.space or " ")
+
+    def key(self, entry: Entry) -> bytes:
+        """What a piece is in any notation. The byte token for "a" is not the piece "a", so it gets a mark."""
+        return b"\xff\xff" + entry.data if entry.kind == "byte" else self.positioned(entry)
 
     def positioned(self, entry: Entry) -> bytes:
         """An entry's bytes, with a space where its notation says that a word starts or ends."""

@@ -1,0 +1,44 @@
+"""The `tokinspect` command. Each module here is one command, and imports its work only when it runs."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from inspector.cli.compare import compare
+from inspector.cli.replay import replay
+from inspector.cli.serve import serve
+from inspector.model.errors import InspectorError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (serve, compare, replay):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def start(
+    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """See where tokenizers disagree, and why. With no command, start the app."""
+    if show_version:
+        print(version("tokenizer-inspector"))
+        raise typer.Exit
+    if not context.invoked_subcommand:
+        serve()
+
+
+def main() -> None:
+    try:
+        app()
+    except InspectorError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename or 'Output'}: {error.strerror}. Check the path and its permissions.")
+
+
+def _fail(message: str) -> NoReturn:
+    from inspector.cli.output import say_error
+
+    say_error(message)
+    sys.exit(2)

@@ -1,0 +1,41 @@
+"""`tokinspect compare`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inspector.cli.options import AddSpecial, FormatOption, Output, ParseSpecial, Related, Tokenizers
+from inspector.model.errors import InspectorError
+
+
+def compare(
+    tokenizers: Tokenizers,
+    text: Annotated[str | None, typer.Argument(help="The text. Without it or --file, standard input.")] = None,
+    file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the text from here, exactly.")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of the file or standard input.")] = "utf-8",
+    add_special: AddSpecial = False,
+    parse_special: ParseSpecial = True,
+    related: Related = False,
+    form: FormatOption = "text",
+    output: Output = None,
+) -> None:
+    """Show where and why tokenizers differ on a text. Exits 0 if all is well, 1 if not, 2 if one could not run."""
+    from inspector.analysis.comparison import Comparison
+    from inspector.cli.output import await_report, finish
+    from inspector.engines.trust import Access
+    from inspector.model.report import Settings
+    from inspector.model.text import read_text
+
+    if text is not None and file:
+        raise InspectorError("There is both a text and --file. Give one.")
+    comparison = Comparison(tokenizers, Access())
+    if file:
+        with file.open("rb") as opened:
+            text = read_text(opened, encoding, chooser="--encoding")
+    elif text is None and sys.stdin and not sys.stdin.isatty():
+        text = read_text(sys.stdin.buffer, encoding, chooser="--encoding")
+    elif text is None and not any(lane.is_pasted for lane in comparison.lanes):
+        raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")
+    finish(await_report(comparison, text or "", Settings(add_special, parse_special, related)), form, output)

@@ -1,0 +1,46 @@
+"""All that a tokenizer says of itself, apart from any text. It is large, so it leaves its worker only on request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from inspector.model.notation import Entry, Notation
+
+# How a chunk is cut. The first three are BPE, ordered by a list of merges, by id, or by score.
+Algorithm = Literal["merges", "ranks", "scores", "unigram", "wordpiece"]
+
+
+@dataclass
+class Model:
+    algorithm: Algorithm | None = None
+    merges: Sequence[int] = ()  # left id, right id, left id... best first
+    scores: Sequence[float] = ()  # by id
+    whole_words: bool | None = False  # a chunk that is in the vocabulary skips the merges; None where unknown
+
+
+@dataclass
+class Definition:
+    entries: dict[int, Entry]
+    notation: Notation
+    model: Model
+
+    @cached_property
+    def keys(self) -> dict[int, bytes]:
+        """What each id is, whatever the notation: its bytes and word position. Equal keys are the same piece."""
+        return {each: self.notation.key(entry) for each, entry in self.entries.items()}
+
+    @cached_property
+    def ids(self) -> dict[bytes, int]:
+        return {key: each for each, key in reversed(self.keys.items())}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A pipeline's settings in words, by stage, and what its files declare."""
+
+    loaded: dict[str, list[str]] = field(default_factory=dict)
+    saved: dict[str, list[str]] | None = None  # as the files hold them, where a loader stands between
+    overridden_by: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
+    declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that says so
+    model_size: int | None = None  # the model's vocab_size
