@@ -1,11 +1,17 @@
 """The app's entry point: `streamlit run app.py`."""
 
+from pathlib import Path
+
 import streamlit as st
+
+from inspector.ui.shell import PAGES
 
 
 def main() -> None:
     st.set_page_config(page_title="Tokenizer Inspector", page_icon="🔍", layout="wide")
-    st.navigation([st.Page("pages/compare.py", title="Compare", default=True)], position="top").run()
+    names = [name for name in PAGES if Path(__file__).with_name("pages").joinpath(f"{name}.py").exists()]
+    pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == "compare") for name in names]
+    st.navigation(pages, position="top").run()
 
 
 # With a plain script, a deep link into a fresh server would skip this file for the one in pages/.

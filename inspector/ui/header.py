@@ -4,6 +4,7 @@ import io
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from inspector.model.text import read_text
 from inspector.reports import Format
@@ -20,19 +21,33 @@ _EXPORTS: list[tuple[Format, str, str, str]] = [
 ]
 
 
-def header(workspace: Workspace) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader("Tokenizer Inspector", anchor=False, width="content")
-        st.space("stretch")
+def compare_header(workspace: Workspace, address: str) -> None:
+    with _title_row():
         with st.popover("Open", icon=":material/folder_open:"):
             _text_file(workspace)
             _report_file(workspace)
-        # A new key closes the menu. Setting its state instead can be undone by a request already on its way.
-        menu = f"upload{st.session_state.setdefault('uploads_made', 0)}"
-        with st.container(key=menu, width="content"), st.popover("Upload a tokenizer", icon=":material/upload:"):
-            _tokenizer_files(workspace)
+        _upload_menu(workspace)
         with st.popover("Export", icon=":material/download:"):
-            _exports(workspace)
+            _exports(workspace, address)
+
+
+def sides_header(workspace: Workspace) -> None:
+    with _title_row():
+        _upload_menu(workspace)
+
+
+def _title_row() -> DeltaGenerator:
+    row = st.container(horizontal=True, vertical_alignment="center")
+    row.subheader("Tokenizer Inspector", anchor=False, width="content")
+    row.space("stretch")
+    return row
+
+
+def _upload_menu(workspace: Workspace) -> None:
+    # A new key closes the menu. Setting its state instead can be undone by a request already on its way.
+    menu = f"upload{st.session_state.setdefault('uploads_made', 0)}"
+    with st.container(key=menu, width="content"), st.popover("Upload a tokenizer", icon=":material/upload:"):
+        _tokenizer_files(workspace)
 
 
 def _text_file(workspace: Workspace) -> None:
@@ -72,9 +87,7 @@ def _tokenizer_files(workspace: Workspace) -> None:
         st.form_submit_button("Add as a side", type="primary", on_click=add)
 
 
-def _exports(workspace: Workspace) -> None:
-    address = st.context.url or ""
-
+def _exports(workspace: Workspace, address: str) -> None:
     def build(form: Format) -> str:
         # On the click, since typing reruns the lanes but not this menu.
         return export(workspace.report, form, address)

@@ -3,14 +3,11 @@
 The browser keeps one request in flight. Each says what changed and which drawing it already has.
 """
 
-import ipaddress
-import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from importlib.resources import files
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -21,6 +18,8 @@ from inspector.reports.drawing import VIEWER, bundle, card_data, drawing_data
 from inspector.reports.link import write_link
 from inspector.ui.suggestions import SUGGESTIONS, TEMPLATES
 from inspector.ui.workspace import Workspace
+
+Parts = Literal["sides", "switches", "all"]  # each shows what those before it do
 
 
 @dataclass
@@ -33,28 +32,6 @@ class _Exchange:
     link: str | None = None
 
 
-def current_workspace() -> Workspace:
-    if "workspace" not in st.session_state:
-        st.session_state.workspace, st.session_state.exchange = Workspace(shared=_is_shared()), _Exchange()
-    workspace: Workspace = st.session_state.workspace
-    return workspace
-
-
-def _is_shared() -> bool:
-    """The headers count too: a proxy or a rebound DNS name brings strangers to a loopback address."""
-    headers = st.context.headers
-    hosts = [st.get_option("server.address"), urlsplit(f"//{headers.get('Host', '')}").hostname]
-    hosts += [urlsplit(headers["Origin"]).hostname] if "Origin" in headers else []
-    return bool(os.environ.get("TOKINSPECT_SHARED")) or not all(map(_is_loopback, hosts))
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
 @cache
 def _component() -> Callable[..., object]:
     folders = VIEWER, files("inspector.ui") / "web"
@@ -63,31 +40,39 @@ def _component() -> Callable[..., object]:
 
 @st.fragment(key="workbench")
 def workbench(workspace: Workspace) -> None:
-    exchange: _Exchange = st.session_state.exchange
-    workspace.refresh()
+    draw_component(workspace, "all")
+
+
+def draw_component(workspace: Workspace, parts: Parts) -> None:
+    exchange: _Exchange = st.session_state.setdefault("exchange", _Exchange())
+    workspace.refresh(with_text=parts == "all")
     on_request = partial(_receive, workspace, exchange)
-    _component()(key="component", data=_answer(workspace, exchange), on_request_change=on_request)
+    _component()(key="component", data=_answer(workspace, exchange, parts), on_request_change=on_request)
 
 
-def _answer(workspace: Workspace, exchange: _Exchange) -> dict[str, Any]:
+def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str, Any]:
     report, problem, drawing = workspace.report, workspace.text_problem, None
     if report is not exchange.drawn:
         exchange.drawn, exchange.version = report, exchange.version + 1
-    if exchange.version != exchange.known_version:
+    if parts == "all" and exchange.version != exchange.known_version:
         try:
             drawing = drawing_data(report)
         except InspectorError as error:
             problem = str(error)
     lanes = workspace.comparison.lanes
     is_behind = exchange.known_epoch != workspace.epoch
+    beside_card = {} if parts == "all" else {"token_count": None}
     return {
+        "parts": parts,
         "workspace": workspace.id,
         "answered": exchange.answered,
         "epoch": workspace.epoch,
         "version": exchange.version,
         "case": {"text": workspace.text, "view": asdict(workspace.view)} if is_behind else None,
         "drawing": drawing,
-        "sides": [card_data(side) | {"key": lane.key} for side, lane in zip(report.sides, lanes, strict=False)],
+        "sides": [
+            card_data(side) | beside_card | {"key": lane.key} for side, lane in zip(report.sides, lanes, strict=False)
+        ],
         "settings": asdict(workspace.settings),
         "notice": workspace.notice,
         "problem": problem,

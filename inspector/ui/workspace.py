@@ -57,6 +57,17 @@ class Workspace:
         self.replace_text(case.text)
         self.view = case.view
 
+    def open_own_case(self, case: Case) -> None:
+        """A case from another page. Its sides that are here already stay as they are, trust and all."""
+        unclaimed = list(self.comparison.lanes)
+        self.open_case(case)
+        lanes = list(self.comparison.lanes)
+        for index, spec in enumerate(case.specs):
+            if kept := next((lane for lane in unclaimed if spec in (lane.written, lane.blank("ran").spec)), None):
+                unclaimed.remove(kept)
+                lanes[index] = kept
+        self.comparison.arrange(lanes)
+
     def replace_text(self, text: str) -> None:
         self.text, self.text_problem, self.epoch = text, None, self.epoch + 1
         self.view = replace(self.view, token=None, divergence=None)
@@ -116,12 +127,19 @@ class Workspace:
         self.refresh()
         if self.text_problem:
             raise InspectorError(self.text_problem)
-        if any(side.status == "pending" for side in self.report.sides):
+        if self.is_loading:
             raise InspectorError("A tokenizer is still at work. Try again when it is done, or remove it.")
         return self.report
 
-    def refresh(self) -> None:
-        """Bring the report up to date. An edit waits for warm sides, so that lanes don't blink; nothing else waits."""
+    @property
+    def is_loading(self) -> bool:
+        return not self.epoch or any(side.status == "pending" for side in self.report.sides)
+
+    def refresh(self, *, with_text: bool = True) -> None:
+        """Bring the report up to date. An edit waits for warm sides, so that lanes don't blink; nothing else waits.
+
+        Without the text, the report says only how each side loaded.
+        """
         if self._on_example and any(lane.offline for lane in self.comparison.lanes):
             self._arrange([Lane(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
             self.notice = (
@@ -131,6 +149,6 @@ class Workspace:
         is_warm_edit = self._edited and all(lane.settled for lane in self.comparison.lanes)
         patience, self._edited = 1 + len(self.text) / 200_000 if is_warm_edit else _GLANCE_SECONDS, False
         try:
-            self.report = self.comparison.report(self.text, self.settings, patience=patience)
+            self.report = self.comparison.report(self.text if with_text else "", self.settings, patience=patience)
         except InspectorError as error:  # pasted ids that decode to too long a text
             self.notice = str(error)

@@ -46,7 +46,12 @@ class Page {
     this.linkBox = el("input", { type: "text", readonly: true, "aria-label": "Link", hidden: true });
     this.host = el("div", { class: "viewer" });
     const options = [
-      el("label", { title: "Show and type \\r, \\t, \\u200b and other escapes." }, this.editor.escapes, "Escapes"),
+      el(
+        "label",
+        { class: "escapes", title: "Show and type \\r, \\t, \\u200b and other escapes." },
+        this.editor.escapes,
+        "Escapes",
+      ),
       ...SWITCHES.map(([, label, title], index) => el("label", { title }, this.switches[index], label)),
     ];
     const editing = el(
@@ -56,14 +61,14 @@ class Page {
       el("div", { class: "options" }, ...options, this.size),
     );
     const root = el("div", { class: "inspector" }, this.notice, this.picker.element, editing, this.problem, this.host);
-    parent.append(root);
+    this.root = parent.appendChild(root);
     this.viewer = new Viewer(this.host, this.view, [this.copyButton, this.linkBox]);
 
     this.listeners = new AbortController();
     const { signal } = this.listeners;
     addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
     addEventListener("hashchange", () => this.channel.send({ type: "open", link: location.href }), { signal });
-    addEventListener("pagehide", () => this.epoch && keepForReload(this.onScreen(this.data)), { signal });
+    addEventListener("pagehide", () => this.keep(), { signal });
     // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
     for (const type of ["keydown", "keyup"]) root.addEventListener(type, (event) => event.stopPropagation());
   }
@@ -80,6 +85,7 @@ class Page {
   update(data) {
     const before = this.data;
     this.data = data;
+    this.root.dataset.parts = data.parts;
     if (data.workspace !== before?.workspace) this.connect(before);
     const action = this.channel.receive(data.answered);
     const isPending = data.sides.some((/** @type {{status: string}} */ side) => side.status === "pending");
@@ -108,6 +114,7 @@ class Page {
     this.showMessages();
     if (data.notice && data.notice !== before?.notice) this.notice.scrollIntoView({ block: "nearest" });
     if (action?.type === "link" && data.link) this.copyLink(data.link);
+    this.channel.isSettled ||= data.parts !== "all"; // only Compare has anything to catch up
     this.channel.resume(isPending);
   }
 
@@ -136,6 +143,10 @@ class Page {
   onScreen({ sides, settings }) {
     const specs = sides.map((/** @type {{spec: string}} */ side) => side.spec);
     return { text: this.editor.text, specs, settings, view: this.view };
+  }
+
+  keep() {
+    if (this.epoch) keepForReload(this.onScreen(this.data));
   }
 
   sendSettings() {
@@ -182,6 +193,7 @@ class Page {
   }
 
   close() {
+    this.keep(); // the next page may have no component to do it
     this.listeners.abort();
     this.viewer.resizes.disconnect();
     this.channel.stop();
