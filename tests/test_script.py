@@ -1,0 +1,242 @@
+"""The repro script is really run, and must give the ids that our engines gave."""
+
+import ast
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
+
+import inspector
+from inspector.analysis.comparison import Comparison
+from inspector.engines.trust import Access
+from inspector.model.findings import Finding
+from inspector.model.report import Report, Settings
+from inspector.model.spec import Spec
+from inspector.reports.script import write_script
+from inspector.reports.script.quoting import short_expression
+from inspector.ui.uploads import Uploads
+from tests.support import DIVERGING, HOSTILE, PAIR, SMOL, answering, texts
+from tests.test_servers import KEY, llama_server  # noqa: F401
+
+TEXT = DIVERGING + " '''\"\"\" \\n\\ {x} <|endoftext|><s><tool>" + HOSTILE + "\\"
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run a script. Gives what it printed for each side, all its output, and its last error."""
+
+    def run(script):
+        assert script.isascii()
+        (tmp_path / "repro.py").write_text(script + "\nimport sys; assert 'inspector' not in sys.modules")
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])  # for uv
+        command, environment = [sys.executable, "repro.py"], os.environ | {"PATH": path}
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=environment, check=False)
+        sides = [ast.literal_eval(line[2:]) for line in done.stdout.splitlines() if line[1:3] == " {"]
+        return sides, done.stdout, done.stderr.splitlines()[-1] if done.returncode else None
+
+    return run
+
+
+def about(report, code=None, sides=(0,), **fields):
+    findings = [Finding(code, "error", "observed", list(sides), "A message.", **fields)] if code else []
+    return replace(report, findings=findings)
+
+
+def check(run, report):
+    """Both the ids and the decoded text are the report's."""
+    assert [side.error for side in report.sides] == [None] * len(report.sides)
+    sides, _, error = run(write_script(about(report, "decoding", range(len(report.sides)))))
+    assert error in (None, "AssertionError: the decoded texts differ")
+    assert [side["ids"] for side in sides] == [side.ids for side in report.sides]
+    assert [side["decoded"] for side in sides[:1]] == [report.sides[0].decoded]
+    return sides
+
+
+def test_it_fails_where_the_ids_differ_and_names_the_versions(run):
+    report = inspector.compare(PAIR, TEXT)
+    script = write_script(about(report))
+    sides, _, error = run(script)
+    assert (sides, error) == ([{"ids": side.ids} for side in report.sides], "AssertionError: the ids differ")
+    assert f"pip install tokenizers=={report.sides[0].version}\n" in script
+    assert run(write_script(inspector.compare(PAIR, "the flour")))[2] is None
+
+
+@pytest.mark.parametrize("switches", [{}, {"add_special": True, "parse_special": False}])
+def test_files_and_folders(run, files, tmp_path, switches):
+    shutil.copy(files / "ranks.model", tmp_path / "ranks")
+    specs = [
+        f"tokenizers:{files}",
+        f"{files}/tokenizer.json,parse_special=false",
+        f"{files}/ranks.model,preset=cl100k,special=<s>:900",
+        rf"{tmp_path}/ranks,pattern=\S+|\s",
+        f"{files}/vocab.json",
+        f"{files}/tekken.json",
+        f"tiktoken:{files}",
+        f"sentencepiece:{files}/spm,add_bos=true",
+        f"{files}/spm/tokenizer.model",
+        f"{files}/spm,add_bos_token=true",
+        f"{files}/spm,class=LlamaTokenizer,add_prefix_space=false,add_special=true,name=x",
+        "ids:[5, 6]",
+    ]
+    check(run, inspector.compare(specs, TEXT, **switches))
+
+
+def test_the_hub_at_the_commit_that_ran(run, gpt2):
+    specs = [SMOL, f"tokenizers:{SMOL}", "tiktoken:openai-community/gpt2", "openai-community/gpt2/vocab.json"]
+    specs += ["sentencepiece:google-t5/t5-small", "google-t5/t5-small/spiece.model"]
+    report = inspector.compare(specs, TEXT, add_special=True)
+    check(run, report)
+    assert all(f"revision='{side.commit}'" in write_script(about(report)) for side in report.sides)
+
+
+def test_pinned_releases_run_apart(run, gpt2):
+    report = inspector.compare(["openai/whisper-tiny", "transformers==4.57.6:openai/whisper-tiny"], "n != 0 '\\")
+    assert [side["decoded"] for side in check(run, report)] == ["n != 0 '\\", "n!= 0 '\\"]
+
+
+def test_gguf_with_another_pre_tokenizer(run, llama_cpp, gguf_model):
+    specs = [gguf_model, f"{gguf_model},pre=smollm", f"{gguf_model},add_special=true,parse_special=false"]
+    sides = check(run, inspector.compare(specs, TEXT))
+    assert len({tuple(side["ids"]) for side in sides}) == 3
+
+
+def test_a_llama_server(run, llama_server, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
+    report = inspector.compare([f"{llama_server}/v1/,add_special=true,parse_special=false"], TEXT)
+    check(run, report)
+    assert KEY not in write_script(report)
+    assert "would send the text" in write_script(report)
+
+
+def test_a_vllm_server(run, files):
+    tokenizer = Tokenizer.from_file(str(files / "tokenizer.json"))
+
+    def answer(request, body):
+        reply, fields = {"data": [{"id": "base", "owned_by": "vllm"}]}, json.loads(body or "{}")
+        if request.path == "/tokenize":
+            reply = {"tokens": [0] * fields["add_special_tokens"] + tokenizer.encode(fields["prompt"]).ids}
+        elif request.path == "/detokenize":
+            reply = {"prompt": tokenizer.decode(fields["tokens"], skip_special_tokens=False)}
+        return 200, {}, json.dumps(reply).encode()
+
+    with answering(answer) as address:
+        check(run, inspector.compare([address, PAIR[1]], TEXT))
+
+
+def test_own_code_and_live_objects(run, files, code, tmp_path, monkeypatch):
+    load = f"import tokenizers, numpy\ninner = tokenizers.Tokenizer.from_file('{files}/tokenizer.json')\n"
+    shouting = "class T(transformers.PreTrainedTokenizerFast):\n def encode(s, t): return super().encode(t.upper())\n"
+    specs = [
+        code(load + "tokenizer = inner", "plain.py"),
+        code(load + "tokenizer = lambda text, bos: numpy.array([[0] * bos + inner.encode(text).ids])", "function.py"),
+        code(load + f"import transformers\n{shouting}tokenizer = T(tokenizer_object=inner)", "shouting.py"),
+        "python:plain:tokenizer",
+        lambda text: [1, 2],
+    ]
+    monkeypatch.chdir(tmp_path)
+    check(run, inspector.compare(specs, TEXT, add_special=True, parse_special=False))
+
+
+def test_uploads_are_read_from_the_current_folder(run, files, tmp_path):
+    uploads, groups = Uploads(), [["tokenizer.json"], ["vocab.json", "merges.txt"]]
+    specs = [
+        uploads.add([(name, shutil.copy(files / name, tmp_path / name).read_bytes()) for name in each])
+        for each in groups
+    ]
+    check(run, Comparison(specs, Access(uploads=uploads.paths)).report(TEXT, Settings()))
+
+
+def test_a_witness_stands_in_for_the_text_but_not_beside_pasted_ids(run):
+    report = inspector.compare([*PAIR, "ids:[5, 6]"], TEXT)
+    witness = {"witness": "\n\n1<|endoftext|>", "flags": ["--no-parse-special"]}
+    expected = inspector.compare(PAIR, witness["witness"], parse_special=False)
+    sides = run(write_script(about(report, "pre-tokenization", [0, 1], **witness)))[0]
+    assert sides == [{"ids": side.ids} for side in expected.sides]
+    sides = run(write_script(about(report, "unexplained", [0, 2], **witness)))[0]
+    assert sides == [{"ids": report.sides[0].ids}, {"ids": [5, 6]}]
+
+
+def test_a_long_text_is_read_from_the_json_report(run, tmp_path):
+    text = " ".join(map(str, range(3000)))
+    report = about(inspector.compare([PAIR[0], f"ids:{list(range(400))}"], text))
+    (tmp_path / "report.json").write_text(report.export("json"))
+    assert len(write_script(report)) < 2000
+    assert run(write_script(report))[0] == [{"ids": side.ids} for side in report.sides]
+
+
+def test_the_join(run):
+    report = about(inspector.compare(PAIR[:1], "é the flour"), "join-boundary")
+    [side], _, error = run(write_script(replace(report, settings=Settings(split_at=6))))
+    assert side["prompt"] == inspector.compare(PAIR[:1], "é the ").sides[0].ids
+    assert "other ids apart" in error
+    assert run(write_script(replace(report, settings=Settings(split_at=5))))[2] is None
+
+
+def test_offsets_lost_text_and_the_loaded_pipeline(run, gpt2):
+    report = inspector.compare([SMOL, f"tokenizers:{SMOL}"], "a\x04bc d")
+    for index, side in enumerate(report.sides):
+        output = run(write_script(about(report, "offsets", [index])))[1]
+        assert all(f"at {token.reported[0]}:{token.reported[1]}, which holds" in output for token in side.tokens)
+    assert run(write_script(about(report, "text-lost", [1])))[2] == "AssertionError: it decodes to another text"
+    assert "ByteLevel" in run(write_script(about(report, "loader-override")))[0][0]["pipeline"]["pre_tokenizer"]
+
+
+@given(texts, texts, st.integers(0, 200))
+def test_a_text_is_written_exactly(start, unit, repeats):
+    text = start + unit * repeats + "'\\"
+    expression = short_expression(text)
+    assert expression is None or eval(expression) == text
+
+
+BREAKOUTS = [
+    "\nINJECTED()",
+    "\rINJECTED()",
+    "'+INJECTED()+'",
+    '"+INJECTED()+"',
+    "'''\\",
+    "{INJECTED()}",
+    "coding:utf-7",
+]
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return inspector.compare(PAIR[:1], "x")
+
+
+@given(
+    st.lists(st.sampled_from([*BREAKOUTS, "INJECTED", "/", ".py:", "\x0c", "\u2028", "é"]), min_size=1).map("".join),
+    st.sampled_from(["transformers", "tokenizers", "tiktoken", "sentencepiece", "llama.cpp", "server", "python"]),
+    st.sampled_from(["", "./", "sample:", "upload:", "http://", "owner/repo@"]),
+    st.sampled_from(["class", "pattern", "pre", "model", "special", "name", "lambda", "revision"]),
+    st.sampled_from(["offsets", "round-trip", "join-boundary", "\nINJECTED()"]),
+    st.booleans(),
+)
+def test_nothing_breaks_out_and_nothing_is_opened(recorded, evil, engine, start, option, code, on_hub):
+    pinned = None if on_hub or engine in ("server", "python") else "1.0"
+    spec = Spec(engine, "owner/repo" if on_hub else start + evil, pinned, ((option, evil),))
+    claims = {"name": evil, "library": evil, "version": evil, "notes": [evil], "text": evil + "x"}
+    side = replace(recorded.sides[0], spec=str(spec), commit=evil if on_hub else None, **claims)
+    finding = Finding(code, "error", "proved", [0, 7], evil, witness=evil if on_hub else None, flags=[evil])
+    report = Report(evil, Settings(split_at=1), evil, [side], recorded.divergences, [finding])
+    write_script(report)  # so that its imports are done
+    with pytest.MonkeyPatch.context() as patch:
+        for owner, name in ((os, "stat"), (Path, "open"), (socket, "socket")):
+            patch.setattr(owner, name, None)
+        script = write_script(report)
+    tree = compile(script.encode(), "repro.py", "exec", ast.PyCF_ONLY_AST)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant):
+            node.value = None
+    assert "INJECTED" not in ast.dump(tree)
+    assert not any("INJECTED" in line for line in script.splitlines() if line.startswith("# pip install"))
+    compile(script, "repro.py", "exec")
