@@ -33,7 +33,7 @@ class Comparison:
     def __init__(self, tokenizers: Sequence[object], access: Access, case: Case | None = None) -> None:
         _check_count(len(tokenizers))
         self.lanes = [Lane(tokenizer, access) for tokenizer in tokenizers]
-        self._case = case
+        self.case = case
         self._origins = {lane: index for index, lane in enumerate(self.lanes)}
         self._jobs: dict[object, _Job] = {}
         self._relations: dict[tuple[Lane, Lane], tuple[object, object, bool]] = {}
@@ -81,12 +81,12 @@ class Comparison:
         """Start the work unless it has begun. None while an earlier request still holds the side."""
         job = self._jobs.get(key)
         if not job or (job.request != request and job.future.done()):
-            job = self._jobs[key] = _Job(request, _in_background(work))
+            job = self._jobs[key] = _Job(request, in_background(work))
         return job.future if job.request == request else None
 
     def _assemble(self, text: str, settings: Settings, outcomes: list[Outcome]) -> Report:
         origins = [self._origins.get(lane) for lane in self.lanes]
-        seen = seen_by_sender(self._case, origins, text, settings)
+        seen = seen_by_sender(self.case, origins, text, settings)
         sides = [stand_in(outcome.side, recording) for outcome, recording in zip(outcomes, seen, strict=True)]
         related: list[list[int]] = [[] for _ in sides]
         for first, second in combinations([index for index, side in enumerate(sides) if side.has_tokens], 2):
@@ -125,7 +125,7 @@ def _check_count(sides: int) -> None:
         raise InspectorError(f"That makes {sides} tokenizers, and the limit is {MAX_SIDES}. Remove some.")
 
 
-def _in_background(work: Callable[[], Result]) -> Future[Result]:
+def in_background(work: Callable[[], Result]) -> Future[Result]:
     """On a daemon thread: an executor would hold up the exit until a stalled download gave in."""
     future: Future[Result] = Future()
 

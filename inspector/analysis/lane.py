@@ -2,9 +2,10 @@
 
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,18 +14,20 @@ from inspector.analysis.spans import place_tokens
 from inspector.engines.runners import POOL, LiveRunner, Runner
 from inspector.engines.sources import resolve
 from inspector.engines.trust import Access
-from inspector.model.definition import Definition
+from inspector.model.definition import Definition, Setup
 from inspector.model.encoding import Encoding, Info
 from inspector.model.errors import Crashed, HubUnreachable, InspectorError, NeedsTrust, explain
 from inspector.model.limits import LOAD_SECONDS, encode_seconds
 from inspector.model.notation import Notation
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.report import Settings, Side, Status, letter
-from inspector.model.spec import Spec, parse_spec, without_secrets
+from inspector.model.spec import Spec, Value, parse_spec, without_secrets
 from inspector.model.text import count
 from inspector.model.tokens import FAULTS, Tokens
 
-_IDS_ALONE = Info("ids", None, [], [], None, None, Notation(), normalizes=False)
+Result = TypeVar("Result")
+
+_IDS_ALONE = Info("ids", None, [], [], None, None, Notation(), normalizes=False, decodes=False)
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,8 @@ class Lane:
         self.settled = False  # it has loaded or failed to, so its next answer will be quick
         self.offline = False
         self._lock = threading.Lock()
-        self._fetching = threading.Lock()
-        self._definition: tuple[Info, Definition] | None = None
+        self._remembering = threading.RLock()
+        self._memory: tuple[Info | None, dict[object, Any]] = None, {}
         self._commit: str | None = None
         self._runner: Runner | None = None
         self._failure: tuple[Status, str] | None = None  # kept, or every key press would try again
@@ -77,7 +80,7 @@ class Lane:
     def run(self, text: str, settings: Settings, lanes: Sequence["Lane"]) -> Outcome:
         info = None
         try:
-            info = self._load()
+            info = self.load()
             self.stage, self.settled = "Tokenizing", True
             return self._tokenize(text, settings, info, lanes)
         except Crashed as error:
@@ -88,15 +91,48 @@ class Lane:
             status: Status = "held" if isinstance(error, NeedsTrust) else "failed"
             return Outcome(self._described(self.blank(status, explain(error, loading=False)), info))
 
+    def ask(self, method: str, *arguments: object, characters: int = 0) -> Any:
+        """Call its engine, about a text of that size. None for pasted ids, which have no engine."""
+        self.load()
+        return self._runner and self._runner.call(method, *arguments, seconds=encode_seconds(characters))
+
+    def encode_many(self, texts: list[str], settings: Settings) -> list[list[int]]:
+        ids: list[list[int]] | None
+        ids = self.ask("encode_many", texts, *self.switches(settings), characters=sum(map(len, texts)))
+        if ids is None:
+            raise InspectorError("Pasted ids stand for one text, and can't be run on others.")
+        return ids
+
+    def remember(self, key: object, work: Callable[[], Result]) -> Result:
+        """Work out something about this tokenizer once, and again when it is reloaded."""
+        info = self.load()
+        with self._remembering:
+            if self._memory[0] is not info:
+                self._memory = info, {}
+            if key not in (known := self._memory[1]):
+                known[key] = work()
+            result: Result = known[key]
+            return result
+
     def definition(self) -> Definition | None:
-        """Its whole vocabulary and model, or None where it lists none. Raises InspectorError if it can't load."""
-        info = self._load()
-        if not self._runner or not info.fingerprint:
-            return None
-        with self._fetching:
-            if not self._definition or self._definition[0] is not info:
-                self._definition = info, self._runner.call("definition", seconds=LOAD_SECONDS)
-            return self._definition[1]
+        """Its whole vocabulary and model, or None where it lists none."""
+        return self.remember("definition", lambda: self._fetch("definition") if self.load().fingerprint else None)
+
+    def setup(self) -> Setup:
+        return self.remember("setup", lambda: self._fetch("setup") or Setup())
+
+    def _fetch(self, method: str) -> Any:
+        return self._runner and self._runner.call(method, seconds=LOAD_SECONDS)
+
+    def switches(self, settings: Settings) -> tuple[bool, bool]:
+        """Whether it adds and parses special tokens: as its spec says, else as the settings do."""
+        add, parse = (self.option(name) for name in ("add_special", "parse_special"))
+        return settings.add_special if add is None else bool(add), settings.parse_special if parse is None else bool(
+            parse
+        )
+
+    def option(self, name: str) -> Value | None:
+        return self._spec.option(name) if self._spec else None
 
     def decode_pasted(self, lanes: Sequence["Lane"]) -> str:
         """What pasted ids say, or nothing where no side can tell."""
@@ -105,7 +141,8 @@ class Lane:
         except InspectorError:
             return ""
 
-    def _load(self) -> Info:
+    def load(self) -> Info:
+        """Start it unless it runs, or raise InspectorError."""
         with self._lock:
             if self._failure:
                 status, message = self._failure
@@ -130,7 +167,7 @@ class Lane:
         """The first side that has a vocabulary. One that fails to load is not passed over, since it may be meant."""
         for index, lane in enumerate(lanes):
             try:
-                info = lane._load()
+                info = lane.load()
             except InspectorError:
                 raise InspectorError(f"Its ids are read with {letter(index)}, which has not loaded.") from None
             if info.fingerprint and lane._runner:
@@ -141,8 +178,7 @@ class Lane:
         seconds = encode_seconds(len(text))
         reader, vocabulary, notes = self._runner, info, []
         if reader:
-            switches = (self._switch(name, getattr(settings, name)) for name in ("add_special", "parse_special"))
-            encoding: Encoding = reader.call("run", text, *switches, seconds=seconds)
+            encoding: Encoding = reader.call("run", text, *self.switches(settings), seconds=seconds)
         else:
             encoding = Encoding(self._pasted or [])
         if borrowed := encoding.entries is None:
@@ -155,10 +191,6 @@ class Lane:
         side = replace(self._described(self.blank("ran"), info), tokens=tokens, decoded=encoding.decoded)
         notes = [*side.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
         return Outcome(replace(side, notes=notes), vocabulary.fingerprint)
-
-    def _switch(self, name: str, setting: bool) -> bool:
-        own = self._spec.option(name) if self._spec else None
-        return setting if own is None else bool(own)
 
     @staticmethod
     def _described(side: Side, info: Info | None) -> Side:

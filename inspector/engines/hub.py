@@ -16,7 +16,7 @@ from huggingface_hub import errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, tqdm  # type: ignore[attr-defined]
 
 from inspector.engines.cache import cache_folder
-from inspector.engines.gguf_header import metadata_only
+from inspector.engines.gguf_metadata import read_metadata, without_tensors
 from inspector.model.errors import HubUnreachable, InspectorError, summary
 from inspector.model.hub_source import HubSource
 from inspector.model.limits import HUB_SECONDS, MAX_TOKENIZER_BYTES
@@ -78,7 +78,7 @@ def fetch_gguf(source: HubSource) -> tuple[Path, str | None]:
         with FileLock(folder.with_suffix(".lock")):
             if not copy.exists():
                 remote = _RangeReader(hub.hf_hub_url(source.repo, source.path, revision=listing.sha))
-                metadata = metadata_only(io.BufferedReader(remote, _RANGE_BYTES))
+                metadata = without_tensors(read_metadata(io.BufferedReader(remote, _RANGE_BYTES)))
                 folder.mkdir(exist_ok=True)
                 copy.with_suffix(".part").write_bytes(metadata)
                 copy.with_suffix(".part").replace(copy)

@@ -44,3 +44,9 @@ class Setup:
     overridden_by: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that says so
     model_size: int | None = None  # the model's vocab_size
+    pad_id: int | None = None  # where it pads
+
+
+def pattern_step(pattern: str) -> str:
+    """A split by a regular expression, in the same words for every library."""
+    return f"the pattern {pattern}"

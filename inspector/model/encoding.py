@@ -26,6 +26,7 @@ class Info:
     fingerprint: Sequence[int] | None
     notation: Notation
     normalizes: bool
+    decodes: bool
 
 
 @dataclass

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.model.definition import Definition, Model
+from inspector.model.definition import Definition, Model, Setup
 from inspector.model.encoding import Encoding, Info, SpecialToken
 from inspector.model.errors import InspectorError, did_you_mean, summary
 from inspector.model.notation import Entry, Notation
@@ -42,6 +42,7 @@ class Engine(ABC):
     version: str | None = None
     notation = Notation()
     normalizes = False
+    decodes = True
 
     def __init__(self) -> None:
         self.notes: list[str] = []
@@ -71,6 +72,31 @@ class Engine(ABC):
     def model(self) -> Model:
         return Model()
 
+    def id_of(self, entry: Entry) -> int | None:
+        """The id that the library looks a piece up to. None where it has no such look-up."""
+        return None
+
+    # What explains a difference. Each is None, or empty, where the library can't show it.
+
+    def setup(self) -> Setup:
+        return Setup()
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        """For each token, 1 if it starts a chunk. A special token is a chunk of its own, however it is marked."""
+        return None
+
+    def cut(self, chunks: list[bytes]) -> list[list[int]] | None:
+        """Run the model alone on each chunk."""
+        return None
+
+    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        """The texts' ids, with no markers, under each other setting of a stage. A key names the setting."""
+        return {}
+
+    def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
+        """The ids that its files give with no loader in between."""
+        return None
+
     # What a worker's parent calls.
 
     def info(self) -> Info:
@@ -93,6 +119,7 @@ class Engine(ABC):
             fingerprint=fingerprint or None,
             notation=self.notation,
             normalizes=self.normalizes,
+            decodes=self.decodes,
         )
 
     def run(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
@@ -105,6 +132,11 @@ class Engine(ABC):
     def definition(self) -> Definition:
         entries = {each: entry for each in self.vocabulary() or () if (entry := self.entry(each))}
         return Definition(entries, self.notation, self.model())
+
+    def misfiled(self, ids: list[int]) -> dict[int, int]:
+        """The ids whose piece looks up to another id."""
+        found = {each: self.id_of(entry) for each in ids if (entry := self.entry(each))}
+        return {each: other for each, other in found.items() if other is not None and other != each}
 
     def describe(self, encoding: Encoding) -> Encoding:
         """Add this tokenizer's entries and decoded text to ids, which may be another side's."""
@@ -129,6 +161,11 @@ class Engine(ABC):
 
 def flat(offsets: Iterable[Sequence[int]]) -> Sequence[int]:
     return array("q", (edge for pair in offsets for edge in pair))
+
+
+def merge_ids(merges: Iterable[Sequence[Any]], ids: Mapping[Any, int]) -> Sequence[int]:
+    """Pairs of pieces as a column of ids."""
+    return array("q", (ids[piece] for pair in merges if pair[0] in ids and pair[-1] in ids for piece in pair))
 
 
 def added_around(ids: Sequence[int], plain: Sequence[int]) -> bytes | None:

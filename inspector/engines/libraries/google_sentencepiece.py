@@ -1,13 +1,17 @@
 """`sentencepiece`: a model file, run by the library that trained it."""
 
+from array import array
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, as_ids, flat
+from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
 from inspector.model.notation import Entry, Notation
+
+_UNIGRAM, _BPE = 1, 2  # TrainerSpec.ModelType
 
 
 def load(plan: Plan) -> Engine:
@@ -32,7 +36,9 @@ class SentencePieceEngine(Engine):
         self.version = sentencepiece.__version__
         self._processor, self._markers = processor, markers
         self._size: int = processor.get_piece_size()
-        self._user_defined = _user_defined(processor)
+        self._proto = _proto(processor)
+        pieces = self._proto.pieces if self._proto else ()
+        self._user_defined = {index for index, piece in enumerate(pieces) if piece.type == piece.USER_DEFINED}
         self.normalizes = hasattr(processor, "normalize")
         self._has_offsets = hasattr(processor, "encode_as_offset_mapping")
         self.notes.append("No special-token switches: it never parses them, and adds them by add_bos= and add_eos=.")
@@ -54,6 +60,9 @@ class SentencePieceEngine(Engine):
             return Encoding(ids, inserted=inserted)
         offsets = iter(plain["offsets"])
         return Encoding(ids, flat((-1, -1) if marker else next(offsets) for marker in inserted), inserted)
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        return [as_ids(self._processor.encode(text, **self._markers)) for text in texts]
 
     def decode(self, ids: list[int]) -> str:
         # The library has no way to keep control pieces, so it decodes the runs between them.
@@ -83,11 +92,30 @@ class SentencePieceEngine(Engine):
     def normalize(self, text: str) -> str:
         return self.notation.spaced(self._processor.normalize(text))
 
+    def id_of(self, entry: Entry) -> int | None:
+        found: int = self._processor.piece_to_id(entry.piece)
+        return found
 
-def _user_defined(processor: Any) -> set[int]:
+    def model(self) -> Model:
+        kind = self._proto and self._proto.trainer_spec.model_type
+        scores = array("d", map(self._processor.get_score, range(self._size)))
+        return Model("unigram" if kind == _UNIGRAM else "scores" if kind == _BPE else None, scores=scores)
+
+    def setup(self) -> Setup:
+        loaded = {"pre-tokenizer": [], "post-processor": [key for key, is_on in self._markers.items() if is_on]}
+        if spec := self._proto and self._proto.normalizer_spec:
+            switches = [name for name in ("add_dummy_prefix", "remove_extra_whitespaces") if getattr(spec, name)]
+            loaded["normalizer"] = [f"the rule {spec.name}"] * bool(spec.precompiled_charsmap) + switches
+        return Setup(loaded)
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes:
+        """The whole text is one chunk."""
+        return bytes(len(self.encode(text, add_special, parse_special).ids))
+
+
+def _proto(processor: Any) -> Any:
     try:
         from sentencepiece.sentencepiece_model_pb2 import ModelProto
     except (ImportError, TypeError):  # an old release, whose generated code today's protobuf refuses
-        return set()
-    pieces = ModelProto.FromString(processor.serialized_model_proto()).pieces
-    return {index for index, piece in enumerate(pieces) if piece.type == piece.USER_DEFINED}
+        return None
+    return ModelProto.FromString(processor.serialized_model_proto())

@@ -1,27 +1,39 @@
 """Hugging Face `tokenizers`: a `tokenizer.json`, run exactly as saved."""
 
 import json
+import operator
+from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids, flat
+from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids, flat, merge_ids
+from inspector.engines.libraries.hf_pipeline import notation_of, settings_of, steps
+from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
-from inspector.model.notation import BERT_WORD, Entry, Notation, from_byte_level
+from inspector.model.notation import Entry, from_byte_level
 
 ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
 
 
 def load(plan: Plan) -> Engine:
+    plan.only()
+    return from_file(Path(plan.source))
+
+
+def from_file(path: Path) -> "TokenizersEngine":
     import tokenizers
 
-    plan.only()
-    return TokenizersEngine(tokenizers.Tokenizer.from_str(Path(plan.source).read_text("utf-8-sig")))
+    engine = TokenizersEngine(tokenizers.Tokenizer.from_str(path.read_text("utf-8-sig")))
+    engine.file = path
+    return engine
 
 
 class TokenizersEngine(Engine):
     library = "tokenizers"
     normalizes = True
+    file: Path | None = None
 
     def __init__(self, tokenizer: Any, wrapper: Any = None) -> None:
         import tokenizers
@@ -30,34 +42,49 @@ class TokenizersEngine(Engine):
         self.version = tokenizers.__version__
         self._tokenizer = tokenizer
         self._encode = (wrapper or tokenizer).encode
+        self._batches = not wrapper and type(tokenizer) is tokenizers.Tokenizer
         saved = json.loads(tokenizer.to_str())
         model = saved["model"]
         # A file's own added ids are not to be trusted: the library renumbers them as it loads.
         self._added = {tokenizer.token_to_id(token["content"]): token for token in saved["added_tokens"]}
         unknown = model.get("unk_token")
         self._unknown = tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
-        self.notation = _notation(saved)
-        self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in _steps(saved["normalizer"]))
+        self.notation = notation_of(saved)
+        self._settings = settings_of(saved)
+        self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
         self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")
         if not self._can_spell_special:
             self.notes.append("This release always parses special tokens.")
 
-    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+    @contextmanager
+    def _parsing(self, parse_special: bool) -> Iterator[None]:
         if not self._can_spell_special:
-            return self._encoding(text, add_special)
+            yield
+            return
         before = self._tokenizer.encode_special_tokens
         self._tokenizer.encode_special_tokens = not parse_special
         try:
-            return self._encoding(text, add_special)
+            yield
         finally:  # it may be a live object of the caller's
             self._tokenizer.encode_special_tokens = before
 
-    def _encoding(self, text: str, add_special: bool) -> Encoding:
-        result = self._encode(text, **accepted(self._encode, add_special_tokens=add_special))
+    def _result(self, text: str, add_special: bool, parse_special: bool) -> Any:
+        with self._parsing(parse_special):
+            return self._encode(text, **accepted(self._encode, add_special_tokens=add_special))
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        result = self._result(text, add_special, parse_special)
         if not hasattr(result, "offsets"):  # a subclass returns bare ids
             return Encoding(as_ids(result))
         # Despite its name, the mask marks just what the post-processor and padding put in.
         return Encoding(result.ids, flat(result.offsets), bytes(result.special_tokens_mask))
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        if not self._batches or self._tokenizer.padding:  # a batch would be padded to its longest text
+            return super().encode_many(texts, add_special, parse_special)
+        batch = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
+        with self._parsing(parse_special):
+            return [each.ids for each in batch(texts, add_special_tokens=add_special)]
 
     def decode(self, ids: list[int]) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=False))
@@ -91,29 +118,46 @@ class TokenizersEngine(Engine):
             text = from_byte_level(text).decode(errors="replace")
         return self.notation.spaced(text)
 
+    def id_of(self, entry: Entry) -> int | None:
+        found: int | None = self._tokenizer.token_to_id(entry.piece)
+        return found
 
-def _steps(stage: Any) -> Iterator[dict[str, Any]]:
-    """A stage's steps, with sequences flattened."""
-    if stage:
-        yield stage
-        for key in ("normalizers", "pretokenizers", "decoders"):
-            for step in stage.get(key, ()):
-                yield from _steps(step)
+    def model(self) -> Model:
+        model = json.loads(self._tokenizer.to_str())["model"]
+        if model.get("type") == "BPE":
+            merges = (each.split(" ") if isinstance(each, str) else each for each in model["merges"])
+            return Model("merges", merge_ids(merges, model["vocab"]), whole_words=bool(model.get("ignore_merges")))
+        if model.get("type") == "Unigram":
+            return Model("unigram", scores=array("d", (score for _, score in model["vocab"])))
+        return Model("wordpiece" if model.get("type") == "WordPiece" else None)
+
+    def setup(self) -> Setup:
+        declared = None
+        if self.file:
+            listed = json.loads(self.file.read_bytes()).get("added_tokens") or ()
+            declared = [(token["content"], token["id"], self.file.name) for token in listed]
+        return Setup(self._settings, declared=declared, pad_id=(self._tokenizer.padding or {}).get("pad_id"))
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        return word_starts(self._result(text, add_special, parse_special))
+
+    def cut(self, chunks: list[bytes]) -> list[list[int]] | None:
+        model = self._tokenizer.model
+        return [[token.id for token in model.tokenize(self.notation.write(chunk))] for chunk in chunks]
+
+    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        if stage != "truncation" or not (self._tokenizer.truncation or self._tokenizer.padding):
+            return {}
+        copy = TokenizersEngine(self._tokenizer.from_str(self._tokenizer.to_str()))
+        return {"truncation and padding off": copy.unlimited().encode_many(texts, False, parse_special)}
+
+    def unlimited(self) -> "TokenizersEngine":
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        return self
 
 
-def _notation(saved: dict[str, Any]) -> Notation:
-    model = saved["model"]
-    steps = [step for stage in ("normalizer", "pre_tokenizer", "decoder") for step in _steps(saved[stage])]
-    types = {step["type"] for step in steps}
-    spaces = [step["replacement"] for step in steps if step["type"] == "Metaspace"]
-    spaces += ["▁" for step in steps if step["type"] == "Replace" and step["content"] == "▁"]
-    word = BERT_WORD if types & {"BertPreTokenizer", "Punctuation"} else r"\S+"
-    whole_words = model.get("type") in ("WordPiece", "WordLevel")
-    return Notation(
-        byte_level="ByteLevel" in types,
-        byte_fallback=bool(model.get("byte_fallback")) or "ByteFallback" in types,
-        space=spaces[0] if spaces else "",
-        continuation=model.get("continuing_subword_prefix") or "",
-        word_end=model.get("end_of_word_suffix") or "",
-        word_pattern=(r"\w+|[^\w\s]+" if "Whitespace" in types else word) if whole_words else None,
-    )
+def word_starts(result: Any) -> bytes | None:
+    """The library calls a chunk a word, and numbers them."""
+    words = getattr(result, "word_ids", None)
+    return None if words is None else bytes(map(operator.ne, words, [-1, *words]))

@@ -3,11 +3,13 @@
 import inspect
 import json
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
-from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine
+from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
+from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.notation import Entry, Notation
@@ -43,6 +45,7 @@ def load(plan: Plan) -> Engine:
             "Add the tokenizer's files (tokenizer.json, tokenizer.model or vocab.json) to the folder."
         )
     engine = TransformersEngine(tokenizer)
+    engine.folder, engine.options = Path(plan.source, str(options.get("subfolder", ""))), list(options)
     engine.notes += _option_notes(tokenizer, options)
     return engine
 
@@ -91,6 +94,9 @@ class TransformersEngine(Engine):
         super().__init__()
         self.version = transformers.__version__
         self._tokenizer = tokenizer
+        self.folder: Path | None = None
+        self.options: list[str] = []
+        self._overridden = not _is_stock(type(tokenizer).encode)
         self._backend = TokenizersEngine(tokenizer.backend_tokenizer) if tokenizer.is_fast else None
         self._added = getattr(tokenizer, "added_tokens_decoder", {})
         self._roles = {role: getattr(tokenizer, f"{role}_token_id", None) for role in ROLES}
@@ -106,21 +112,32 @@ class TransformersEngine(Engine):
         if not self._can_spell_special:
             self.notes.append("This release always parses special tokens.")
 
+    def _switches(self, add_special: bool, parse_special: bool) -> dict[str, bool]:
+        spells = not parse_special and self._can_spell_special
+        return {"add_special_tokens": add_special} | ({"split_special_tokens": True} if spells else {})
+
+    def _call(self, text: str | list[str], **switches: bool) -> Any:
+        return self._tokenizer(text, **accepted(self._tokenizer.__call__, **switches))
+
     def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
-        switches = {"add_special_tokens": add_special}
-        if not parse_special and self._can_spell_special:
-            switches["split_special_tokens"] = True
-        overridden = type(self._tokenizer).encode.__module__.partition(".")[0] != "transformers"
-        if self._backend and not overridden:
-            call = self._tokenizer.__call__
-            result = call(text, **accepted(call, **switches, return_offsets_mapping=True))
+        switches = self._switches(add_special, parse_special)
+        if self._backend and not self._overridden:
+            result = self._call(text, **switches, return_offsets_mapping=True)
             ids = as_ids(result)
             if len(result.get("offset_mapping", ())) != len(ids) or not getattr(result, "encodings", None):
                 return Encoding(ids)  # a subclass changed the result
             return Encoding(ids, flat(result["offset_mapping"]), bytes(result.encodings[0].special_tokens_mask))
         ids = self._ids(text, switches)
         plain = self._ids(text, switches | {"add_special_tokens": False}) if add_special else ids
-        return Encoding(ids, inserted=None if overridden else added_around(ids, plain))
+        return Encoding(ids, inserted=None if self._overridden else added_around(ids, plain))
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        if not texts or self._overridden or not _is_stock(type(self._tokenizer).__call__):
+            return super().encode_many(texts, add_special, parse_special)
+        switches = self._switches(add_special, parse_special)
+        return list(
+            self._call(texts, **switches, return_attention_mask=False, return_token_type_ids=False)["input_ids"]
+        )
 
     def _ids(self, text: str, switches: dict[str, bool]) -> list[int]:
         return as_ids(self._tokenizer.encode(text, **accepted(self._tokenizer.encode, **switches)))
@@ -151,3 +168,63 @@ class TransformersEngine(Engine):
 
     def normalize(self, text: str) -> str:
         return self._backend.normalize(text) if self._backend else text
+
+    def id_of(self, entry: Entry) -> int | None:
+        found: int | None = self._tokenizer.convert_tokens_to_ids(entry.piece)
+        return found
+
+    def model(self) -> Model:
+        return self._backend.model() if self._backend else Model()
+
+    def setup(self) -> Setup:
+        # Each call sets truncation and padding afresh, so what the files say of them has no effect.
+        def pipeline(engine: Engine) -> dict[str, list[str]]:
+            return engine.setup().loaded | {"truncation": [], "padding": []}
+
+        declared, model_size = _declarations(self.folder) if self.folder else (None, None)
+        return Setup(
+            loaded=pipeline(self._backend) if self._backend else {},
+            saved=pipeline(self._as_saved) if self._as_saved else None,
+            overridden_by=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],
+            declared=declared,
+            model_size=model_size,
+        )
+
+    @cached_property
+    def _as_saved(self) -> TokenizersEngine | None:
+        path = self.folder and self.folder / "tokenizer.json"
+        return from_file(path).unlimited() if path and path.is_file() else None
+
+    def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
+        return self._as_saved.encode_many(texts, add_special, parse_special) if self._as_saved else None
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        if not self._backend or self._overridden:
+            return None
+        encodings = getattr(self._call(text, **self._switches(add_special, parse_special)), "encodings", None)
+        return word_starts(encodings[0]) if encodings else None
+
+    def cut(self, chunks: list[bytes]) -> list[list[int]] | None:
+        return self._backend.cut(chunks) if self._backend else None
+
+
+def _is_stock(method: Any) -> bool:
+    """Whether a method is the library's, and not a user's override."""
+    return bool(method.__module__.partition(".")[0] == "transformers")
+
+
+def _declarations(folder: Path) -> tuple[list[tuple[str, int, str]], int | None]:
+    """The ids that a folder's files give to added tokens, and the model's vocab_size."""
+
+    def read(name: str) -> dict[str, Any]:
+        return dict(json.loads((folder / name).read_bytes())) if (folder / name).is_file() else {}
+
+    added = read("tokenizer_config.json").get("added_tokens_decoder") or {}
+    declared = [(token["content"], int(each), "tokenizer_config.json") for each, token in added.items()]
+    declared += [(text, each, "added_tokens.json") for text, each in read("added_tokens.json").items()]
+    declared += [
+        (each["content"], each["id"], "tokenizer.json") for each in read("tokenizer.json").get("added_tokens", ())
+    ]
+    config = read("config.json")
+    size = (config.get("text_config") or {}).get("vocab_size") or config.get("vocab_size")
+    return declared, size if isinstance(size, int) else None

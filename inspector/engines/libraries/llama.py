@@ -1,18 +1,26 @@
 """llama.cpp, through llama-cpp-python's low-level calls. The high-level ones lose tokens of over 32 bytes."""
 
 import ctypes
+import tempfile
+from array import array
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
-from inspector.engines.libraries.base import Engine, Plan, added_around
+from inspector.engines.gguf_metadata import Metadata, read_metadata, strings_of
+from inspector.engines.libraries.base import Engine, Plan, added_around, merge_ids
+from inspector.engines.libraries.llama_splits import PRE_TOKENIZERS, vocabulary_for
+from inspector.model.definition import Algorithm, Model, Setup
 from inspector.model.encoding import Encoding, Info
 from inspector.model.errors import InspectorError
 from inspector.model.notation import BERT_WORD, Entry, Kind, Notation, plain_piece
 
 _WARNING, _ERROR = 3, 4  # ggml_log_level
 _MODELS = {1: "SentencePiece BPE", 2: "BPE", 3: "WordPiece", 4: "Unigram"}
+_ALGORITHMS: dict[str, Algorithm] = {"SentencePiece BPE": "scores", "WordPiece": "wordpiece", "Unigram": "unigram"}
 _TYPES = ("unknown", "unused", "normal", "control", "user-defined", "byte")  # llama_token_attr, bit by bit
 _FLAGS = (*_TYPES, "normalized", "lstrip", "rstrip", "single_word")
 _KINDS: dict[str, Kind] = {"unknown": "unknown", "control": "special", "user-defined": "added", "byte": "byte"}
@@ -48,7 +56,7 @@ class LlamaEngine(Engine):
     def __init__(self, llama: Any, path: str, pre: str | None) -> None:
         super().__init__()
         self.version = llama.__version__
-        self._llama = llama
+        self._llama, self._path = llama, Path(path)
         self._log: list[tuple[int, str]] = []
         self._callback = llama.llama_log_callback(self._hear)  # must stay referenced
         llama.llama_log_set(self._callback, None)
@@ -59,13 +67,14 @@ class LlamaEngine(Engine):
         self._buffer = ctypes.create_string_buffer(256)
         roles = ("bos", "eos", "eot", "sep", "pad")
         self._roles = {role: getattr(llama, f"llama_vocab_{role}")(self._vocab) for role in roles}
-        model = _MODELS.get(llama.llama_vocab_type(self._vocab), "Another model")
-        self._wordpiece = model == "WordPiece"
+        self._kind = _MODELS.get(llama.llama_vocab_type(self._vocab), "Another model")
+        self._wordpiece = self._kind == "WordPiece"
         self.notation = Notation(word_pattern=BERT_WORD if self._wordpiece else None)
         # BERT files type their unknown token as a control token, and llama.cpp's default for it is 100.
         self._unknown = int(self._metadata("tokenizer.ggml.unknown_token_id") or 100) if self._wordpiece else None
         in_file = self._metadata("tokenizer.ggml.pre") or "none"
-        self.notes.append(f"{model}, pre-tokenizer {f'{pre} (the file names {in_file})' if pre else in_file}.")
+        self._pre = pre or self._metadata("tokenizer.ggml.pre") or "default"
+        self.notes.append(f"{self._kind}, pre-tokenizer {f'{pre} (the file names {in_file})' if pre else in_file}.")
 
     def _hear(self, level: int, message: bytes, _: object) -> None:
         if level in (_WARNING, _ERROR):
@@ -108,12 +117,17 @@ class LlamaEngine(Engine):
         inserted = added_around(ids, self._tokenize(data, False, parse_special) if add_special else ids)
         return Encoding(ids, inserted=inserted, notes=[f"llama.cpp warns: {line}" for line in self._heard(_WARNING)])
 
-    def _tokenize(self, data: bytes, add_special: bool, parse_special: bool) -> list[int]:
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        results = [self._tokenize(text.encode(), add_special, parse_special) for text in texts]
+        self._log.clear()
+        return results
+
+    def _tokenize(self, data: bytes, add_special: bool, parse_special: bool, vocab: Any = None) -> list[int]:
         length = -(len(data) + 8)
         while length < 0:  # a negative answer is the room that it needs
             room = (self._llama.llama_token * -length)()
             length = self._llama.llama_tokenize(
-                self._vocab, data, len(data), room, len(room), add_special, parse_special
+                vocab or self._vocab, data, len(data), room, len(room), add_special, parse_special
             )
         return list(room[:length])
 
@@ -144,3 +158,43 @@ class LlamaEngine(Engine):
     def flags(self, token_id: int) -> list[str]:
         roles = [role for role, role_id in self._roles.items() if role_id == token_id]
         return roles + [flag for flag in _flags(self._attributes[token_id]) if flag != "unknown"]
+
+    @cached_property
+    def _file(self) -> Metadata:
+        with self._path.open("rb") as file:
+            return read_metadata(file)
+
+    def model(self) -> Model:
+        if self._kind != "BPE":
+            scores = array("d", (self._llama.llama_vocab_get_score(self._vocab, each) for each in range(self._size)))
+            return Model(_ALGORITHMS.get(self._kind), scores=() if self._wordpiece else scores)
+        ids = {piece: each for each, piece in enumerate(strings_of(self._file[b"tokenizer.ggml.tokens"]))}
+        merges = (each.partition(b" ")[::2] for each in strings_of(self._file.get(b"tokenizer.ggml.merges", b"")))
+        return Model("merges", merge_ids(merges, ids), whole_words=None)  # that follows from the pre-tokenizer's name
+
+    def setup(self) -> Setup:
+        return Setup({"pre-tokenizer": [f"pre={self._pre}"] if self._kind == "BPE" else []})
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        if self._kind not in _ALGORITHMS:
+            return None
+        ids = self._tokenize(text.encode(), add_special, parse_special)
+        pieces = (self._llama.llama_vocab_get_text(self._vocab, each) for each in ids)
+        return bytes(self._wordpiece and piece.startswith("▁".encode()) for piece in pieces)
+
+    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        if stage != "pre-tokenizer" or self._metadata("tokenizer.ggml.model") != "gpt2":
+            return {}
+        small, ids = vocabulary_for(self._file, "".join(texts).encode())
+        results = {}
+        with tempfile.NamedTemporaryFile(suffix=".gguf", buffering=0) as file:
+            file.write(small)
+            for pre in PRE_TOKENIZERS:
+                with suppress(InspectorError):
+                    model = self._open(file.name, pre)
+                    vocab = self._llama.llama_model_get_vocab(model)
+                    found = (self._tokenize(text.encode(), False, parse_special, vocab) for text in texts)
+                    results[f"pre={pre}"] = [[ids[each] for each in row] for row in found]
+                    self._llama.llama_model_free(model)
+        self._log.clear()
+        return results

@@ -15,6 +15,7 @@ from inspector.engines.libraries.rank_tables import (
     read_tekken,
     read_vocab_and_merges,
 )
+from inspector.model.definition import Model, Setup, pattern_step
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.notation import Entry, plain_piece
@@ -128,6 +129,19 @@ class TiktokenEngine(Engine):
         switches = accepted(encode, allowed_special="all" if parse_special else set(), disallowed_special=())
         return Encoding(as_ids(encode(text, **switches)))
 
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        if type(self._encoding).__module__ != "tiktoken.core":
+            return super().encode_many(texts, add_special, parse_special)
+        # Passing the special tokens costs more than encoding a short text, and the library's batch only adds threads.
+        special = self._encoding.special_tokens_set if parse_special else set()
+        starts = {each[:2] for each in special}
+        return [
+            self._encoding.encode(text, allowed_special=special, disallowed_special=())
+            if any(start in text for start in starts)
+            else self._encoding.encode_ordinary(text)
+            for text in texts
+        ]
+
     def decode(self, ids: list[int]) -> str:
         return str(self._encoding.decode(ids))
 
@@ -140,3 +154,35 @@ class TiktokenEngine(Engine):
         except (KeyError, OverflowError):
             return None
         return Entry(plain_piece(data), data, "special" if token_id in self._special_ids else "ordinary")
+
+    def id_of(self, entry: Entry) -> int | None:
+        found: int = self._encoding.encode_single_token(entry.data)
+        return found
+
+    def model(self) -> Model:
+        return Model("ranks", whole_words=True)
+
+    def setup(self) -> Setup:
+        return Setup({"normalizer": [], "pre-tokenizer": [pattern_step(self._encoding._pat_str)], "post-processor": []})
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        """The library hides its chunks. Python's regex engine finds them, and is believed if they give the real ids."""
+        import regex
+
+        special = self._encoding._special_tokens if parse_special else {}
+        literals = "|".join(regex.escape(each) for each in special if each in text) or "(?!)"
+        cuts = []
+        try:
+            for number, segment in enumerate(regex.split(f"({literals})", text)):
+                chunks = () if number % 2 else regex.finditer(self._encoding._pat_str, segment)
+                cuts += (
+                    [[special[segment]]] if number % 2 else self.cut([each[0].encode() for each in chunks if each[0]])
+                )
+        except regex.error:
+            return None
+        if [each for ids in cuts for each in ids] != self.encode(text, add_special, parse_special).ids:
+            return None
+        return b"".join(b"\1" + bytes(len(ids) - 1) for ids in cuts)
+
+    def cut(self, chunks: list[bytes]) -> list[list[int]]:
+        return [self._encoding._encode_single_piece(chunk) for chunk in chunks]

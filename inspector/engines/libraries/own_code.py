@@ -82,6 +82,7 @@ class PlainEngine(Engine):
         super().__init__()
         self._encode = getattr(tokenizer, "encode", tokenizer)
         self._decode = getattr(tokenizer, "decode", None)
+        self.decodes = bool(self._decode)
         try:
             self._parameters = set(inspect.signature(self._encode).parameters)
         except ValueError:  # compiled code may publish no signature

@@ -1,0 +1,78 @@
+"""Read the pipeline of a `tokenizer.json`: its notation, and its settings in words."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from inspector.model.definition import pattern_step
+from inspector.model.notation import BERT_WORD, Notation
+
+Json = dict[str, Any]
+
+_STAGES = {
+    "normalizer": "normalizer",
+    "pre_tokenizer": "pre-tokenizer",
+    "model": "model",
+    "post_processor": "post-processor",
+    "decoder": "decoder",
+    "truncation": "truncation",
+    "padding": "padding",
+}
+_UNSAID = ("type", "vocab", "merges", "trim_offsets", "pair", "special_tokens", "stride")
+
+
+def steps(stage: Json | None) -> Iterator[Json]:
+    """A stage's steps, with sequences flattened."""
+    if stage and stage.get("type") == "Sequence":
+        for step in next(value for value in stage.values() if isinstance(value, list)):
+            yield from steps(step)
+    elif stage:
+        yield stage
+
+
+def notation_of(saved: Json) -> Notation:
+    model = saved["model"]
+    found = [step for stage in ("normalizer", "pre_tokenizer", "decoder") for step in steps(saved[stage])]
+    types = {step["type"] for step in found}
+    spaces = [step["replacement"] for step in found if step["type"] == "Metaspace"]
+    spaces += ["▁" for step in found if step["type"] == "Replace" and step["content"] == "▁"]
+    word = BERT_WORD if types & {"BertPreTokenizer", "Punctuation"} else r"\S+"
+    whole_words = model.get("type") in ("WordPiece", "WordLevel")
+    return Notation(
+        byte_level="ByteLevel" in types,
+        byte_fallback=bool(model.get("byte_fallback")) or "ByteFallback" in types,
+        space=spaces[0] if spaces else "",
+        continuation=model.get("continuing_subword_prefix") or "",
+        word_end=model.get("end_of_word_suffix") or "",
+        word_pattern=(r"\w+|[^\w\s]+" if "Whitespace" in types else word) if whole_words else None,
+    )
+
+
+def settings_of(saved: Json) -> dict[str, list[str]]:
+    return {
+        name: [words for step in steps(saved[key]) if (words := _in_words(key, step))] for key, name in _STAGES.items()
+    }
+
+
+def _in_words(stage: str, step: Json) -> str:
+    """Settings that are off go unsaid, and so does a step that changes neither ids nor text."""
+    kind = step.get("type", stage)
+    if kind == "ByteLevel":
+        if stage != "pre_tokenizer":
+            return "" if stage == "post_processor" else kind
+        does = ["GPT-2's split pattern"] * step.get("use_regex", True) + ["add_prefix_space"] * step["add_prefix_space"]
+        return f"ByteLevel({', '.join(does)})" if does else ""
+    if kind == "Split" and "Regex" in step["pattern"] and (step["behavior"] == "Isolated" or step["invert"]):
+        return pattern_step(step["pattern"]["Regex"])
+    if kind == "TemplateProcessing":
+        parts = [each["SpecialToken"]["id"] if "SpecialToken" in each else "TEXT" for each in step["single"]]
+        return f"Template({' '.join(parts)})" if len(parts) > 1 else ""
+    if kind == "Precompiled":
+        return f"Precompiled(table {zlib.crc32(step['precompiled_charsmap'].encode()):08x})"
+    said = [
+        key if value is True else f"{key}={json.dumps(value, ensure_ascii=False)}"
+        for key, value in step.items()
+        if key not in _UNSAID and (value or (key == "strip_accents" and value is False))
+    ]
+    return f"{kind}({', '.join(said)})" if said else str(kind)
