@@ -27,7 +27,7 @@ from inspector.ui.uploads import Uploads
 from tests.support import DIVERGING, HOSTILE, PAIR, SMOL, answering, texts
 from tests.test_servers import KEY, llama_server  # noqa: F401
 
-TEXT = DIVERGING + " '''\"\"\" \\n\\ {x} <|endoftext|><s><tool>" + HOSTILE + "\\"
+TEXT = DIVERGING + " '''\"\"\" \\n\\ {x} REPORT[0] <|endoftext|><s><tool>" + HOSTILE + "\\"
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The script's outline: the text, a function for each side, and the lines that show what is wrong."""
 
+import ast
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -147,8 +148,9 @@ def _header(parts: list[_Part], finding: Finding | None, body: list[list[str]]) 
     packages = [package for part in parts for package in (["uv"] if part.is_pinned else part.packages)]
     lines += [f"# pip install {' '.join(dict.fromkeys(packages))}"] if packages else []
     written = "\n".join(line for block in body for line in block)
-    lines += ["from pathlib import Path"] if "Path" in written else []
-    if re.search(r"REPORT\[", written):
+    names = {node.id for node in ast.walk(ast.parse(written)) if isinstance(node, ast.Name)}
+    lines += ["from pathlib import Path"] if "Path" in names else []
+    if "REPORT" in names:
         lines += [
             "import json",
             "",
