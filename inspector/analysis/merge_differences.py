@@ -1,0 +1,166 @@
+"""Compare how two BPE models make their pieces, whichever of the three forms each has.
+
+Two lists are compared merge by merge. A rank table or a scored model has no list: it merges any two pieces that make a
+third, in the order of what they make. So there we compare the order of pieces, and the merges that they imply.
+"""
+
+from bisect import bisect_right
+
+import numpy as np
+
+from inspector.model.definition import Definition
+from inspector.model.differences import Merge, Moved, Piece
+from inspector.model.notation import Entry
+from inspector.model.text import Column
+
+_BPE = ("merges", "ranks", "scores")
+_Pair = tuple[int, int]
+
+
+def compare_merges(
+    one: Definition, other: Definition, partners: dict[int, int], ordinary: dict[int, int]
+) -> tuple[list[Merge], list[Merge], list[Moved]]:
+    """The merges that only `one` has, those that only `other` has, and what moved.
+
+    `partners` takes each shared piece from its id in `one` to its id in `other`; `ordinary` is the ordinary ones.
+    """
+    forms = one.model.algorithm, other.model.algorithm
+    if forms[0] not in _BPE or forms[1] not in _BPE:
+        return [], [], []
+    if forms == ("merges", "merges"):
+        return _compare_lists(one, other, partners)
+    ours, theirs = _priorities(one), _priorities(other)
+    missing = _unlisted(one, other, ordinary, theirs) if forms[1] == "merges" else []
+    added = _unlisted(other, one, {to: each for each, to in ordinary.items()}, ours) if forms[0] == "merges" else []
+    made = [each for each, to in ordinary.items() if each in ours and to in theirs]
+    first, second = np.array([ours[each] for each in made]), np.array([theirs[ordinary[each]] for each in made])
+    ranks = [_ranks(side, column) for side, column in ((one, first), (other, second))]
+    moved = [
+        Moved(made[row], one.entries[made[row]], int(ranks[0][row]), int(ranks[1][row]), None)
+        for row in _out_of_order(first, second)
+    ]
+    return missing, added, moved
+
+
+def unmade_pieces(side: Definition) -> list[Piece]:
+    """The pieces of several symbols that no merge in the list makes, so that only whole-word lookup gives them."""
+    if side.model.algorithm != "merges":
+        return []
+    made = _priorities(side)
+    return [
+        Piece(each, entry) for each, entry in side.entries.items() if each not in made and _is_compound(side, entry)
+    ]
+
+
+def _is_compound(side: Definition, entry: Entry) -> bool:
+    by_bytes = side.notation.byte_level or side.model.algorithm == "ranks"
+    return entry.kind == "ordinary" and len(entry.data if by_bytes else entry.piece) > 1
+
+
+def _pairs(side: Definition) -> Column:
+    return np.asarray(side.model.merges, np.int64).reshape(-1, 2)
+
+
+def _products(side: Definition, pairs: Column) -> list[int | None]:
+    """The id that each merge makes. None where the vocabulary lacks it, which llama.cpp allows."""
+    if not len(pairs):
+        return []
+    pieces = {each: entry.piece for each, entry in side.entries.items()}
+    ids, mark = {piece: each for each, piece in reversed(pieces.items())}, side.notation.continuation
+    tails = {each: piece.removeprefix(mark) for each, piece in pieces.items()} if mark else pieces
+    return [ids.get(pieces[left] + tails[right]) for left, right in zip(*pairs.T.tolist(), strict=True)]
+
+
+def _compare_lists(
+    one: Definition, other: Definition, partners: dict[int, int]
+) -> tuple[list[Merge], list[Merge], list[Moved]]:
+    ours, theirs = _pairs(one), _pairs(other)
+    # Both lists in the other's ids, a merge as one number. A piece that the other lacks takes an id past its last.
+    lacking = max(other.entries) + 1
+    known = np.array(sorted(one.entries))
+    translated = np.array([partners.get(each, lacking) for each in known.tolist()])[np.searchsorted(known, ours)]
+    codes = [pairs[:, 0] * (lacking + 1) + pairs[:, 1] for pairs in (translated, theirs)]
+    _, ranks, other_ranks = np.intersect1d(codes[0], codes[1], return_indices=True)
+    rows = _out_of_order(ranks, other_ranks)
+    other_rank = dict(zip(ranks[rows].tolist(), other_ranks[rows].tolist(), strict=True))
+    moved = [
+        Moved(merge.id, merge.entry, merge.rank, other_rank[merge.rank], (merge.left, merge.right))
+        for merge in _listed(one, ours, ranks[rows])
+        if merge.rank is not None
+    ]
+    missing = _listed(one, ours, np.flatnonzero(~np.isin(codes[0], codes[1])))
+    return missing, _listed(other, theirs, np.flatnonzero(~np.isin(codes[1], codes[0]))), moved
+
+
+def _listed(side: Definition, pairs: Column, ranks: Column) -> list[Merge]:
+    entries, chosen = side.entries, pairs[ranks]
+    return [
+        Merge(product, entries[product], entries[left], entries[right], rank)
+        for product, left, right, rank in zip(_products(side, chosen), *chosen.T.tolist(), ranks.tolist(), strict=True)
+        if product is not None
+    ]
+
+
+def _priorities(side: Definition) -> dict[int, float]:
+    """For each piece that is made by merging, a number that is lower the sooner it is made."""
+    if side.model.algorithm == "merges":
+        products = list(enumerate(_products(side, _pairs(side))))
+        return {product: rank for rank, product in reversed(products) if product is not None}
+    made = [each for each, entry in side.entries.items() if _is_compound(side, entry)]
+    if side.model.algorithm == "ranks":
+        return {each: each for each in made}
+    return {each: -side.model.scores[each] for each in made if each < len(side.model.scores)}
+
+
+def _ranks(side: Definition, priorities: Column) -> Column:
+    """Scores as places in their order. The other forms have ranks of their own."""
+    return np.searchsorted(np.sort(priorities), priorities) if side.model.algorithm == "scores" else priorities
+
+
+def _unlisted(table: Definition, listing: Definition, ordinary: dict[int, int], made: dict[int, float]) -> list[Merge]:
+    """The merges that `table` implies and `listing` should have, but lacks.
+
+    A converter lists every way to make each piece, while training lists one. Only the first kind can lack a second way.
+    """
+    ids = {table.entries[each].data: to for each, to in ordinary.items()}
+    implied: dict[_Pair, int] = {
+        (left, right): product
+        for data, product in ids.items()
+        for cut in range(1, len(data))
+        if (left := ids.get(data[:cut])) is not None and (right := ids.get(data[cut:])) is not None
+    }
+    pairs, second_ways = _pairs(listing), len(implied) - len(set(implied.values()))
+    lists_all = 2 * (len(pairs) - len(made)) > second_ways
+    for pair in zip(*pairs.T.tolist(), strict=True):
+        implied.pop(pair, None)
+    own, entries = {to: each for each, to in ordinary.items()} if implied else {}, table.entries
+    return [
+        Merge(own[product], entries[own[product]], entries[own[left]], entries[own[right]], None)
+        for (left, right), product in implied.items()
+        if lists_all or product not in made
+    ]
+
+
+def _out_of_order(first: Column, second: Column) -> list[int]:
+    """The fewest rows to take out for two orders to agree. A tie agrees with any order.
+
+    >>> _out_of_order(np.array([0, 1, 2, 3]), np.array([3, 0, 1, 2]))
+    [0]
+    """
+    order = np.lexsort((second, first))
+    if (np.diff(second[order]) >= 0).all():
+        return []
+    # The longest subsequence that never falls, by patience sorting.
+    tops: list[float] = []
+    piles = []
+    for value in second[order].tolist():
+        pile = bisect_right(tops, value)
+        tops[pile : pile + 1] = (value,)
+        piles.append(pile)
+    wanted, left_out = len(tops) - 1, []
+    for row, pile in zip(reversed(order.tolist()), reversed(piles), strict=True):
+        if pile == wanted:
+            wanted -= 1
+        else:
+            left_out.append(row)
+    return left_out[::-1]
