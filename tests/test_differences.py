@@ -79,14 +79,15 @@ def test_a_merge_that_moved_and_not_those_it_displaced(ranks, start, end):
             assert (differences.suspects, differences.moved[0].other_rank) == ([product(start)], end)
 
 
-def test_a_converted_list_can_lack_a_second_way_to_make_a_piece(files):
-    scored, converted = loaded(f"{files}/spm/tokenizer.model"), loaded(f"{files}/spm")
-    pairs = list(zip(converted.model.merges[::2], converted.model.merges[1::2], strict=True))
-    made = [converted.entries[left].data + converted.entries[right].data for left, right in pairs]
-    second = next(place for place, data in enumerate(made) if data in made[:place])
-    merges = [each for place, pair in enumerate(pairs) if place != second for each in pair]
-    port = replace(converted, model=replace(converted.model, merges=merges))
-    assert compare_definitions(scored, port).suspects == [made[second]]
+def test_a_converted_list_can_lack_a_second_way_to_make_a_piece(ranks):
+    vocab = json.loads(SAVED)["model"]["vocab"]
+    splits = ([piece[:cut], piece[cut:]] for piece in vocab for cut in range(1, len(piece)))
+    every_way = [pair for pair in splits if set(pair) <= vocab.keys()]
+    second = next(pair for pair in every_way if pair not in MERGES)
+    assert kinds(compare_definitions(ranks, edited(lambda model: model.update(merges=every_way)))) == set()
+    every_way.remove(second)
+    [merge] = compare_definitions(ranks, edited(lambda model: model.update(merges=every_way))).merges_missing
+    assert (merge.left.data, merge.right.data, merge.rank) == (*map(from_byte_level, second), None)
 
 
 @given(st.lists(st.integers(2, SIZE - 2), min_size=2, max_size=2, unique=True), st.sampled_from([0, 1, 1000]))

@@ -88,8 +88,13 @@ def _compare_lists(
         for merge in _listed(one, ours, ranks[rows])
         if merge.rank is not None
     ]
-    missing = _listed(one, ours, np.flatnonzero(~np.isin(codes[0], codes[1])))
-    return missing, _listed(other, theirs, np.flatnonzero(~np.isin(codes[1], codes[0]))), moved
+    shared = codes[0][ranks]
+    return _listed(one, ours, _absent(codes[0], shared)), _listed(other, theirs, _absent(codes[1], shared)), moved
+
+
+def _absent(codes: Column, ordered: Column) -> Column:
+    """Where the codes are that a sorted column lacks. np.isin would sort both again."""
+    return np.flatnonzero(np.append(ordered, -1)[np.searchsorted(ordered, codes)] != codes)
 
 
 def _listed(side: Definition, pairs: Column, ranks: Column) -> list[Merge]:
