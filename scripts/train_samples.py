@@ -1,11 +1,13 @@
-"""Train the pair that the app opens on with no network: `python scripts/train_samples.py`.
+"""Train the small tokenizers that need no network: `python scripts/train_samples.py`.
 
-The port keeps the original's vocabulary but loses its step that splits digits, as real ports have.
+Each comes with a port that has a fault which real ports have had. The app opens on the first pair when it is offline,
+and the Examples page uses them all.
 """
 
+import json
 from pathlib import Path
 
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 SAMPLES = Path(__file__).parents[1] / "inspector" / "engines" / "samples"
 
@@ -27,21 +29,54 @@ Notes:
 """
 
 
-def main() -> None:
-    byte_level = pre_tokenizers.ByteLevel(add_prefix_space=False)
+# As in cl100k: digits go in threes, and punctuation takes the line breaks after it.
+NEWER_PATTERN = r"[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+GPT2_SPLIT = pre_tokenizers.ByteLevel(add_prefix_space=False)
+NEW_NAMES = {"<s>": "<|begin|>", "</s>": "<|end|>"}
+
+
+def train(steps: list[pre_tokenizers.PreTokenizer], special_tokens: list[str]) -> Tokenizer:
     tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Digits(individual_digits=True), byte_level])
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
     tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=600,
-        special_tokens=["<|endoftext|>"],
+        special_tokens=special_tokens,
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
     tokenizer.train_from_iterator([RECIPES], trainer)
-    tokenizer.save(str(SAMPLES / "original.json"), pretty=False)
-    tokenizer.pre_tokenizer = byte_level
-    tokenizer.save(str(SAMPLES / "port.json"), pretty=False)
+    return tokenizer
+
+
+def save(name: str, saved: str) -> None:
+    (SAMPLES / f"{name}.json").write_bytes(saved.encode())
+
+
+def with_gpt2_split(name: str, port: str, steps: list[pre_tokenizers.PreTokenizer]) -> None:
+    """A tokenizer, and a port that keeps its vocabulary but splits text as GPT-2 does."""
+    tokenizer = train(steps, ["<|endoftext|>"])
+    save(name, tokenizer.to_str())
+    tokenizer.pre_tokenizer = GPT2_SPLIT
+    save(port, tokenizer.to_str())
+
+
+def with_renamed_markers(name: str, port: str) -> None:
+    """A tokenizer whose markers were renamed throughout, and a port that renames them in `added_tokens` alone."""
+    saved = json.loads(train([GPT2_SPLIT], list(NEW_NAMES)).to_str())
+    for token in saved["added_tokens"]:
+        token["content"] = NEW_NAMES[token["content"]]
+    save(port, json.dumps(saved, ensure_ascii=False))
+    saved["model"]["vocab"] = {NEW_NAMES.get(piece, piece): each for piece, each in saved["model"]["vocab"].items()}
+    save(name, json.dumps(saved, ensure_ascii=False))
+
+
+def main() -> None:
+    with_gpt2_split("original", "port", [pre_tokenizers.Digits(individual_digits=True), GPT2_SPLIT])
+    bytes_alone = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    split = pre_tokenizers.Split(Regex(NEWER_PATTERN), "isolated")
+    with_gpt2_split("newer-split", "newer-split-port", [split, bytes_alone])
+    with_renamed_markers("renamed", "renamed-port")
 
 
 if __name__ == "__main__":
