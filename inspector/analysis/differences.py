@@ -20,9 +20,8 @@ def compare_definitions(one: Definition, other: Definition) -> Differences:
     renumbered = sorted(Renumbered(each, one.entries[each], to) for each, to in partners.items() if each != to)
     shift, exceptions = _shift(renumbered, partners, one)
     # An added token is matched before the model runs, so its score and its merges don't count.
-    ordinary = {
-        each: to for each, to in partners.items() if one.entries[each].kind == other.entries[to].kind == "ordinary"
-    }
+    ours, theirs = ({each for each, entry in side.entries.items() if entry.kind != "ordinary"} for side in (one, other))
+    ordinary = {each: to for each, to in partners.items() if each not in ours and to not in theirs}
     merges_missing, merges_added, moved = compare_merges(one, other, partners, ordinary)
     first, second = one.model.whole_words, other.model.whole_words
     whole_words = (first, second) if first is not None and second is not None and first != second else None

@@ -7,6 +7,7 @@ third, in the order of what they make. So there we compare the order of pieces, 
 from bisect import bisect_right
 
 import numpy as np
+from numpy.typing import NDArray
 
 from inspector.model.definition import Definition
 from inspector.model.differences import Merge, Moved, Piece
@@ -14,7 +15,7 @@ from inspector.model.notation import Entry
 from inspector.model.text import Column
 
 _BPE = ("merges", "ranks", "scores")
-_Pair = tuple[int, int]
+_NO_CODE = np.iinfo(np.int64).min
 
 
 def compare_merges(
@@ -75,12 +76,10 @@ def _compare_lists(
     one: Definition, other: Definition, partners: dict[int, int]
 ) -> tuple[list[Merge], list[Merge], list[Moved]]:
     ours, theirs = _pairs(one), _pairs(other)
-    # Both lists in the other's ids, a merge as one number. A piece that the other lacks takes an id past its last.
-    lacking = max(other.entries) + 1
-    known = np.array(sorted(one.entries))
-    translated = np.array([partners.get(each, lacking) for each in known.tolist()])[np.searchsorted(known, ours)]
-    codes = [pairs[:, 0] * (lacking + 1) + pairs[:, 1] for pairs in (translated, theirs)]
-    _, ranks, other_ranks = np.intersect1d(codes[0], codes[1], return_indices=True)
+    # Both lists in the other's ids. A piece that it lacks becomes -1, so that its merges match none.
+    translated = np.array([partners.get(each, -1) for each in one.model.merges], np.int64).reshape(-1, 2)
+    codes = _code(*translated.T), _code(*theirs.T)
+    shared, ranks, other_ranks = np.intersect1d(codes[0], codes[1], return_indices=True)
     rows = _out_of_order(ranks, other_ranks)
     other_rank = dict(zip(ranks[rows].tolist(), other_ranks[rows].tolist(), strict=True))
     moved = [
@@ -88,13 +87,17 @@ def _compare_lists(
         for merge in _listed(one, ours, ranks[rows])
         if merge.rank is not None
     ]
-    shared = codes[0][ranks]
     return _listed(one, ours, _absent(codes[0], shared)), _listed(other, theirs, _absent(codes[1], shared)), moved
+
+
+def _code(left: Column, right: Column) -> Column:
+    """Each merge as one number."""
+    return left << 32 | right
 
 
 def _absent(codes: Column, ordered: Column) -> Column:
     """Where the codes are that a sorted column lacks. np.isin would sort both again."""
-    return np.flatnonzero(np.append(ordered, -1)[np.searchsorted(ordered, codes)] != codes)
+    return np.flatnonzero(np.append(ordered, _NO_CODE)[np.searchsorted(ordered, codes)] != codes)
 
 
 def _listed(side: Definition, pairs: Column, ranks: Column) -> list[Merge]:
@@ -127,23 +130,49 @@ def _unlisted(table: Definition, listing: Definition, ordinary: dict[int, int], 
 
     A converter lists every way to make each piece, while training lists one. Only the first kind can lack a second way.
     """
-    ids = {table.entries[each].data: to for each, to in ordinary.items()}
-    implied: dict[_Pair, int] = {
-        (left, right): product
-        for data, product in ids.items()
-        for cut in range(1, len(data))
-        if (left := ids.get(data[:cut])) is not None and (right := ids.get(data[cut:])) is not None
-    }
-    pairs, second_ways = _pairs(listing), len(implied) - len(set(implied.values()))
+    ours, theirs = np.fromiter(ordinary, np.int64), np.fromiter(ordinary.values(), np.int64)
+    left, right, product = _splits([table.entries[each].data for each in ordinary])
+    pairs, second_ways = _pairs(listing), len(product) - np.count_nonzero(np.bincount(product))
     lists_all = 2 * (len(pairs) - len(made)) > second_ways
-    for pair in zip(*pairs.T.tolist(), strict=True):
-        implied.pop(pair, None)
-    own, entries = {to: each for each, to in ordinary.items()} if implied else {}, table.entries
+    unlisted = _absent(_code(theirs[left], theirs[right]), np.sort(_code(*pairs.T)))
+    rows = ours[np.column_stack([product, left, right])[unlisted]].tolist()
     return [
-        Merge(own[product], entries[own[product]], entries[own[left]], entries[own[right]], None)
-        for (left, right), product in implied.items()
-        if lists_all or product not in made
+        Merge(whole, table.entries[whole], table.entries[start], table.entries[end], None)
+        for whole, start, end in rows
+        if lists_all or ordinary[whole] not in made
     ]
+
+
+def _splits(pieces: list[bytes]) -> tuple[Column, Column, Column]:
+    """Every way to cut a piece into two others, as the rows of the left part, the right part and the whole.
+
+    >>> [column.tolist() for column in _splits([b"a", b"b", b"ab", b"bab"])]
+    [[0, 1], [1, 2], [2, 3]]
+    """
+    data, lengths = np.frombuffer(b"".join(pieces), np.uint8), np.fromiter(map(len, pieces), np.int64)
+    rows = np.arange(len(pieces))
+    wholes, prefixes = np.repeat(rows, lengths), _prefixes(data, lengths, rows)
+    suffixes = _prefixes(data[::-1], lengths[::-1], rows[::-1])[::-1]
+    cuts = np.flatnonzero((prefixes[:-1] >= 0) & (suffixes[1:] >= 0) & (wholes[:-1] == wholes[1:]))
+    return prefixes[cuts], suffixes[cuts + 1], wholes[cuts]
+
+
+def _prefixes(data: NDArray[np.uint8], lengths: Column, names: Column) -> Column:
+    """For each byte of the joined pieces, the name of the piece that equals its own up to there, or -1.
+
+    It walks all pieces down a trie together, a level at a time.
+    """
+    starts, found = np.cumsum(lengths) - lengths, np.full(len(data), -1)
+    rows, nodes = np.arange(len(lengths)), np.zeros(len(lengths), np.int64)
+    for depth in range(lengths.max(initial=0)):
+        longer = lengths[rows] > depth
+        rows = rows[longer]
+        places = starts[rows] + depth
+        _, nodes = np.unique(nodes[longer] << 8 | data[places], return_inverse=True)
+        ending, piece_at = lengths[rows] == depth + 1, np.full(len(rows), -1)
+        piece_at[nodes[ending]] = names[rows[ending]]
+        found[places] = piece_at[nodes]
+    return found
 
 
 def _out_of_order(first: Column, second: Column) -> list[int]:
