@@ -66,6 +66,7 @@ def align(text_bytes: int, sides: Mapping[int, Tokens], pairs: Iterable[Pair]) -
         mismatched=mismatched[first_slot] | mismatched[last],
         token_ranges={side: np.column_stack([before[side][first_slot], before[side][last + 1]]) for side in sides},
         boundaries=boundaries,
+        causes=np.zeros(len(last), np.int64),
     )
 
 

@@ -57,6 +57,10 @@ class Comparison:
     def report(self, text: str, settings: Settings, *, patience: float | None = None) -> Report:
         """With `patience`, wait that many seconds and leave the slower sides pending: ask again to collect them."""
         check_text(text)
+        if settings.split_at is not None and text and not 0 <= settings.split_at <= len(text):
+            raise InspectorError(
+                f"The prompt can't end at {settings.split_at:,}. Give 0 to {len(text):,}, in code points."
+            )
         lanes = tuple(self.lanes)
         if not text and (pasted := next((lane for lane in lanes if lane.is_pasted), None)):
             decoding = self._job("decoding", lanes, partial(pasted.decode_pasted, lanes))

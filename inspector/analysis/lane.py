@@ -47,12 +47,12 @@ class Lane:
         self._remembering = threading.RLock()
         self._memory: tuple[Info | None, dict[object, Any]] = None, {}
         self._commit: str | None = None
-        self._runner: Runner | None = None
+        self.runner: Runner | None = None
         self._failure: tuple[Status, str] | None = None  # kept, or every key press would try again
         self._spec: Spec | None = None
         self._pasted: list[int] | None = None
         if not isinstance(tokenizer, str):
-            self._runner = LiveRunner(tokenizer)
+            self.runner = LiveRunner(tokenizer)
             self.written = f"python:<live {getattr(tokenizer, '__name__', type(tokenizer).__name__)}>"
             return
         self.written = without_secrets(tokenizer.strip().encode(errors="backslashreplace").decode())
@@ -69,7 +69,7 @@ class Lane:
     @property
     def cleared(self) -> bool:
         """Whether its spec has passed the trust rules."""
-        return bool(self._runner) or self.is_pasted
+        return bool(self.runner) or self.is_pasted
 
     def blank(self, status: Status, error: str | None = None) -> Side:
         """This side with no tokens."""
@@ -94,11 +94,12 @@ class Lane:
     def ask(self, method: str, *arguments: object, characters: int = 0) -> Any:
         """Call its engine, about a text of that size. None for pasted ids, which have no engine."""
         self.load()
-        return self._runner and self._runner.call(method, *arguments, seconds=encode_seconds(characters))
+        return self.runner and self.runner.call(method, *arguments, seconds=encode_seconds(characters))
 
     def encode_many(self, texts: list[str], settings: Settings) -> list[list[int]]:
-        ids: list[list[int]] | None
-        ids = self.ask("encode_many", texts, *self.switches(settings), characters=sum(map(len, texts)))
+        ids: list[list[int]] | None = self.ask(
+            "encode_many", texts, *self.switches(settings), characters=sum(map(len, texts))
+        )
         if ids is None:
             raise InspectorError("Pasted ids stand for one text, and can't be run on others.")
         return ids
@@ -122,7 +123,7 @@ class Lane:
         return self.remember("setup", lambda: self._fetch("setup") or Setup())
 
     def _fetch(self, method: str) -> Any:
-        return self._runner and self._runner.call(method, seconds=LOAD_SECONDS)
+        return self.runner and self.runner.call(method, seconds=LOAD_SECONDS)
 
     def switches(self, settings: Settings) -> tuple[bool, bool]:
         """Whether it adds and parses special tokens: as its spec says, else as the settings do."""
@@ -155,13 +156,13 @@ class Lane:
                 raise (error if isinstance(error, InspectorError) else InspectorError(message)) from None
 
     def _start(self) -> Info:
-        if not self._runner:
+        if not self.runner:
             assert self._spec
             self.stage = "Fetching files"
             resolved = resolve(self._spec, self.access)
             self._spec, self._commit = resolved.spec, resolved.commit
-            self._runner = POOL.runner(resolved.plan, self)
-        return self._runner.load(partial(setattr, self, "stage"))
+            self.runner = POOL.runner(resolved.plan, self)
+        return self.runner.load(partial(setattr, self, "stage"))
 
     def _lender(self, lanes: Sequence["Lane"]) -> tuple[int, Runner, Info]:
         """The first side that has a vocabulary. One that fails to load is not passed over, since it may be meant."""
@@ -170,13 +171,13 @@ class Lane:
                 info = lane.load()
             except InspectorError:
                 raise InspectorError(f"Its ids are read with {letter(index)}, which has not loaded.") from None
-            if info.fingerprint and lane._runner:
-                return index, lane._runner, info
+            if info.fingerprint and lane.runner:
+                return index, lane.runner, info
         raise InspectorError("Ids alone can't be read. Add the tokenizer that they should come from as the first side.")
 
     def _tokenize(self, text: str, settings: Settings, info: Info, lanes: Sequence["Lane"]) -> Outcome:
         seconds = encode_seconds(len(text))
-        reader, vocabulary, notes = self._runner, info, []
+        reader, vocabulary, notes = self.runner, info, []
         if reader:
             encoding: Encoding = reader.call("run", text, *self.switches(settings), seconds=seconds)
         else:

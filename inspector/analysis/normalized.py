@@ -65,6 +65,15 @@ def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) 
     )
 
 
+def units_of(text: str) -> list[str]:
+    return _UNIT.findall(text)
+
+
+def folded(text: str) -> str:
+    """What is left of a text under the harshest of the usual normalisers."""
+    return _SPACES.sub("", _CONTROLS.sub("", _uncased(unicodedata.normalize("NFKD", text))))
+
+
 def any_of(literals: Collection[str]) -> regex.Pattern[str]:
     """A pattern that captures the longest of the literals, or never matches."""
     ordered = sorted(filter(None, literals), key=len, reverse=True)

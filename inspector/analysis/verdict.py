@@ -3,6 +3,7 @@
 import numpy as np
 
 from inspector.analysis.alignment import Pair, align
+from inspector.analysis.wording import joined
 from inspector.model.findings import Finding
 from inspector.model.report import Replay, Report, Settings, Side, letter
 from inspector.model.text import count, line_and_column
@@ -18,7 +19,7 @@ _WITHOUT_TOKENS = {
 
 def assemble(text: str, settings: Settings, sides: list[Side], replay: Replay | None = None) -> Report:
     ran = {index: side.tokens for index, side in enumerate(sides) if side.has_tokens}
-    pairs = _pairs(sides, list(ran))
+    pairs = pairs_of(sides)
     divergences = align(len(text.encode()), ran, pairs)
     clauses = _comparison_clauses(text, sides, list(ran), pairs, divergences)
     for status, words in _WITHOUT_TOKENS.items():
@@ -29,17 +30,16 @@ def assemble(text: str, settings: Settings, sides: list[Side], replay: Replay | 
 
 
 def listed(sides: list[int]) -> str:
-    *most, last = map(letter, sides)
-    return f"{', '.join(most)} and {last}" if most else last
+    return joined(map(letter, sides))
 
 
 def _bits(sides: list[int]) -> int:
     return sum(1 << side for side in sides)
 
 
-def _pairs(sides: list[Side], ran: list[int]) -> list[Pair]:
+def pairs_of(sides: list[Side]) -> list[Pair]:
     """Each side against the reference, and against the first of its own family where that is another."""
-    pairs = []
+    pairs, ran = [], [index for index, side in enumerate(sides) if side.has_tokens]
     for index in ran[1:]:
         kin = min((other for other in sides[index].related if other in ran and other < index), default=None)
         pairs.append(Pair(ran[0], index, kin == ran[0]))
@@ -80,14 +80,15 @@ def _comparison_clauses(
 
 
 def _findings(sides: list[Side], pairs: list[Pair]) -> list[Finding]:
+    all_alike = len(sides) > 1 and len({(side.status, side.error) for side in sides}) == 1
     crashes = [
         Finding(
             "crash",
-            "error",
+            "warning" if all_alike else "error",
             "observed",
             [index],
             f"{letter(index)} crashed on this text. {side.error}",
-            "Shorten the text to the part that does it, and report that to the tokenizer's authors.",
+            "Shrink the text to find what does it, keep such text from this tokenizer, and tell its authors.",
         )
         for index, side in enumerate(sides)
         if side.status == "crashed"

@@ -18,6 +18,10 @@ def compare(
     add_special: AddSpecial = False,
     parse_special: ParseSpecial = True,
     related: Related = False,
+    split_at: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Check the join of a prompt that ends after N code points.")
+    ] = None,
+    shrink: Annotated[bool, typer.Option("--shrink", help="Find the shortest text for each finding.")] = False,
     form: FormatOption = "text",
     output: Output = None,
 ) -> None:
@@ -38,4 +42,5 @@ def compare(
         text = read_text(sys.stdin.buffer, encoding, chooser="--encoding")
     elif text is None and not any(lane.is_pasted for lane in comparison.lanes):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")
-    finish(await_report(comparison, text or "", Settings(add_special, parse_special, related)), form, output)
+    settings = Settings(add_special, parse_special, related, split_at)
+    finish(await_report(comparison, text or "", settings, shrink=shrink), form, output)

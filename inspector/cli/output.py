@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from inspector.analysis.comparison import Comparison
+from inspector.analysis.explanation import explain
+from inspector.analysis.shrinking import shrink_all
 from inspector.model.report import Report, Settings, letter
 from inspector.model.text import visible
 from inspector.reports import Format
@@ -22,8 +24,8 @@ def say_error(message: str) -> None:
     messages.print(Text.assemble(("error: ", "bold red"), visible(message)))
 
 
-def await_report(comparison: Comparison, text: str, settings: Settings) -> Report:
-    """Run the sides, and meanwhile show what each is doing."""
+def await_report(comparison: Comparison, text: str, settings: Settings, *, shrink: bool = False) -> Report:
+    """Run the sides and explain them, and meanwhile show what is going on."""
     with messages.status("") as status:
         while True:
             report = comparison.report(text, settings, patience=0.2)
@@ -31,8 +33,12 @@ def await_report(comparison: Comparison, text: str, settings: Settings) -> Repor
                 f"{letter(n)}: {side.notes[0]}" for n, side in enumerate(report.sides) if side.status == "pending"
             ]
             if not stages:
-                return report
+                break
             status.update(Text("  ".join(stages)))
+        status.update("Looking for causes")
+        report = explain(comparison.lanes, report, comparison.case)
+        status.update("Shrinking")
+        return shrink_all(comparison.lanes, report) if shrink else report
 
 
 def finish(report: Report, form: Format, output: Path | None) -> NoReturn:

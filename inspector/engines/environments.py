@@ -14,7 +14,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import INSTALL_SECONDS
 
 # Each engine's package, then what it needs to load every kind of tokenizer.
-_PACKAGES = {
+PACKAGES = {
     "transformers": ["transformers", "sentencepiece", "protobuf", "jinja2", "tiktoken"],
     "tokenizers": ["tokenizers"],
     "tiktoken": ["tiktoken"],
@@ -26,7 +26,7 @@ _WHEELS_ONLY = ["--only-binary=tokenizers,tiktoken,sentencepiece"]  # building t
 
 def python_for(engine: str, version: str, progress: Callable[[str], None]) -> str:
     """The interpreter of an environment with that release. `4.57` means the latest 4.57.x when first asked for."""
-    package, *companions = _PACKAGES[engine]
+    package, *companions = PACKAGES[engine]
     folder = cache_folder("environments") / f"{package}-{version}-{sys.implementation.cache_tag}"
     python, finished = folder / "bin" / "python", folder / "finished"
     if not (finished.exists() and python.exists()):

@@ -16,7 +16,7 @@ from inspector.model.spec import SIDE_OPTIONS, Spec, without_secrets
 SAMPLES = Path(__file__).with_name("samples")
 
 # Where each engine looks in a folder. Content has the last word.
-_CANDIDATES = {
+CANDIDATES = {
     "tokenizers": ("tokenizer.json",),
     "sentencepiece": ("tokenizer.model", "*.model", "*.model.v*", "*.spm"),
     "tiktoken": ("tekken.json", "vocab.json", "*.tiktoken", "*.model"),
@@ -65,7 +65,7 @@ def engine_for_uploads(folder: Path) -> str:
     """Files that came together: transformers if they hold its config, else the engine of the one it can find."""
     if (folder / "tokenizer_config.json").exists() or (folder / "config.json").exists():
         return "transformers"
-    if engine := next((engine for engine in _CANDIDATES if _file_for(engine, folder)), None):
+    if engine := next((engine for engine in CANDIDATES if _file_for(engine, folder)), None):
         return engine
     raise InspectorError(
         "These files don't make one tokenizer. Upload one at a time, and keep names such as vocab.json and merges.txt."
@@ -160,7 +160,7 @@ def _from_files(spec: Spec, path: Path, commit: str | None = None) -> Resolved:
 def _file_for(engine: str, folder: Path, *, strict: bool = False) -> Path | None:
     """The file in a folder that an engine loads. With `strict`, a damaged one is an error rather than absent."""
     problem = None
-    for path in (path for pattern in _CANDIDATES[engine] for path in sorted(folder.glob(pattern))):
+    for path in (path for pattern in CANDIDATES[engine] for path in sorted(folder.glob(pattern))):
         try:
             if FILE_TYPES[file_type(path)][0] == engine:
                 return path

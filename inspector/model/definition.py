@@ -40,7 +40,8 @@ class Setup:
     """A pipeline's settings in words, by stage, and what its files declare."""
 
     loaded: dict[str, list[str]] = field(default_factory=dict)
-    saved: dict[str, list[str]] | None = None  # as the files hold them, where a loader stands between
+    has_loader: bool = False  # something rebuilds the pipeline from its files
+    saved: dict[str, list[str]] | None = None  # as those files hold them
     overridden_by: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that says so
     model_size: int | None = None  # the model's vocab_size

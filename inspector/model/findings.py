@@ -72,6 +72,11 @@ class NotRun:
     reason: str
 
 
+def codes_in(bits: int) -> list[str]:
+    """The causes of a divergence, which has a bit for each."""
+    return [code for bit, code in enumerate(CAUSES) if bits >> bit & 1]
+
+
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     severities, codes = get_args(Severity), ["crash", *TITLES]
     return sorted(findings, key=lambda each: (severities.index(each.severity), codes.index(each.code), each.sides))

@@ -21,6 +21,7 @@ MAX_SPARE_WORKERS = 4  # kept warm though no side uses them
 HUB_SECONDS = 10
 SERVER_SECONDS = 15
 LOAD_SECONDS = 180
+SHRINK_SECONDS = 20
 INSTALL_SECONDS = 1800  # llama-cpp-python compiles
 
 

@@ -71,6 +71,11 @@ class Notation:
         # A few bare "Ġ" or "##" pieces occur in any large vocabulary.
         return notations[commonest] if counts[commonest] * 100 > len(pieces) else cls()
 
+    @property
+    def marks_words(self) -> bool:
+        """Its pieces say where they stand in a word, and spell no spaces."""
+        return bool(self.word_pattern or self.continuation or self.word_end)
+
     def read(self, piece: str) -> Entry:
         if self.byte_fallback and (byte := _BYTE_PIECE.fullmatch(piece)):
             return Entry(piece, bytes.fromhex(byte[1]), "byte")

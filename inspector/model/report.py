@@ -1,5 +1,6 @@
 """The one result that feeds the page, the terminal, links and every export. Attributes mirror the JSON."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -118,6 +119,10 @@ class Report:
     def tables(self) -> list[Table]:
         """What an extension adds to the terminal, Markdown and HTML reports."""
         return []
+
+    def csv_rows(self) -> Iterable[Sequence[object]] | None:
+        """An extension's own CSV, header first. None gives the divergences and findings."""
+        return None
 
     def additions(self) -> dict[str, object]:
         """What an extension adds to the JSON report."""

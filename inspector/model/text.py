@@ -1,6 +1,9 @@
 """The text under inspection: reading it exactly, counting in it, and showing it safely."""
 
 import json
+import operator
+from collections.abc import Sequence
+from itertools import compress
 from typing import BinaryIO
 
 import numpy as np
@@ -14,6 +17,7 @@ Column = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _TOO_LONG = f"The text is over {MAX_TEXT_CHARACTERS:,} characters. Compare it in parts."
+_STRAY_BYTE = regex.compile("[\udc80-\udcff]")
 _INVISIBLE = regex.compile(r"(?V1)[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]--[ ]]")
 
 
@@ -65,6 +69,29 @@ def line_and_column(data: bytes, offsets: Column) -> Column:
     lines, edges = np.searchsorted(line_starts, offsets, "right"), character_starts(data)
     columns = np.searchsorted(edges, offsets, "right") - np.searchsorted(edges, line_starts[lines - 1])
     return np.column_stack([lines, columns])
+
+
+def whole_characters(data: bytes, start: int, end: int) -> str:
+    """The text of a byte span, widened to whole characters."""
+    while 0 < start < len(data) and data[start] & 0xC0 == 0x80:
+        start -= 1
+    while end < len(data) and data[end] & 0xC0 == 0x80:
+        end += 1
+    return data[start:end].decode()
+
+
+def readable(data: bytes) -> str:
+    """Bytes as text, with part of a character in hex.
+
+    >>> readable("né".encode()[:2])
+    'n<C3>'
+    """
+    return _STRAY_BYTE.sub(lambda found: f"<{ord(found[0]) - 0xDC00:02X}>", data.decode(errors="surrogateescape"))
+
+
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many characters, or ids, two sequences have in common before they first differ."""
+    return next(compress(range(len(one)), map(operator.ne, one, other)), min(len(one), len(other)))
 
 
 def visible(text: str) -> str:

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.model.findings import codes_in
 from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.text import Column, Mask
 
@@ -79,6 +80,10 @@ class Tokens(Rows[Token]):
         """The reported offsets, also where the library gives none at all."""
         return np.full((len(self), 2), -1) if self.reported is None else self.reported
 
+    def only(self, indexes: Column) -> "Tokens":
+        columns = {name: each[indexes] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **columns)  # type: ignore[arg-type]
+
     def seat_inserted(self, text_bytes: int) -> None:
         """Give each inserted token its place: after the token before it, or for closing markers after the text."""
         inserted = self.inserted
@@ -107,6 +112,7 @@ class Divergence:
     span: list[int]
     sides: list[int]
     related: bool
+    causes: list[str]
 
 
 @dataclass(eq=False, repr=False)
@@ -119,6 +125,7 @@ class Divergences(Rows[Divergence]):
     mismatched: Column  # a bit for each side that differs here from one that it should match
     token_ranges: dict[int, Column]  # per side with tokens, a row per region: its first token, and one past its last
     boundaries: Column  # every byte offset that all sides share
+    causes: Column  # a bit for each code in CAUSES; none until the report is explained
 
     def of_tokens(self, side: int, token_count: int) -> Column:
         """For each token of a side, the index of its divergence, or -1."""
@@ -131,4 +138,5 @@ class Divergences(Rows[Divergence]):
 
     def _row(self, index: int) -> Divergence:
         sides = [side for side in self.token_ranges if self.members[index] >> side & 1]
-        return Divergence([int(self.starts[index]), int(self.ends[index])], sides, bool(self.mismatched[index]))
+        span = [int(self.starts[index]), int(self.ends[index])]
+        return Divergence(span, sides, bool(self.mismatched[index]), codes_in(self.causes[index]))

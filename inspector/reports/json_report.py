@@ -11,18 +11,20 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from inspector.model.encoding import SpecialToken
 from inspector.model.errors import InspectorError
+from inspector.model.findings import Finding
 from inspector.model.limits import MAX_REPORT_BYTES, MAX_SIDES
 from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.report import REPORT_FORMAT, Case, Report, Settings, Side
 from inspector.model.text import check_text, literal, visible
 from inspector.model.tokens import FAULTS, Fault, Tokens
-from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading
+from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading, sound_findings
 
 
 def write_json(report: Report) -> str:
     """One token a line, so that two reports diff well."""
     divergences = (
-        f'{{"span": {each.span}, "sides": {each.sides}, "related": {_json(each.related)}}}'
+        f'{{"span": {each.span}, "sides": {each.sides}, "related": {_json(each.related)}, '
+        f'"causes": {json.dumps(each.causes)}}}'
         for each in report.divergences
     )
     fields = {
@@ -108,6 +110,7 @@ class _Report(BaseModel):
     text: str
     settings: Settings = Settings()
     sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]
+    findings: list[Finding] = []
 
 
 def read_report(file: BinaryIO) -> Case:
@@ -125,7 +128,8 @@ def read_report(file: BinaryIO) -> Case:
             side.side(_columns(side), size, decoded=side.decoded, special_tokens=side.special_tokens)
             for side in saved.sides
         ]
-    return Case(saved.text, [side.spec for side in seen], saved.settings, seen=seen)
+        findings = sound_findings(saved.findings, len(seen), size)
+    return Case(saved.text, [side.spec for side in seen], saved.settings, seen=seen, findings=findings)
 
 
 def _columns(side: _Side) -> Tokens | None:

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
@@ -13,12 +13,13 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from inspector.model.errors import InspectorError
+from inspector.model.findings import Finding
 from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_UNPACKED_LINK_BYTES
 from inspector.model.notation import KINDS, Entry
 from inspector.model.report import Case, Report, Settings, Side, View
 from inspector.model.text import Column, check_text, to_characters
 from inspector.model.tokens import FAULTS, Tokens
-from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading
+from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading, sound_findings
 
 LINK_FORMAT = 1
 LOCAL_ADDRESS = "http://localhost:8501/"
@@ -34,6 +35,7 @@ def write_link(report: Report, view: View | None = None, address: str = LOCAL_AD
         "settings": asdict(report.settings),
         "view": asdict(view or View()),
         "sides": [facts_of(side) | {"seen": _packed(side, report.text)} for side in report.sides],
+        "findings": [asdict(replace(finding, link=None)) for finding in report.findings],
     }
     data = json.dumps(case, ensure_ascii=False, separators=(",", ":")).encode()
     if len(data) > MAX_UNPACKED_LINK_BYTES:
@@ -84,6 +86,7 @@ class _Link(BaseModel):
     settings: Settings
     view: View = View()
     sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]
+    findings: list[Finding] = []
 
 
 def _sizes(ids: list[int], entries: dict[int, Entry]) -> Column:
@@ -138,7 +141,8 @@ def _read_fragment(fragment: str) -> Case:
         for side in saved.sides:
             decoded = side.seen and (saved.text if side.seen.decoded is True else side.seen.decoded)
             seen.append(side.side(_unpacked(side.seen, data) if side.seen else None, len(data), decoded=decoded))
-    return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen)
+        findings = sound_findings(saved.findings, len(seen), len(data))
+    return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen, findings)
 
 
 def _inflate(packed: str) -> bytes:

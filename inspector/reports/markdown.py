@@ -7,11 +7,13 @@ from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.text import literal, visible
 from inspector.reports.link import LOCAL_ADDRESS, write_link
+from inspector.reports.script import write_script
 from inspector.reports.terminal import plain_body
 
 # GitHub takes 65,536 characters in an issue.
 _MOST_TEXT = 2_000
-_MOST_BODY = 30_000
+_MOST_BODY = 25_000
+_MOST_SCRIPT = 10_000
 _MOST_LINK = 12_000
 
 
@@ -19,13 +21,14 @@ def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
     shortened = f" (the first {_MOST_TEXT:,} of {len(report.text):,} characters)" * (len(report.text) > _MOST_TEXT)
     body = plain_body(report)
     parts = [
-        "### Tokenizer comparison",
+        f"### {report.title}",
         f"**{report.verdict}**",
         *([_fenced(visible(report.replay.message), "text")] if report.replay else []),
         f"The text, as a JSON string{shortened}:",
         _fenced(literal(report.text[:_MOST_TEXT]), "json"),
         str(report.settings),
         _fenced(body if len(body) <= _MOST_BODY else body[:_MOST_BODY] + "…", "text"),
+        *_script(report),
         _reproduction(report, address),
     ]
     return "\n\n".join(parts) + "\n"
@@ -34,6 +37,15 @@ def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
 def _fenced(text: str, language: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _script(report: Report) -> list[str]:
+    if report.passed and all(finding.severity == "info" for finding in report.findings):
+        return []
+    script = write_script(report).rstrip()
+    if len(script) > _MOST_SCRIPT:
+        return ["The script that reproduces this is too long to include. The page offers it as a file."]
+    return ["This script shows it with only the libraries concerned:", _fenced(script, "python")]
 
 
 def _reproduction(report: Report, address: str) -> str:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from inspector.model.errors import InspectorError
+from inspector.model.findings import TITLES, Finding
 from inspector.model.limits import MAX_SIDES
 from inspector.model.report import Side, Status
 from inspector.model.tokens import Tokens
@@ -44,6 +46,15 @@ class SideFacts(BaseModel):
 
 def facts_of(side: Side) -> dict[str, Any]:
     return {name: getattr(side, name) for name in SideFacts.model_fields}
+
+
+def sound_findings(findings: list[Finding], sides: int, text_bytes: int) -> list[Finding]:
+    """The sender's findings, less their links and witnesses, and less any code of a later release."""
+    for finding in findings:
+        span = finding.span or [0, 0]
+        if not {*finding.sides} <= {*range(sides)} or len(span) != 2 or not 0 <= span[0] <= span[1] <= text_bytes:
+            raise ValueError("a finding doesn't fit its sides or its text")
+    return [replace(each, link=None, witness=None, flags=[]) for each in findings if each.code in TITLES and each.sides]
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """A report as tables, for the page and for CSV. Anyone's text appears in quotes, so no cell reads as a formula."""
 
+import csv
+import io
+
 import numpy as np
 import pandas as pd
 
+from inspector.model.findings import codes_in
 from inspector.model.notation import KINDS
 from inspector.model.report import Report, letter
-from inspector.model.text import line_and_column, literal
+from inspector.model.text import line_and_column, literal, visible
 from inspector.model.tokens import FAULTS
 
 
@@ -40,6 +44,8 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
     spans = np.column_stack([found.starts, found.ends])[:limit].tolist()
     places = line_and_column(data, found.starts[:limit]).tolist()
     texts = [literal(data[start:end].decode(errors="backslashreplace")) for start, end in spans]
+    named = {bits: " ".join(codes_in(bits)) for bits in set(found.causes[:limit].tolist())}
+    causes = [named[bits] for bits in found.causes[:limit].tolist()]
     rows = []
     for index, ranges in found.token_ranges.items():
         side = report.sides[index]
@@ -50,20 +56,49 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
             written = " ".join(pieces[each] for each in here)
             place = (number + 1, *places[number], *spans[number], texts[number])
             should_match = bool(found.mismatched[number] >> index & 1)
-            rows.append((*place, letter(index), spec, str(here), written, should_match))
+            rows.append((*place, letter(index), spec, str(here), written, should_match, causes[number]))
     columns = ["divergence", "line", "column", "start byte", "end byte", "text"]
-    columns += ["side", "spec", "ids", "pieces", "should match"]
+    columns += ["side", "spec", "ids", "pieces", "should match", "cause"]
     return pd.DataFrame(rows, columns=columns).sort_values(["divergence", "side"], ignore_index=True)
 
 
 def write_csv(report: Report) -> str:
-    """The divergences, then a row for each side that has an error, so that an empty table means agreement."""
-    errors = pd.DataFrame(
-        [
-            (letter(index), literal(side.spec[:200]), literal(side.error))
-            for index, side in enumerate(report.sides)
-            if side.error
-        ],
-        columns=["side", "spec", "error"],
-    )
-    return pd.concat([divergence_table(report).astype(object), errors]).to_csv(index=False, lineterminator="\n")
+    """The divergences, then the sides' errors, then the findings that are no mere notes. No rows means all is well."""
+    if (own := report.csv_rows()) is not None:
+        written = io.StringIO()
+        csv.writer(written, lineterminator="\n").writerows(own)
+        return written.getvalue()
+    errors = [
+        (letter(index), literal(side.spec[:200]), literal(side.error))
+        for index, side in enumerate(report.sides)
+        if side.error
+    ]
+    findings = [
+        (
+            " ".join(map(letter, each.sides)),
+            *(each.span or (None, None)),
+            *(each.code, each.severity, each.confidence, each.count),
+            visible(each.message),  # it starts with our own words
+            *(text if text is None else literal(text) for text in (each.fix, each.witness)),
+        )
+        for each in report.findings
+        if each.severity != "info"
+    ]
+    columns = [
+        "side",
+        "start byte",
+        "end byte",
+        "finding",
+        "severity",
+        "confidence",
+        "count",
+        "message",
+        "fix",
+        "witness",
+    ]
+    parts = [
+        divergence_table(report).astype(object),
+        pd.DataFrame(errors, columns=["side", "spec", "error"], dtype=object),
+        pd.DataFrame(findings, columns=columns, dtype=object),
+    ]
+    return pd.concat(parts).to_csv(index=False, lineterminator="\n")

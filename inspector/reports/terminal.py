@@ -9,8 +9,9 @@ from rich.text import Text
 
 from inspector.model.notation import KINDS
 from inspector.model.report import Report, Side, letter
-from inspector.model.text import Mask, count, line_and_column, literal, visible
+from inspector.model.text import Mask, count, line_and_column, literal, readable, visible
 from inspector.model.tokens import Tokens
+from inspector.reports.finding_lines import finding_lines, table_lines
 
 _WHOLE_BOUNDARIES = 200  # a longer text shows only its divergences, with some context
 _CONTEXT_BOUNDARIES = 4
@@ -36,7 +37,7 @@ def _describe(side: Side) -> str:
 
 
 def write_terminal(report: Report, width: int) -> Text:
-    lines = [Text(report.verdict, "bold green" if report.agree else "bold")]
+    lines = [Text(report.verdict, "bold green" if report.passed else "bold")]
     lines += [Text(visible(report.replay.message))] if report.replay else []
     return Text("\n").join([*lines, Text(), *_body_lines(report, width), Text()])
 
@@ -47,13 +48,15 @@ def plain_body(report: Report) -> str:
 
 
 def _body_lines(report: Report, width: int) -> Iterator[Text]:
-    """The sides, their lanes, and each divergence."""
+    """The sides, the findings, the lanes, and each divergence."""
     for index, side in enumerate(report.sides):
         yield Text.assemble((letter(index), "bold"), "  ", visible(_clipped(side.spec, 200)))
         for line in filter(None, [_describe(side), *side.notes]):
             yield Text(f"   {visible(line)}", "dim")
         if side.error:
             yield Text(f"   {visible(side.error)}", "red")
+    yield from finding_lines(report)
+    yield from table_lines(report)
     yield from _lanes(report, max(width, 40))
     yield from _divergences(report)
 
@@ -64,12 +67,8 @@ def _clipped(text: str, most: int) -> str:
 
 def _label(tokens: Tokens, index: int) -> str:
     entry, kind = tokens.entries[int(tokens.ids[index])], KINDS[tokens.kinds[index]]
-    text = "".join(
-        f"<{ord(each) - 0xDC00:02X}>" if "\udc80" <= each <= "\udcff" else each
-        for each in entry.data.decode(errors="surrogateescape")
-    )
     mark = "≠" if tokens.faults[index] else _MARKS.get(kind, "")
-    return mark + visible(text.translate(_SPACES) or f"#{tokens.ids[index]}")
+    return mark + visible(readable(entry.data).translate(_SPACES) or f"#{tokens.ids[index]}")
 
 
 def _columns(report: Report, divergent: dict[int, Mask], first: int, last: int) -> Iterator[_Column]:
@@ -156,7 +155,11 @@ def _divergences(report: Report) -> Iterator[Text]:
     for number, (line, column) in zip(shown, line_and_column(data, found.starts[shown]).tolist(), strict=True):
         start, end = found[number].span
         text = literal(_clipped(data[start:end].decode(errors="backslashreplace"), 80))
-        yield Text.assemble((f"\n{number + 1}.", "bold"), f" line {line}, column {column}, bytes {start}-{end}: {text}")
+        yield Text.assemble(
+            (f"\n{number + 1}.", "bold"),
+            f" line {line}, column {column}, bytes {start}-{end}: {text}",
+            (f"  {', '.join(found[number].causes)}".rstrip(), "dim"),
+        )
         for index in found[number].sides:
             low, high = found.token_ranges[index][number].tolist()
             tokens = report.sides[index].tokens[low : min(high, low + _MOST_TOKENS)]

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from inspector.model.chat import Chat
 from inspector.model.definition import Definition, Model, Setup
 from inspector.model.encoding import Encoding, Info, SpecialToken
-from inspector.model.errors import InspectorError, did_you_mean, summary
+from inspector.model.errors import Crashed, InspectorError, did_you_mean, explain, summary
 from inspector.model.notation import Entry, Notation
 from inspector.model.spec import SIDE_OPTIONS, Options, Value
 
@@ -71,6 +72,10 @@ class Engine(ABC):
 
     def model(self) -> Model:
         return Model()
+
+    def render(self, chats: list[Chat]) -> list[str] | None:
+        """Each chat as the model gets it, or None where there is no template."""
+        return None
 
     def id_of(self, entry: Entry) -> int | None:
         """The id that the library looks a piece up to. None where it has no such look-up."""
@@ -133,6 +138,16 @@ class Engine(ABC):
         entries = {each: entry for each in self.vocabulary() or () if (entry := self.entry(each))}
         return Definition(entries, self.notation, self.model())
 
+    def encode_each(self, texts: list[str], add_special: bool, parse_special: bool) -> list[bytes | Crashed]:
+        """Each text's ids as packed 64-bit integers, or what it raised."""
+        return _each(
+            lambda some: [array("q", ids).tobytes() for ids in self.encode_many(some, add_special, parse_special)],
+            texts,
+        )
+
+    def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
+        return _each(lambda some: self.render(some) or [None] * len(some), chats)
+
     def misfiled(self, ids: list[int]) -> dict[int, int]:
         """The ids whose piece looks up to another id."""
         found = {each: self.id_of(entry) for each in ids if (entry := self.entry(each))}
@@ -157,6 +172,16 @@ class Engine(ABC):
         """Each unit as it would be normalised mid-text. The bars absorb trimming and added prefixes."""
         framed = (self.normalize(f"|{unit}|") for unit in units)
         return [text[text.find("|") + 1 : text.rfind("|")] if text.count("|") > 1 else text for text in framed]
+
+
+def _each(work: Callable[[list[Any]], Sequence[Any]], items: list[Any]) -> list[Any]:
+    """Work on all at once, or where that raises on one at a time. A panic is left to end the worker."""
+    try:
+        return list(work(items))
+    except Exception as error:
+        if len(items) == 1:
+            return [Crashed(explain(error, loading=False))]
+        return [result for item in items for result in _each(work, [item])]
 
 
 def flat(offsets: Iterable[Sequence[int]]) -> Sequence[int]:

@@ -106,7 +106,7 @@ class SentencePieceEngine(Engine):
         if spec := self._proto and self._proto.normalizer_spec:
             switches = [name for name in ("add_dummy_prefix", "remove_extra_whitespaces") if getattr(spec, name)]
             loaded["normalizer"] = [f"the rule {spec.name}"] * bool(spec.precompiled_charsmap) + switches
-        return Setup(loaded)
+        return Setup(loaded, declared=[])
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes:
         """The whole text is one chunk."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
 from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
+from inspector.model.chat import Chat
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
@@ -169,6 +170,20 @@ class TransformersEngine(Engine):
     def normalize(self, text: str) -> str:
         return self._backend.normalize(text) if self._backend else text
 
+    def render(self, chats: list[Chat]) -> list[str] | None:
+        if not all(chat.template or self._tokenizer.chat_template for chat in chats):
+            return None
+        return [
+            self._tokenizer.apply_chat_template(
+                chat.messages,
+                tools=chat.tools,
+                chat_template=chat.template,
+                add_generation_prompt=chat.add_generation_prompt,
+                tokenize=False,
+            )
+            for chat in chats
+        ]
+
     def id_of(self, entry: Entry) -> int | None:
         found: int | None = self._tokenizer.convert_tokens_to_ids(entry.piece)
         return found
@@ -184,6 +199,7 @@ class TransformersEngine(Engine):
         declared, model_size = _declarations(self.folder) if self.folder else (None, None)
         return Setup(
             loaded=pipeline(self._backend) if self._backend else {},
+            has_loader=True,
             saved=pipeline(self._as_saved) if self._as_saved else None,
             overridden_by=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],
             declared=declared,

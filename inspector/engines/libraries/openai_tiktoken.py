@@ -163,7 +163,8 @@ class TiktokenEngine(Engine):
         return Model("ranks", whole_words=True)
 
     def setup(self) -> Setup:
-        return Setup({"normalizer": [], "pre-tokenizer": [pattern_step(self._encoding._pat_str)], "post-processor": []})
+        loaded = {"normalizer": [], "pre-tokenizer": [pattern_step(self._encoding._pat_str)], "post-processor": []}
+        return Setup(loaded, declared=[])
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         """The library hides its chunks. Python's regex engine finds them, and is believed if they give the real ids."""
@@ -171,7 +172,7 @@ class TiktokenEngine(Engine):
 
         special = self._encoding._special_tokens if parse_special else {}
         literals = "|".join(regex.escape(each) for each in special if each in text) or "(?!)"
-        cuts = []
+        cuts: list[list[int]] = []
         try:
             for number, segment in enumerate(regex.split(f"({literals})", text)):
                 chunks = () if number % 2 else regex.finditer(self._encoding._pat_str, segment)

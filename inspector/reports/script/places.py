@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from inspector.engines.sources import _CANDIDATES
+from inspector.engines.sources import CANDIDATES
 from inspector.model.hub_source import HubSource, parse_hub_source
 from inspector.model.report import Side
 from inspector.model.spec import Spec
@@ -26,7 +26,7 @@ def file_name(spec: Spec, side: Side) -> str | None:
 
 def find_file(spec: Spec, side: Side) -> list[str]:
     """Lines that set `path` to the file that the side's library loads."""
-    name, candidates = file_name(spec, side), _CANDIDATES[str(spec.engine)]
+    name, candidates = file_name(spec, side), CANDIDATES[str(spec.engine)]
     if spec.source.startswith("sample:"):
         inside = f"engines/samples/{spec.source.removeprefix('sample:')}.json"
         return [

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from inspector.engines.environments import _PACKAGES
+from inspector.engines.environments import PACKAGES
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError, NeedsTrust
 from inspector.model.findings import TITLES, Finding
@@ -56,7 +56,7 @@ class _Part:
         if not self.code or not self.spec:
             return []
         engine = str(self.side.library if self.spec.engine == "python" else self.spec.engine)
-        if engine not in (*_PACKAGES, "server"):
+        if engine not in (*PACKAGES, "server"):
             return []
         # Whoever reads the script pastes these into a shell.
         known = engine != "server" and re.fullmatch(r"[0-9][0-9a-z.]*", self.side.version or "")
@@ -64,7 +64,7 @@ class _Part:
         packages = [_PACKAGE_OF.get(engine, engine) + (f"=={version}" if version else "")]
         backend = re.search(r"on tokenizers ([0-9][0-9a-z.]*)\.", " ".join(self.side.notes))
         packages += [f"tokenizers=={backend[1]}"] if backend else []
-        packages += _PACKAGES[engine][1:] if self.spec.version else []
+        packages += PACKAGES[engine][1:] if self.spec.version else []
         return packages + ["huggingface_hub"] * any("huggingface_hub" in line for line in self.code.lines)
 
     @property

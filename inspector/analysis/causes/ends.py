@@ -1,0 +1,176 @@
+"""Causes that come after the model: markers, truncation and padding, and decoding."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from inspector.analysis.causes.numbering import renumbered_special
+from inspector.analysis.causes.region import Account, Cause, Region, Stretch, sureness
+from inspector.analysis.subject import Subject
+from inspector.analysis.wording import contrast, excerpt, pieces, quoted, sentences
+from inspector.model.text import Mask, count, readable, shared_start
+
+CLEAN_UP_FIX = "Switch clean-up off (clean_up_tokenization_spaces=False in transformers), or join the tokens' bytes."
+_LIMITS_FIX = "Switch it off (no_truncation and no_padding, then save again), and set lengths in each call instead."
+
+
+def added_tokens(one: Subject, other: Subject) -> tuple[Mask, Mask]:
+    """Each side's inserted tokens. A stray id that stands where the other side has a marker is one too."""
+    mine, theirs = one.tokens.inserted, other.tokens.inserted
+    if len(mine) != len(theirs):
+        return mine, theirs
+    return mine | (theirs & (one.tokens.faults > 0)), theirs | (mine & (other.tokens.faults > 0))
+
+
+def markers(one: Subject, other: Subject, added: tuple[Mask, Mask]) -> Iterator[tuple[Cause, Subject, int]]:
+    """Each cause, with a token that shows it."""
+    (mine, my_padding), (theirs, their_padding) = _by_place(one, added[0]), _by_place(other, added[1])
+    if one.tokens.ids[my_padding].tolist() != other.tokens.ids[their_padding].tolist():
+        padder, padding = (one, my_padding) if len(my_padding) > len(their_padding) else (other, their_padding)
+        yield Cause("truncation", lambda: _padding_account(one, other, padder, padding), "padding"), padder, padding[0]
+    for place in mine:
+        here, there = mine[place], theirs[place]
+        if one.tokens.ids[here].tolist() == other.tokens.ids[there].tolist():
+            continue
+        pairs = list(zip(here, there, strict=False))
+        if len(here) == len(there) and all(_same_marker(one, at, other, to) for at, to in pairs):
+            at, to = next((at, to) for at, to in pairs if one.tokens.ids[at] != other.tokens.ids[to])
+            data = one.entries[at].data or other.entries[to].data
+            yield renumbered_special(one, other, data, int(one.tokens.ids[at]), int(other.tokens.ids[to])), one, at
+        else:
+            cause = Cause("markers", partial(_markers_account, one, here, other, there, place))
+            yield (cause, one, here[0]) if len(here) > len(there) else (cause, other, there[0])
+
+
+def _same_marker(one: Subject, at: int, other: Subject, to: int) -> bool:
+    return one.entries[at].data == other.entries[to].data or bool(one.tokens.faults[at] or other.tokens.faults[to])
+
+
+def _by_place(subject: Subject, added: Mask) -> tuple[dict[str, list[int]], list[int]]:
+    """The indexes of its markers before, inside and after the text, and of its padding."""
+    text, indexes = np.flatnonzero(~added), np.flatnonzero(added).tolist()
+    first, last = (text[0], text[-1]) if len(text) else (len(added), len(added))
+    padding = padding_of(subject)
+    indexes = sorted(set(indexes) - set(padding))
+    return {
+        "before": [at for at in indexes if at < first],
+        "inside": [at for at in indexes if first < at < last],
+        "after": [at for at in indexes if at > last],
+    }, padding
+
+
+def padding_of(subject: Subject) -> list[int]:
+    """The indexes of its padding. A side that doesn't tell is taken to pad with a marker that it adds three times."""
+    inserted = np.flatnonzero(subject.tokens.inserted)
+    ids = subject.tokens.ids[inserted]
+    if not len(ids):
+        return []
+    if subject.has_vocabulary:
+        pad = subject.setup.pad_id
+    else:
+        distinct, times = np.unique(ids, return_counts=True)
+        pad = int(distinct[times.argmax()]) if times.max() >= 3 else None
+    padding: list[int] = inserted[ids == pad].tolist()
+    return padding
+
+
+def _markers_account(one: Subject, here: list[int], other: Subject, there: list[int], place: str) -> Account:
+    def adds(subject: Subject, indexes: list[int]) -> str:
+        return f"{subject.name} adds {pieces([subject.entries[at].data for at in indexes])}"
+
+    text = one.text[:20]
+    mine, theirs = ([each.ids(text, add=add) for add in (each.adds, not each.adds)] for each in (one, other))
+    proved = None not in (*mine, *theirs) and mine[0] != theirs[0] and (mine[1] == theirs[0] or mine[0] == theirs[1])
+    steps = (each.setup.loaded.get("post-processor") for each in (one, other))
+    switches = f"Adding special tokens is on for {one.name if one.adds else other.name} alone."
+    return Account(
+        sureness(proved=proved, observed=one.has_vocabulary and other.has_vocabulary),
+        sentences(
+            f"{place.capitalize()} the text, {adds(one, here)} and {adds(other, there)}.",
+            switches if one.adds != other.adds else contrast("post-processor", (one.name, other.name), *steps),
+        ),
+        "Add the markers that the model was trained with, in one place: the tokenizer, the template or your code.",
+    )
+
+
+def _padding_account(one: Subject, other: Subject, padder: Subject, padding: list[int]) -> Account:
+    return Account(
+        sureness(proved=_agree_unlimited(padder, other if padder is one else one), observed=padder.has_vocabulary),
+        sentences(
+            f"{padder.name} pads to {len(padder.tokens):,} tokens with {quoted(padder.entries[padding[0]].data)}.",
+            "That setting is saved in the tokenizer." * padder.has_vocabulary,
+        ),
+        _LIMITS_FIX,
+    )
+
+
+def truncation(region: Region) -> Cause | None:
+    for short, full in region.either_way:
+        first, last = short.subject.reach
+        at_end = short.high >= last
+        if len(short.ids) >= len(full.ids) or not (at_end or short.low <= first):
+            continue
+        kept = full.pieces[: len(short.ids)] if at_end else full.pieces[len(full.ids) - len(short.ids) :]
+        lost = full.pieces[len(kept) :] if at_end else full.pieces[: len(full.ids) - len(kept)]
+        is_cut_off = short.subject.is_cut_off
+        if is_cut_off or (
+            is_cut_off is None and kept == short.pieces and any(map(str.isalnum, readable(b"".join(lost))))
+        ):
+            return Cause("truncation", partial(_truncation_account, short, full, at_end=at_end), "cut-off")
+    return None
+
+
+def _truncation_account(short: Stretch, full: Stretch, *, at_end: bool) -> Account:
+    subject = short.subject
+    is_saved = bool(subject.setup.loaded.get("truncation"))
+    return Account(
+        sureness(proved=_agree_unlimited(subject, full.subject), observed=subject.is_live),
+        sentences(
+            f"{short.name} keeps {'the first' if at_end else 'the last'} {count(len(subject.tokens), 'token')} and "
+            f"cuts off the rest; {full.name} has {len(full.subject.tokens):,}.",
+            "That length is saved in the tokenizer." * is_saved,
+        ),
+        _LIMITS_FIX if is_saved else f"Raise the length limit of {short.name}, or cut both sides at the same length.",
+    )
+
+
+def _agree_unlimited(limited: Subject, other: Subject) -> bool:
+    variants = limited.ask("variants", "truncation", [limited.text], limited.parses) or {}
+    return any(ids == [other.ids(other.text)] for ids in variants.values())
+
+
+def decoding(one: Subject, other: Subject) -> Cause | None:
+    """For sides with the same ids."""
+    first, second = one.side.decoded, other.side.decoded
+    if first is None or second is None or first == second or one.lane.is_pasted or other.lane.is_pasted:
+        return None
+    at = shared_start(first, second)
+    shorter = one if len(first) < len(second) else other
+    tidies = (
+        first.replace(" ", "") == second.replace(" ", "") and max(first, second, key=len)[at + 1 : at + 2] in ".,!?'n"
+    )
+
+    def account() -> Account:
+        steps = (each.setup.loaded.get("decoder") for each in (one, other))
+        return Account(
+            "observed",
+            sentences(
+                f"The ids are the same, but {one.name} decodes them to {excerpt(first, at)} and {other.name} to "
+                f"{excerpt(second, at)}.",
+                f"{shorter.name} removes the space before punctuation." * (tidies and at > 0),
+                contrast("decoder", (one.name, other.name), *steps),
+            ),
+            CLEAN_UP_FIX if tidies and at else f"Give {other.name} the decoder of {one.name}.",
+        )
+
+    return Cause("decoding", account)
+
+
+def first_decoding_difference(one: Subject, other: Subject) -> list[int] | None:
+    """Its span in the text, where a side decodes to the text up to there."""
+    first, second = one.side.decoded or "", other.side.decoded or ""
+    before = first[: shared_start(first, second)]
+    if not one.text.startswith(before):
+        return None
+    return [len(before.encode()), len(one.text[: len(before) + 1].encode())]
