@@ -37,17 +37,18 @@ def drawing_data(report: Report) -> dict[str, Any]:
         raise InspectorError(
             f"That is over {MAX_DRAWN_TOKENS:,} tokens to draw. Shorten the text, remove sides, or export JSON."
         )
-    found = report.divergences
+    found, split_at = report.divergences, report.settings.split_at
     pieces = b" ".join(entry.data for side in report.sides for entry in side.tokens.entries.values())
     return {
         "text": report.text,
+        "prompt_end": None if split_at is None else len(report.text[:split_at].encode()),
         "verdict": report.verdict,
         "agree": report.agree,
         "replay": report.replay and asdict(report.replay),
         "sides": [card_data(side) for side in report.sides],
         "tokens": {side: _columns(report.sides[side].tokens, ranges) for side, ranges in found.token_ranges.items()},
-        "boundaries": _packed(found.boundaries),
-        "divergences": {name: _packed(getattr(found, name)) for name in ("starts", "ends", "members", "mismatched")},
+        "boundaries": packed(found.boundaries),
+        "divergences": {name: packed(getattr(found, name)) for name in ("starts", "ends", "members", "mismatched")},
         "names": {each: _name(each) for each in {*report.text, *pieces.decode(errors="ignore")}},
     }
 
@@ -62,16 +63,16 @@ def _columns(tokens: Tokens, ranges: Column) -> dict[str, Any]:
     entries = [(str(each), tokens.entries[each].piece, tokens.entries[each].data.hex()) for each in distinct.tolist()]
     return {
         "entries": entries,
-        "codes": _packed(codes),
-        "starts": _packed(tokens.starts),
-        "ends": _packed(tokens.ends),
-        "flags": _packed(tokens.kinds + 8 * ~tokens.exact + 16 * tokens.faults, "u1"),
-        "reported": None if tokens.reported is None else _packed(tokens.reported),
-        "ranges": _packed(ranges),
+        "codes": packed(codes),
+        "starts": packed(tokens.starts),
+        "ends": packed(tokens.ends),
+        "flags": packed(tokens.kinds + 8 * ~tokens.exact + 16 * tokens.faults, "u1"),
+        "reported": None if tokens.reported is None else packed(tokens.reported),
+        "ranges": packed(ranges),
     }
 
 
-def _packed(column: ArrayLike, kind: str = "<i4") -> str:
+def packed(column: ArrayLike, kind: str = "<i4") -> str:
     return base64.b64encode(np.asarray(column).astype(kind).tobytes()).decode()
 
 

@@ -1,4 +1,4 @@
-"""One self-contained HTML file with the lanes."""
+"""One self-contained HTML file with the findings, the lanes and the report's tables."""
 
 from dataclasses import asdict
 from importlib.resources import files
@@ -7,6 +7,7 @@ from jinja2 import Environment
 
 from inspector.model.report import Report, View
 from inspector.reports.drawing import VIEWER, bundle, drawing_data
+from inspector.reports.explaining import explanation_data
 from inspector.reports.terminal import plain_body
 
 
@@ -18,6 +19,7 @@ def write_html(report: Report) -> str:
         .render(
             report=report,
             data=drawing_data(report),
+            explanation=explanation_data(report),
             view=asdict(View()),
             plain=plain_body(report),
             script=bundle(".js", VIEWER),

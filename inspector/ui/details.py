@@ -7,6 +7,7 @@ import streamlit as st
 
 from inspector.model.report import Report, letter
 from inspector.model.text import literal, visible
+from inspector.reports.script import write_script
 from inspector.reports.tables import divergence_table, token_table
 from inspector.ui import charts
 from inspector.ui.workspace import Workspace
@@ -24,10 +25,11 @@ def details(workspace: Workspace) -> None:
         "Decoded text": _decoded,
         "Ids": _ids,
         "Charts": _charts,
+        "Repro script": _script,
     }
-    report = workspace.report
+    report = workspace.inquiry.fullest_report
     for tab, panel in zip(st.tabs(list(panels), key="tab", on_change="rerun"), panels.values(), strict=True):
-        if tab.open and report.divergences.token_ranges:
+        if tab.open and (report.divergences.token_ranges or (panel is _script and report.sides)):
             with tab:
                 panel(report)
 
@@ -89,6 +91,17 @@ def _ids(report: Report) -> None:
             st.download_button(
                 "Download the ids", ids, f"ids-{letter(index)}.json", key=f"ids{index}", on_click="ignore"
             )
+
+
+def _script(report: Report) -> None:
+    script = write_script(report)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button("Download the script", script, "repro.py", "text/x-python", on_click="ignore")
+        st.caption("It needs only the tokenizers' own libraries, so a maintainer can run it as it is.")
+    if len(script) <= _MOST_CHARACTERS:
+        st.code(script, language="python", wrap_lines=True)
+    else:
+        st.caption("It is too long to show here. Shrink a finding for a short one.")
 
 
 def _charts(report: Report) -> None:

@@ -90,7 +90,7 @@ def _tokenizer_files(workspace: Workspace) -> None:
 def _exports(workspace: Workspace, address: str) -> None:
     def build(form: Format) -> str:
         # On the click, since typing reruns the lanes but not this menu.
-        return export(workspace.report, form, address)
+        return export(workspace.inquiry.explained_report(), form, address)
 
     for form, label, suffix, mime in _EXPORTS:
         name = f"tokenizer-report.{suffix}"

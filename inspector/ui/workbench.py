@@ -1,10 +1,11 @@
 """The component that holds the picker, the editor and the lanes, and its exchange with the workspace.
 
-The browser keeps one request in flight. Each says what changed and which drawing it already has.
+The browser keeps one request in flight. Each says what changed, and which drawing and findings it already has. While
+an answer is `unfinished`, the browser sends `idle` requests whenever typing pauses, and only those start slow work.
 """
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Literal
@@ -15,7 +16,9 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_SIDES, MAX_TEXT_CHARACTERS
 from inspector.model.report import Case, Report, Settings, View
 from inspector.reports.drawing import VIEWER, bundle, card_data, drawing_data
+from inspector.reports.explaining import explanation_data, stages_data
 from inspector.reports.link import write_link
+from inspector.ui.inquiry import Answer, Inquiry, Span
 from inspector.ui.suggestions import SUGGESTIONS, TEMPLATES
 from inspector.ui.workspace import Workspace
 
@@ -27,8 +30,11 @@ class _Exchange:
     answered: int = 0  # the last request's number
     known_epoch: int | None = None
     known_version: int | None = None
+    known_explanation: int | None = None  # the version whose findings the browser has
     version: int = 0
     drawn: Report | None = None
+    tabulated: Report | None = None  # what the tabs below show
+    selected: Span | None = None
     link: str | None = None
 
 
@@ -46,36 +52,30 @@ def workbench(workspace: Workspace) -> None:
 def draw_component(workspace: Workspace, parts: Parts) -> None:
     exchange: _Exchange = st.session_state.setdefault("exchange", _Exchange())
     workspace.refresh(with_text=parts == "all")
-    on_request = partial(_receive, workspace, exchange)
-    _component()(key="component", data=_answer(workspace, exchange, parts), on_request_change=on_request)
+    if workspace.report is not exchange.drawn:
+        exchange.drawn, exchange.version, exchange.selected = workspace.report, exchange.version + 1, None
+    answer = _answer(workspace, exchange, parts)
+    if parts == "all":
+        answer |= _drawing(workspace, exchange) | _findings(workspace, exchange)
+    _component()(key="component", data=answer, on_request_change=partial(_receive, workspace, exchange, parts))
 
 
 def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str, Any]:
-    report, problem, drawing = workspace.report, workspace.text_problem, None
-    if report is not exchange.drawn:
-        exchange.drawn, exchange.version = report, exchange.version + 1
-    if parts == "all" and exchange.version != exchange.known_version:
-        try:
-            drawing = drawing_data(report)
-        except InspectorError as error:
-            problem = str(error)
-    lanes = workspace.comparison.lanes
+    sides = zip(workspace.report.sides, workspace.comparison.lanes, strict=False)
+    uncounted = {} if parts == "all" else {"token_count": None}
     is_behind = exchange.known_epoch != workspace.epoch
-    beside_card = {} if parts == "all" else {"token_count": None}
     return {
         "parts": parts,
         "workspace": workspace.id,
         "answered": exchange.answered,
+        "unfinished": workspace.is_loading,
         "epoch": workspace.epoch,
         "version": exchange.version,
         "case": {"text": workspace.text, "view": asdict(workspace.view)} if is_behind else None,
-        "drawing": drawing,
-        "sides": [
-            card_data(side) | beside_card | {"key": lane.key} for side, lane in zip(report.sides, lanes, strict=False)
-        ],
+        "sides": [card_data(side) | uncounted | {"key": lane.key} for side, lane in sides],
         "settings": asdict(workspace.settings),
         "notice": workspace.notice,
-        "problem": problem,
+        "problem": workspace.text_problem,
         "link": exchange.link,
         "suggestions": SUGGESTIONS,
         "templates": [each[:3] for each in TEMPLATES if each[3] or not workspace.access.shared],
@@ -83,21 +83,63 @@ def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str
     }
 
 
-def _receive(workspace: Workspace, exchange: _Exchange) -> None:
+def _drawing(workspace: Workspace, exchange: _Exchange) -> dict[str, Any]:
+    try:
+        return {} if exchange.version == exchange.known_version else {"drawing": drawing_data(workspace.report)}
+    except InspectorError as error:
+        return {"problem": str(error)}
+
+
+def _findings(workspace: Workspace, exchange: _Exchange) -> dict[str, Any]:
+    inquiry, span = workspace.inquiry, exchange.selected
+    answer: dict[str, Any] = {"unfinished": True, "undo": workspace.undos[-1].label if workspace.undos else None}
+    if not (explanation := inquiry.explanation):
+        return answer
+    report = explanation.result
+    if exchange.known_explanation != exchange.version:
+        answer["explanation"] = _explanation(inquiry, explanation)
+    if staged := span and inquiry.stages_at(span):
+        answer["stages"] = {"span": span, "stages": stages_data(staged.result), "problem": staged.problem}
+    if inquiry.shrinking:
+        answer["shrinking"] = report.findings.index(inquiry.shrinking)
+    return answer | {"unfinished": bool(inquiry.shrinking or (span and not staged) or exchange.tabulated is not report)}
+
+
+def _explanation(inquiry: Inquiry, explanation: Answer[Report]) -> dict[str, Any]:
+    report, drawn = explanation.result, inquiry.subject.report
+    return explanation_data(report) | {
+        "problem": explanation.problem,
+        "shrinkable": [inquiry.can_shrink(finding) for finding in report.findings],
+        # On the cards, these would come and go at each key press.
+        "notes": [
+            (index, note)
+            for index, side in enumerate(report.sides)
+            for note in side.notes
+            if note not in drawn.sides[index].notes
+        ],
+    }
+
+
+def _receive(workspace: Workspace, exchange: _Exchange, parts: Parts) -> None:
     request = st.session_state["component"]["request"]
     if not request or request["workspace"] != workspace.id or request["number"] <= exchange.answered:
         return  # sent twice, or to a server that has since restarted
     exchange.answered, exchange.link = request["number"], None
     exchange.known_epoch, exchange.known_version = request["epoch"], request["version"]
+    exchange.known_explanation = request["explained"]
+    is_current = request["version"] == exchange.version
+    exchange.selected = tuple(request["selected"]) if is_current and request["selected"] else None
     if request["epoch"] == workspace.epoch:
         workspace.view = View(**request["view"])
-        if request["text"] is not None:
-            workspace.type_text(request["text"])
+        workspace.type_text(request["text"], request["split_at"])
     if action := request["action"]:
         with workspace.noticing():
             _act(workspace, exchange, action)
-    if request["settled"]:  # the tables would slow typing down, so they follow when it pauses
-        st.rerun(["workbench", "details"])
+    if request["idle"] and parts == "all" and not workspace.is_loading:
+        workspace.inquire(exchange.selected)
+        if exchange.tabulated is not (report := workspace.inquiry.fullest_report):
+            exchange.tabulated = report
+            st.rerun(["workbench", "details"])
 
 
 def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> None:
@@ -115,15 +157,20 @@ def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> N
     match action["type"]:
         case "open":
             workspace.open_link(action["link"])
-        case "resume":
-            workspace.open_case(Case("", action["specs"], Settings(**action["settings"]), View(**action["view"])))
+        case "resume":  # the text and the prompt's end follow in the next request
+            settings = replace(Settings(**action["settings"]), split_at=None)
+            workspace.open_case(Case("", action["specs"], settings, View(**action["view"])))
         case "add":
             workspace.add(action["spec"])
         case "edit":
             workspace.edit(places[0], action["spec"])
-        case "settings":
-            workspace.settings = Settings(**action["settings"])
+        case "switches":
+            workspace.settings = replace(workspace.settings, **action["switches"])
         case "link":
             exchange.link = write_link(workspace.finished_report(), workspace.view, action["address"])
+        case "shrink" if action["version"] == exchange.version:
+            workspace.inquiry.shrinking = workspace.inquiry.fullest_report.findings[action["finding"]]
+        case "undo":
+            workspace.undo_shrink()
         case name if name in on_side:
             on_side[name](places[0])

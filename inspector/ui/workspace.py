@@ -3,19 +3,29 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.lane import Lane
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
-from inspector.model.text import check_text
+from inspector.model.text import check_text, count
 from inspector.reports.link import read_link
+from inspector.ui.inquiry import Inquiry, Span, Subject
 from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
 from inspector.ui.uploads import Uploads
 
 _GLANCE_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Undo:
+    """What a shrink replaced."""
+
+    label: str
+    text: str
+    settings: Settings
 
 
 class Workspace:
@@ -29,6 +39,8 @@ class Workspace:
         self.notice: str | None = None
         self.text_problem: str | None = None  # the editor holds a text that was refused
         self.report: Report = self.comparison.report("", self.settings)
+        self.inquiry = Inquiry(Subject((), self.report, None))
+        self.undos: list[Undo] = []
         self._on_example = False
         self._edited = False
 
@@ -53,9 +65,8 @@ class Workspace:
     def open_case(self, case: Case) -> None:
         specs = case.specs or EXAMPLE.specs
         self.comparison = Comparison(specs, replace(self.access, trusted=False), case)
-        self.settings, self._on_example = case.settings, not case.specs
-        self.replace_text(case.text)
-        self.view = case.view
+        self._show(case.text, case.settings)
+        self.view, self.undos, self._on_example = case.view, [], not case.specs
 
     def open_own_case(self, case: Case) -> None:
         """A case from another page. Its sides that are here already stay as they are, trust and all."""
@@ -69,16 +80,48 @@ class Workspace:
         self.comparison.arrange(lanes)
 
     def replace_text(self, text: str) -> None:
-        self.text, self.text_problem, self.epoch = text, None, self.epoch + 1
+        self._show(text, replace(self.settings, split_at=None))
+        self.undos = []
+
+    def _show(self, text: str, settings: Settings) -> None:
+        if not 0 <= (settings.split_at or 0) <= len(text):
+            self.notice = f"The prompt can't end at {settings.split_at:,}: the text has {count(len(text), 'character')}."
+            settings = replace(settings, split_at=None)
+        self.text, self.settings, self.text_problem, self.epoch = text, settings, None, self.epoch + 1
         self.view = replace(self.view, token=None, divergence=None)
 
-    def type_text(self, text: str) -> None:
-        try:
-            check_text(text)
-        except InspectorError as error:
-            self.text_problem = str(error)
+    def type_text(self, text: str | None, split_at: int | None) -> None:
+        """What the editor holds. The text is None where it has not changed."""
+        if text is not None:
+            try:
+                check_text(text)
+            except InspectorError as error:
+                self.text_problem = str(error)
+            else:
+                self.text, self.text_problem, self._edited = text, None, True
+        if split_at != self.settings.split_at and not self.text_problem:
+            self.settings, self._edited = replace(self.settings, split_at=split_at), True
+
+    def inquire(self, selected: Span | None) -> None:
+        """Move the slow work along, and put a finished shrink's text in the editor."""
+        if not (shrunk := self.inquiry.advance(selected)):
+            return
+        witness, settings = shrunk.result.witness, Settings.of_flags(shrunk.result.flags)
+        if shrunk.problem or witness is None:
+            self.notice = shrunk.problem or "That finding could not be shrunk: it does not depend on the text alone."
+        elif (witness, settings) == (self.text, self.settings):
+            self.notice = "No shorter text was found that shows that finding."
         else:
-            self.text, self.text_problem, self._edited = text, None, True
+            label = f"Shrunk from {len(self.report.text):,} to {count(len(witness), 'character')}."
+            self.undos.append(Undo(label, self.text, self.settings))
+            self._show(witness, settings)
+            self._edited = True
+
+    def undo_shrink(self) -> None:
+        if self.undos:
+            undo = self.undos.pop()
+            self._show(undo.text, undo.settings)
+            self._edited = True
 
     def add(self, spec: str) -> None:
         lane = Lane(spec, self.access)
@@ -129,7 +172,7 @@ class Workspace:
             raise InspectorError(self.text_problem)
         if self.is_loading:
             raise InspectorError("A tokenizer is still at work. Try again when it is done, or remove it.")
-        return self.report
+        return self.inquiry.explained_report()
 
     @property
     def is_loading(self) -> bool:
@@ -148,7 +191,9 @@ class Workspace:
             )
         is_warm_edit = self._edited and all(lane.settled for lane in self.comparison.lanes)
         patience, self._edited = 1 + len(self.text) / 200_000 if is_warm_edit else _GLANCE_SECONDS, False
+        text, settings = (self.text, self.settings) if with_text else ("", replace(self.settings, split_at=None))
         try:
-            self.report = self.comparison.report(self.text if with_text else "", self.settings, patience=patience)
+            self.report = self.comparison.report(text, settings, patience=patience)
         except InspectorError as error:  # pasted ids that decode to too long a text
             self.notice = str(error)
+        self.inquiry.turn_to(Subject(tuple(self.comparison.lanes), self.report, self.comparison.case))

@@ -1,7 +1,7 @@
 // A card for each side: what it is, what it did, and what went wrong.
 
 import { plainly } from "./chips.js";
-import { badge, el, grouped } from "./dom.js";
+import { badge, counted, el, grouped } from "./dom.js";
 
 /** @import { Facts } from "./drawing.js" */
 /** @import { Child } from "./dom.js" */
@@ -18,7 +18,7 @@ export function sideCard(side, index, tools = [], remedy = null) {
     [side.library, side.version].filter(Boolean).join(" "),
     side.vocabulary_size !== null && `vocabulary ${grouped(side.vocabulary_size)}`,
   ].filter(Boolean);
-  const count = side.token_count !== null && `${grouped(side.token_count)} token${side.token_count === 1 ? "" : "s"}`;
+  const count = side.token_count !== null && counted(side.token_count, "token");
   const name = el("strong", { title: side.spec.slice(0, 300) }, ...plainly(side.name.slice(0, 200)));
   // Whoever is asked to allow a side must see all of it.
   const spec = side.status === "held" ? side.spec : side.spec.slice(0, 300);

@@ -3,7 +3,7 @@
 import { el, firstWhere } from "./dom.js";
 
 /** @import { Drawing, Lane, Token, View } from "./drawing.js" */
-/** @typedef {[text: string, style: "" | "space" | "hex" | "code" | "mark"]} Run */
+/** @typedef {[text: string, style: "" | "space" | "hex" | "code" | "mark" | "join"]} Run */
 
 export const INVISIBLE = /[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -116,6 +116,14 @@ export function labelOf(token, labels) {
 /** @param {Run[]} runs */
 export function runNodes(runs) {
   return runs.map(([text, style]) => (style ? el("span", { class: style }, text) : text));
+}
+
+/**
+ * Text as it looks in a chip, with its spaces shown.
+ * @param {string} text
+ */
+export function textNodes(text, longest = Infinity) {
+  return runNodes(runsOf(new TextEncoder().encode(text), longest));
 }
 
 /**

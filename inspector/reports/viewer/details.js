@@ -73,25 +73,34 @@ export function tokenDetails(drawing, lane, index) {
 }
 
 /**
+ * A divergence, or a finding's place that is none.
  * @param {Drawing} drawing
- * @param {number} divergence
+ * @param {[number, number]} span
+ * @param {number | null} divergence
  */
-export function divergenceDetails(drawing, divergence) {
-  const [start, end] = [drawing.divergences.starts[divergence], drawing.divergences.ends[divergence]];
+export function regionDetails(drawing, [start, end], divergence) {
   const text = el("bdi", {}, ...runNodes(runsOf(drawing.bytes.subarray(start, end))));
-  const rows = drawing.lanes.map((lane) =>
-    tokenRow(lane, [...lane.ranges.subarray(2 * divergence, 2 * divergence + 2)]),
-  );
+  const rangeIn = (/** @type {Lane} */ lane) =>
+    divergence === null ? lane.touching(start, end) : [...lane.ranges.subarray(2 * divergence, 2 * divergence + 2)];
   return [
     section(
-      [`Divergence ${grouped(divergence + 1)}`],
+      [divergence === null ? "Place in the text" : `Divergence ${grouped(divergence + 1)}`],
       list([
         ["Text", start < end ? text : "none: it lies between two characters"],
         ["Byte span", `${start}–${end}`],
       ]),
     ),
-    section(["Each side's tokens and ids"], ...rows),
+    section(["Each side's tokens and ids"], ...drawing.lanes.map((lane) => tokenRow(lane, rangeIn(lane)))),
   ];
+}
+
+/**
+ * @param {Drawing} drawing
+ * @param {number} divergence
+ */
+export function causeDetails(drawing, divergence) {
+  const causes = drawing.causesOf(divergence).map(([code, title]) => el("p", {}, title, remark(code)));
+  return causes.length > 0 && section(["Why the sides differ here"], ...causes);
 }
 
 /**

@@ -57,6 +57,11 @@ export function grouped(number) {
   return number.toLocaleString("en-US");
 }
 
+/** @type {(number: number, noun: string) => string} */
+export function counted(number, noun) {
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
 /**
  * A row of buttons of which one is pressed.
  * @param {string} name

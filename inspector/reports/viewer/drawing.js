@@ -39,7 +39,7 @@ function unpackBytes(packed) {
 }
 
 /** @param {string} packed */
-function unpackNumbers(packed) {
+export function unpackNumbers(packed) {
   return new Int32Array(unpackBytes(packed).buffer);
 }
 
@@ -111,6 +111,8 @@ export class Drawing {
     /** @type {string} */
     this.text = data.text;
     this.bytes = new TextEncoder().encode(this.text);
+    /** @type {number | null} */
+    this.promptEnd = data.prompt_end;
     /** @type {string} */
     this.verdict = data.verdict;
     /** @type {boolean} */
@@ -132,11 +134,42 @@ export class Drawing {
     this.hasMismatch = mismatched.some(Boolean);
     /** The divergences that previous and next visit. */
     this.stops = starts.map((_, index) => index).filter((index) => this.standsOut(index));
+    // These two come later, with the findings.
+    this.causes = new Int32Array();
+    /** @type {[code: string, title: string][]} */
+    this.titles = [];
   }
 
   /** @param {number} divergence */
   standsOut(divergence) {
     return !this.hasMismatch || this.divergences.mismatched[divergence] > 0;
+  }
+
+  /** @param {import("./findings.js").Explanation} explanation */
+  explain({ causes, titles }) {
+    this.causes = unpackNumbers(causes);
+    this.titles = titles;
+  }
+
+  /** @param {number} divergence */
+  causesOf(divergence) {
+    return this.titles.filter((_, bit) => (this.causes[divergence] >> bit) & 1);
+  }
+
+  /**
+   * What to select for a finding: a divergence with its cause, else a token of its side, else nothing.
+   * @param {import("./findings.js").Finding} finding
+   * @returns {[View["token"], View["divergence"]]}
+   */
+  placeOf({ code, sides, span }) {
+    const [start, end] = span ?? [0, 0];
+    const { starts, ends } = this.divergences;
+    for (let at = firstWhere(ends.length, (each) => ends[each] >= start); starts[at] <= end; at++) {
+      const isBeside = start < end && starts[at] < ends[at] && (ends[at] === start || starts[at] === end);
+      if (!isBeside && this.causesOf(at).some(([cause]) => cause === code)) return [null, at];
+    }
+    const [first, last] = this.lane(sides[0])?.touching(start, end) ?? [0, 0];
+    return [first < last ? [sides[0], first] : null, null];
   }
 
   /** @param {number} side */

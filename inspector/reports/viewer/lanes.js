@@ -16,6 +16,7 @@ export class LanesView extends BaseView {
     super(...parts);
     const { port, drawing, labels } = this;
     this.layout = new Layout(drawing, labels);
+    this.promptEnd = drawing.promptEnd === null ? null : this.layout.xOf(drawing.promptEnd);
     this.gutter = port.clientWidth < 620 ? 76 : 150;
     this.edges = this.layout.rows(Math.max(port.clientWidth - this.gutter - 12, 120));
     this.rowHeight = (drawing.lanes.length + 1) * LANE_HEIGHT + ROW_MARGIN;
@@ -99,6 +100,10 @@ export class LanesView extends BaseView {
     const source = [...this.sourceCells(left, right)].map((cell) => placed(...cell));
     const element = el("div", { class: "row", style: `top:${row * this.rowHeight}px;height:${this.rowHeight}px` });
     fill(element, el("div", { class: "bands" }, ...frames), this.line([`byte ${grouped(offset)}`], source), ...lanes);
+    if (this.promptEnd !== null && (this.promptEnd > left || !row) && this.promptEnd <= right) {
+      const style = `left:${this.gutter + this.promptEnd - left}px`;
+      element.append(el("span", { class: "join", role: "img", "aria-label": "The prompt ends here", style }));
+    }
     return element;
   }
 

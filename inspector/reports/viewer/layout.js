@@ -204,6 +204,24 @@ export class Layout {
   }
 
   /**
+   * The x of a byte offset. Where a token crosses it, that is its place in the text above, which is centred.
+   * @param {number} offset
+   */
+  xOf(offset) {
+    const { x, offset: offsets } = this.marks;
+    const next = firstWhere(x.length - 1, (mark) => offsets[mark] >= offset);
+    if (!next || offsets[next] <= offset) return x[next];
+    const [before, after] = [
+      [offsets[next - 1], offset],
+      [offset, offsets[next]],
+    ].map(([start, end]) => {
+      const bytes = this.drawing.bytes.subarray(start, Math.min(end, start + 200));
+      return widthOf(`around ${bytes.join()}`, () => runsOf(bytes, Infinity));
+    });
+    return Math.min(Math.max((x[next - 1] + x[next] + before - after) / 2, x[next - 1]), x[next]);
+  }
+
+  /**
    * The x of each row's start, and of the end.
    * @param {number} width
    */

@@ -104,9 +104,22 @@ export class ParagraphsView extends BaseView {
       }
       if (index === last) break;
       const token = lane.token(index);
-      yield* withBreaks(tokenChip(this.drawing, lane, token, this.label(token)), token.bytes, this.labels);
+      yield* withBreaks(tokenChip(this.drawing, lane, token, this.withPromptEnd(token)), token.bytes, this.labels);
       covered = token.end;
     }
+  }
+
+  /**
+   * A token's label, with the mark if the prompt ends in it or with it.
+   * @param {Token} token
+   * @returns {import("./chips.js").Run[]}
+   */
+  withPromptEnd(token) {
+    const inside = (this.drawing.promptEnd ?? -1) - token.start;
+    if (inside <= 0 || token.start + inside > token.end) return this.label(token);
+    const isCut = this.labels === "text" && token.start + inside < token.end && token.kind === "ordinary";
+    if (!isCut) return [...this.label(token), ["", "join"]];
+    return [...runsOf(token.bytes.subarray(0, inside)), ["", "join"], ...runsOf(token.bytes.subarray(inside))];
   }
 
   /**

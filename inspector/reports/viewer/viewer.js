@@ -1,15 +1,17 @@
-// The verdict, the two views and the details, with the selection that ties them together.
+// The verdict, the findings, the two views and the details, with the selection that ties them together.
 
-import { sideCard } from "./cards.js";
 import { plainly } from "./chips.js";
-import { divergenceDetails, tokenDetails } from "./details.js";
+import { causeDetails, regionDetails, tokenDetails } from "./details.js";
 import { el, fill, firstWhere, grouped, switcher } from "./dom.js";
 import { Drawing } from "./drawing.js";
+import { Findings } from "./findings.js";
 import { LanesView } from "./lanes.js";
 import { Overview } from "./overview.js";
 import { ParagraphsView } from "./paragraphs.js";
+import { Stages } from "./stages.js";
 
 /** @import { View } from "./drawing.js" */
+/** @import { Explanation, Finding } from "./findings.js" */
 
 const LEGEND = [
   ["warm0", "should match, but differs"],
@@ -38,6 +40,13 @@ export class Viewer {
     /** @type {LanesView | ParagraphsView | null} */
     this.shown = null;
     this.revealSelection = true;
+    /** @type {Finding | null} The one whose place is selected. */
+    this.finding = null;
+    /** @type {boolean | null} Whether the last findings held an error. */
+    this.hasError = null;
+    this.onSelect = () => {};
+    this.findings = new Findings((finding) => this.selectFinding(finding));
+    this.stages = new Stages();
     this.verdict = el("p", { class: "verdict", role: "status" });
     this.replay = el("p", { class: "replay" });
     this.toolbar = el("div", { class: "toolbar" });
@@ -69,7 +78,7 @@ export class Viewer {
     });
     const legend = LEGEND.map(([style, name]) => el("span", { class: `chip ${style}` }, name));
     const parts = [this.toolbar, this.overview.element, this.port, el("div", { class: "legend" }, ...legend)];
-    fill(host, this.verdict, this.replay, ...parts, this.details);
+    fill(host, this.verdict, this.replay, this.findings.element, ...parts, this.details, this.stages.element);
     this.adopt(view);
 
     let width = this.port.offsetWidth;
@@ -110,15 +119,37 @@ export class Viewer {
     const isEdit = before && before.text !== drawing.text;
     if (isEdit) this.view.token = this.view.divergence = null;
     this.drawing = drawing;
+    this.finding = null;
+    this.findings.dim();
     const isComplete = drawing.sides.every((side) => side.status !== "pending");
-    const isBad = drawing.hasMismatch || drawing.sides.some((side) => side.status === "crashed");
-    this.verdict.className = `verdict ${isBad ? "bad" : drawing.agree && drawing.sides.length > 1 ? "good" : ""}`;
+    this.colourVerdict(drawing);
     this.verdict.textContent = drawing.verdict;
     fill(this.replay, ...plainly(drawing.replay?.message ?? ""));
     this.overview.show(drawing);
     this.redraw(isEdit ? firstDifference(before.bytes, drawing.bytes) : undefined);
     if (this.revealSelection && isComplete) this.select(this.view.token, this.view.divergence);
     this.revealSelection &&= !isComplete;
+  }
+
+  /**
+   * The findings of the drawing that is shown.
+   * @param {Explanation} explanation
+   * @param {(HTMLElement | null)[]} tools A button for each finding.
+   */
+  explain(explanation, tools = []) {
+    if (!this.drawing) return;
+    this.drawing.explain(explanation);
+    this.findings.show(explanation, this.drawing, tools);
+    this.hasError = explanation.findings.some((finding) => finding.severity === "error");
+    this.colourVerdict(this.drawing);
+    this.describe();
+  }
+
+  /** @param {Drawing} drawing */
+  colourVerdict({ hasMismatch, sides, agree }) {
+    const isBad = hasMismatch || this.hasError || sides.some((side) => side.status === "crashed");
+    const isGood = agree && sides.length > 1 && this.hasError === false;
+    this.verdict.className = `verdict ${isBad ? "bad" : isGood ? "good" : ""}`;
   }
 
   /** @param {number} [offset] Where to look; by default, where the user was looking. */
@@ -149,22 +180,41 @@ export class Viewer {
     return divergence !== null && this.drawing?.divergences.starts[divergence] !== undefined ? divergence : null;
   }
 
+  /** @returns {[number, number] | null} The selected bytes. */
+  get span() {
+    const { drawing, token, divergence } = this;
+    if (drawing && divergence !== null)
+      return [drawing.divergences.starts[divergence], drawing.divergences.ends[divergence]];
+    return token ? [token.lane.starts[token.index], token.lane.ends[token.index]] : (this.finding?.span ?? null);
+  }
+
+  /** @param {Finding} finding */
+  selectFinding(finding) {
+    if (!this.drawing) return;
+    this.select(...this.drawing.placeOf(finding), finding);
+    this.port.scrollIntoView({ block: "nearest" });
+  }
+
   /**
    * @param {View["token"]} token
    * @param {number | null} divergence By default, the one that the token lies in.
+   * @param {Finding | null} finding
    */
-  select(token, divergence = null) {
+  select(token, divergence = null, finding = null) {
     Object.assign(this.view, { token, divergence });
+    this.finding = finding;
     const chosen = this.token;
     if (chosen) {
       const found = chosen.lane.divergenceOf(chosen.index);
       this.view.divergence = found < 0 ? null : found;
       this.shown?.reveal(chosen.lane.starts[chosen.index], token);
-    } else if (this.drawing && this.divergence !== null) {
-      this.shown?.reveal(this.drawing.divergences.starts[this.divergence]);
+    } else if (this.span) {
+      this.shown?.reveal(this.span[0]);
     }
+    this.findings.mark(finding);
     this.mark();
     this.describe();
+    this.onSelect();
   }
 
   /** @param {number} direction */
@@ -234,6 +284,10 @@ export class Viewer {
     for (const cell of this.cells(`[data-side="${side}"][data-index="${index}"]`)) cell.classList.add("selected");
     const current = this.view.mode === "lanes" ? "data-band" : "data-divergence";
     for (const cell of this.cells(`[${current}="${this.divergence}"]`)) cell.classList.add("current");
+    const [start, end] = this.finding?.span ?? [0, 0];
+    for (const gap of this.cells(".gap")) {
+      gap.classList.toggle("selected", Number(gap.dataset.start) < end && Number(gap.dataset.end) > start);
+    }
     if (this.shown) this.overview.follow(this.shown.inSight);
   }
 
@@ -243,7 +297,7 @@ export class Viewer {
   }
 
   describe() {
-    const { drawing, token, divergence } = this;
+    const { drawing, token, divergence, span } = this;
     if (!drawing) return;
     const [total, at] = [drawing.stops.length, drawing.stops.indexOf(divergence ?? -1)];
     // Where only some divergences are visited, they go by another name, since they are numbered apart.
@@ -252,8 +306,9 @@ export class Viewer {
     const all = `${total ? grouped(total) : "No"} ${total === 1 ? one : many}`;
     this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${isAll ? grouped(total) : all}`;
     for (const button of this.steppers) button.disabled = !total;
-    if (token) fill(this.details, ...tokenDetails(drawing, token.lane, token.index));
-    else if (divergence !== null) fill(this.details, ...divergenceDetails(drawing, divergence));
+    const causes = divergence !== null && causeDetails(drawing, divergence);
+    if (token) fill(this.details, causes, ...tokenDetails(drawing, token.lane, token.index));
+    else if (span) fill(this.details, causes, ...regionDetails(drawing, span, divergence));
     else
       fill(this.details, el("p", { class: "muted" }, "Click a token to see its id, bytes, code points and offsets."));
   }
@@ -270,21 +325,4 @@ function firstDifference(one, other) {
   let at = 0;
   while (at < other.length && one[at] === other[at]) at++;
   return at;
-}
-
-/**
- * Draw a report in the HTML export.
- * @param {HTMLElement} main
- * @param {any} data
- * @param {View} view
- */
-export function showReport(main, data, view) {
-  const [sides, host] = /** @type {NodeListOf<HTMLElement>} */ (main.querySelectorAll(".sides, .viewer"));
-  fill(
-    sides,
-    .../** @type {import("./drawing.js").Facts[]} */ (data.sides).map((side, index) => sideCard(side, index)),
-  );
-  const viewer = new Viewer(host, view);
-  viewer.show(data);
-  document.addEventListener("keydown", (event) => viewer.shortcut(event));
 }

@@ -2,7 +2,7 @@
 
 const RESEND_MS = 5000;
 const POLL_MS = 120;
-const SETTLE_MS = 350;
+const PAUSE_MS = 350;
 
 /** @typedef {Record<string, unknown>} Action */
 
@@ -18,7 +18,8 @@ export class Channel {
     this.inFlight = null;
     this.number = 0;
     this.isWanted = false;
-    this.isSettled = true;
+    this.wasIdle = false;
+    this.typedAt = -Infinity;
     this.timer = 0;
   }
 
@@ -29,12 +30,12 @@ export class Channel {
     if (!this.inFlight) this.transmit(false);
   }
 
-  /** @param {boolean} settled Whether the tables below should catch up. */
-  transmit(settled) {
-    const request = { ...this.snapshot(), number: ++this.number, action: this.actions.shift() ?? null, settled };
+  /** @param {boolean} idle Nothing has changed, so the server may do slow work. */
+  transmit(idle) {
+    const request = { ...this.snapshot(), number: ++this.number, action: this.actions.shift() ?? null, idle };
     this.inFlight = request;
     this.isWanted = this.actions.length > 0;
-    this.isSettled = settled;
+    this.wasIdle = idle;
     const attempt = () => {
       this.after(RESEND_MS, attempt);
       this.trigger("request", request);
@@ -57,12 +58,14 @@ export class Channel {
   /**
    * Send whatever is due next.
    * @param {boolean} isPending Some side is still at work.
+   * @param {boolean} isUnfinished Something else is due once typing pauses.
    */
-  resume(isPending) {
+  resume(isPending, isUnfinished) {
     if (this.inFlight) return;
+    const untilPause = this.typedAt + PAUSE_MS - performance.now();
     if (this.isWanted) this.transmit(false);
     else if (isPending) this.after(POLL_MS, () => this.transmit(false));
-    else if (!this.isSettled) this.after(SETTLE_MS, () => this.transmit(true));
+    else if (isUnfinished) this.after(Math.max(untilPause, this.wasIdle ? POLL_MS : 0), () => this.transmit(true));
   }
 
   /** @param {number} answered */

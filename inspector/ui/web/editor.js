@@ -45,6 +45,17 @@ export class Editor {
     this.read();
   }
 
+  /** Where the caret is in the text, in UTF-16 units. Inside an escape, that is before it. */
+  get caret() {
+    const before = this.area.value.slice(0, this.area.selectionEnd);
+    if (!this.view.escapes) return before.length;
+    try {
+      return withoutEscapes(before).length;
+    } catch {
+      return this.problem ? 0 : withoutEscapes(before.slice(0, before.lastIndexOf("\\"))).length;
+    }
+  }
+
   /** @param {string} text */
   displayed(text) {
     return this.view.escapes ? withEscapes(text) : text.replaceAll("\r", CR_SIGN);

@@ -5,7 +5,9 @@ import { el, fill, grouped } from "../../reports/viewer/dom.js";
 import { Viewer } from "../../reports/viewer/viewer.js";
 import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
+import { Inquiry } from "./inquiry.js";
 import { Picker } from "./picker.js";
+import { PromptEnd } from "./prompt-end.js";
 import { keepForReload, keptOverReload } from "./reload.js";
 
 const SWITCHES = [
@@ -28,16 +30,11 @@ class Page {
     this.sentText = "";
     this.isResuming = false;
     this.channel = new Channel(() => this.snapshot());
-    this.picker = new Picker((action) => {
-      this.viewer.select(null);
-      this.channel.send(action);
-    });
-    this.editor = new Editor(this.view, () => {
-      if (this.editor.text !== this.sentText) this.channel.send();
-      this.showMessages();
-    });
+    this.picker = new Picker((action) => this.change(action));
+    this.editor = new Editor(this.view, () => this.edited());
+    this.promptEnd = new PromptEnd(this.editor, () => this.channel.send());
     this.switches = SWITCHES.map(([name]) =>
-      el("input", { type: "checkbox", name, onchange: () => this.sendSettings() }),
+      el("input", { type: "checkbox", name, onchange: () => this.sendSwitches() }),
     );
     this.notice = el("p", { class: "notice", role: "alert" });
     this.problem = el("p", { class: "problem", role: "alert" });
@@ -58,11 +55,13 @@ class Page {
       "div",
       { class: "editing" },
       this.editor.area,
-      el("div", { class: "options" }, ...options, this.size),
+      el("div", { class: "options" }, ...options, this.promptEnd.element, this.size),
     );
-    const root = el("div", { class: "inspector" }, this.notice, this.picker.element, editing, this.problem, this.host);
-    this.root = parent.appendChild(root);
     this.viewer = new Viewer(this.host, this.view, [this.copyButton, this.linkBox]);
+    this.inquiry = new Inquiry(this.viewer, (action) => this.channel.send(action));
+    const parts = [this.notice, this.picker.element, editing, this.problem, this.inquiry.undo, this.host];
+    const root = el("div", { class: "inspector" }, ...parts);
+    this.root = parent.appendChild(root);
 
     this.listeners = new AbortController();
     const { signal } = this.listeners;
@@ -78,7 +77,33 @@ class Page {
     // Twice the limit in UTF-16 units is enough for the server to refuse it.
     const changed = text === this.sentText ? null : text.slice(0, 2 * this.data.limits.characters + 1);
     this.sentText = text;
-    return { workspace: this.data.workspace, epoch: this.epoch, version: this.version, view: this.view, text: changed };
+    return {
+      workspace: this.data.workspace,
+      epoch: this.epoch,
+      version: this.version,
+      explained: this.inquiry.version,
+      view: this.view,
+      selected: this.viewer.span,
+      text: changed,
+      split_at: this.promptEnd.characters,
+    };
+  }
+
+  edited() {
+    this.promptEnd.follow();
+    if (this.editor.text !== this.sentText) {
+      this.channel.typedAt = performance.now();
+      this.channel.send();
+      this.inquiry.holdHeight();
+    }
+    this.showMessages();
+  }
+
+  /** @param {Record<string, unknown>} action A change to the sides or the switches. */
+  change(action) {
+    this.viewer.select(null);
+    this.inquiry.releaseHeight();
+    this.channel.send(action);
   }
 
   /** @param {any} data */
@@ -95,18 +120,21 @@ class Page {
       this.viewer.adopt(data.case.view);
       this.version = null;
       this.editor.write(this.isResuming ? this.editor.text : data.case.text, data.case.view.escapes);
+      if (!this.isResuming) this.promptEnd.adopt(data.settings.split_at);
+      this.inquiry.releaseHeight();
       this.isResuming = false;
     }
     if (data.drawing && data.epoch && data.version !== this.version) {
       this.version = data.version;
-      this.channel.isSettled = false;
       this.linkBox.hidden = true;
       this.viewer.show(data.drawing);
+      this.inquiry.askForStages(true);
       this.showSize();
       // The address must not go on showing a link to what is no longer here.
       if (location.hash && !data.drawing.replay && !isPending)
         history.replaceState(history.state, "", location.pathname);
     }
+    this.inquiry.update(data, this.version);
     this.picker.show(data);
     if (!this.channel.inFlight && !this.channel.isWanted) {
       for (const box of this.switches) box.checked = data.settings[box.name];
@@ -114,8 +142,7 @@ class Page {
     this.showMessages();
     if (data.notice && data.notice !== before?.notice) this.notice.scrollIntoView({ block: "nearest" });
     if (action?.type === "link" && data.link) this.copyLink(data.link);
-    this.channel.isSettled ||= data.parts !== "all"; // only Compare has anything to catch up
-    this.channel.resume(isPending);
+    this.channel.resume(isPending, data.unfinished);
   }
 
   /**
@@ -123,7 +150,7 @@ class Page {
    * @param {any} before
    */
   connect(before) {
-    this.epoch = this.version = null;
+    this.epoch = this.version = this.inquiry.version = null;
     this.channel.restart(this.data.answered);
     if (this.data.epoch) {
       this.channel.send(); // the workspace is in use, and this component was only mounted again
@@ -136,23 +163,23 @@ class Page {
     }
     this.isResuming = true;
     this.channel.send({ type: "resume", specs: kept.specs, settings: kept.settings, view: kept.view });
-    if (!before) this.editor.write(kept.text, kept.view.escapes);
+    if (before) return;
+    this.editor.write(kept.text, kept.view.escapes);
+    this.promptEnd.adopt(kept.settings.split_at ?? null);
   }
 
   /** @param {any} data */
   onScreen({ sides, settings }) {
     const specs = sides.map((/** @type {{spec: string}} */ side) => side.spec);
-    return { text: this.editor.text, specs, settings, view: this.view };
+    return { text: this.editor.text, specs, settings: { ...settings, split_at: this.promptEnd.characters }, view: this.view };
   }
 
   keep() {
     if (this.epoch) keepForReload(this.onScreen(this.data));
   }
 
-  sendSettings() {
-    this.viewer.select(null);
-    const settings = Object.fromEntries(this.switches.map((box) => [box.name, box.checked]));
-    this.channel.send({ type: "settings", settings });
+  sendSwitches() {
+    this.change({ type: "switches", switches: Object.fromEntries(this.switches.map((box) => [box.name, box.checked])) });
   }
 
   showMessages() {

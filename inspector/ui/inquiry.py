@@ -1,0 +1,129 @@
+"""The slow questions about the report on screen: its findings, a place's stages, and a finding's shortest text.
+
+They share the workers with typing, so each kind runs in the background, one at a time, and only when asked.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from inspector.analysis.comparison import in_background
+from inspector.analysis.explanation import explain
+from inspector.analysis.lane import Lane
+from inspector.analysis.shrinking import shrink
+from inspector.analysis.stages import stages
+from inspector.model.errors import InspectorError
+from inspector.model.findings import CHECKS, Finding, NotRun
+from inspector.model.report import Case, Report
+from inspector.model.stages import Stage
+
+Result = TypeVar("Result")
+Span = tuple[int, int]
+
+_GLANCE_SECONDS = 0.06
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Result]):
+    result: Result
+    problem: str | None = None  # why the result is only a stand-in
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    lanes: tuple[Lane, ...]
+    report: Report
+    case: Case | None
+
+
+class _Errand(Generic[Result]):
+    """Works on one question at a time, and remembers the last."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()  # downloads ask from another thread
+        self._job: tuple[object, Future[Answer[Result]]] | None = None
+
+    def answer(self, question: object) -> Answer[Result] | None:
+        job = self._job
+        return job[1].result() if job and job[0] == question and job[1].done() else None
+
+    def pursue(self, question: object, work: Callable[[], Result], stand_in: Result) -> Answer[Result] | None:
+        """Start the work unless it, or earlier work, is under way. Wait a moment for it."""
+        with self._lock:
+            if not self._job or (self._job[0] != question and self._job[1].done()):
+                self._job = question, in_background(lambda: _attempt(work, stand_in))
+            asked, future = self._job
+        return future.result() if wait([future], _GLANCE_SECONDS).done and asked == question else None
+
+
+def _attempt(work: Callable[[], Result], stand_in: Result) -> Answer[Result]:
+    try:
+        return Answer(work())
+    except InspectorError as error:
+        return Answer(stand_in, str(error))
+    except Exception as error:  # a fault of ours must not cost the lanes
+        logging.getLogger(__name__).exception("The analysis failed")
+        return Answer(stand_in, f"The analysis failed ({type(error).__name__}). Please report this, with a link.")
+
+
+class Inquiry:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.shrinking: Finding | None = None
+        self._explaining: _Errand[Report] = _Errand()
+        self._staging: _Errand[list[Stage]] = _Errand()
+        self._shrinking: _Errand[Finding] = _Errand()
+
+    def turn_to(self, subject: Subject) -> None:
+        """A shrink of the last report is dropped, so that it can't overwrite what was typed since."""
+        if subject.report is not self.subject.report:
+            self.subject, self.shrinking = subject, None
+
+    @property
+    def explanation(self) -> Answer[Report] | None:
+        return self._explaining.answer(self.subject)
+
+    @property
+    def fullest_report(self) -> Report:
+        explanation = self.explanation
+        return explanation.result if explanation else self.subject.report
+
+    def stages_at(self, span: Span) -> Answer[list[Stage]] | None:
+        return self._staging.answer((self.subject, span))
+
+    def explained_report(self) -> Report:
+        """Waits for as long as it takes."""
+        subject, answer = self.subject, None
+        while not answer:
+            answer = self._explain(subject)
+        return answer.result
+
+    def advance(self, span: Span | None) -> Answer[Finding] | None:
+        """Move each open question along. Returns the shrunk finding, once, when it is ready."""
+        subject, finding = self.subject, self.shrinking
+        if not (explanation := self._explain(subject)):
+            return None
+        lanes, report = subject.lanes, explanation.result
+        if span:
+            self._staging.pursue((subject, span), lambda: stages(lanes, report, *span), [])
+        if finding and (
+            shrunk := self._shrinking.pursue((subject, finding), lambda: shrink(lanes, report, finding), finding)
+        ):
+            self.shrinking = None
+            return shrunk
+        return None
+
+    def can_shrink(self, finding: Finding) -> bool:
+        """Pasted and recorded ids can't follow the text, and unrelated sides differ on any."""
+        lanes, sides = self.subject.lanes, self.subject.report.sides
+        is_fixed = any(lanes[side].is_pasted or sides[side].recorded for side in finding.sides)
+        return bool(self.subject.report.text) and not is_fixed and finding.code != "different-vocabulary"
+
+    def _explain(self, subject: Subject) -> Answer[Report] | None:
+        report = subject.report
+        checks = [NotRun(code, side, "The analysis failed.") for side in range(len(report.sides)) for code in CHECKS]
+        unchecked = replace(report, not_run=checks)
+        return self._explaining.pursue(subject, lambda: explain(subject.lanes, report, subject.case), unchecked)

@@ -1,0 +1,91 @@
+// The page's end of inquiry.py: findings and stages as they arrive, and the buttons that shrink and undo.
+
+import { el, fill } from "../../reports/viewer/dom.js";
+
+const QUIET_MS = 1500;
+
+export class Inquiry {
+  /**
+   * @param {import("../../reports/viewer/viewer.js").Viewer} viewer
+   * @param {(action?: Record<string, unknown>) => void} send
+   */
+  constructor(viewer, send) {
+    this.viewer = viewer;
+    this.send = send;
+    /** @type {number | null} The version whose findings have arrived. */
+    this.version = null;
+    /** The selection whose stages are shown or awaited. */
+    this.selected = "null";
+    /** @type {(HTMLButtonElement | null)[]} */
+    this.shrinkers = [];
+    this.timer = 0;
+    this.undoLabel = el("span");
+    const undoer = el("button", { onclick: () => send({ type: "undo" }) }, "Undo");
+    this.undo = el("p", { class: "undo", role: "status", hidden: true }, this.undoLabel, undoer);
+    viewer.onSelect = () => this.askForStages();
+  }
+
+  /**
+   * @param {any} data
+   * @param {number | null} drawn The version in the lanes.
+   */
+  update(data, drawn) {
+    const { viewer } = this;
+    this.undo.hidden = !data.undo;
+    if (this.undoLabel.textContent !== (data.undo ?? "")) fill(this.undoLabel, data.undo);
+    const isNew = data.explanation && data.version !== this.version;
+    if (isNew) this.version = data.version;
+    if (data.version !== drawn) return;
+    if (isNew) {
+      const shrinkable = /** @type {boolean[]} */ (data.explanation.shrinkable);
+      this.shrinkers = shrinkable.map((can, finding) => (can ? this.shrinker(finding, data.version) : null));
+      viewer.explain(data.explanation, this.shrinkers);
+    }
+    this.showShrinking(data.shrinking);
+    const { shown, stages } = viewer;
+    if (shown && String(data.stages?.span) === this.selected && stages.element.ariaBusy === "true") {
+      stages.show(data.stages, (side) => shown.heading(side));
+    }
+  }
+
+  /** @param {boolean} [isRedrawn] The same bytes are selected, in another report. */
+  askForStages(isRedrawn = false) {
+    const { span, stages } = this.viewer;
+    if (String(span) === this.selected && !isRedrawn) return;
+    this.selected = String(span);
+    stages.expect(Boolean(span));
+    if (span) this.send();
+  }
+
+  /** @type {(finding: number, version: number) => HTMLButtonElement} */
+  shrinker(finding, version) {
+    const onclick = () => {
+      this.showShrinking(finding);
+      this.send({ type: "shrink", finding, version });
+    };
+    return el("button", { class: "tool", title: "Find the shortest text that shows this", onclick }, "Shrink");
+  }
+
+  /** @param {number | undefined} finding */
+  showShrinking(finding) {
+    this.shrinkers.forEach((button, index) => {
+      const isBusy = index === finding;
+      if (!button || (button.ariaBusy === "true") === isBusy) return;
+      button.ariaBusy = String(isBusy);
+      fill(button, isBusy && el("span", { class: "spinner" }), isBusy ? "Shrinking…" : "Shrink");
+    });
+  }
+
+  /** Keep the findings' height while the user types, so that the lanes stay put. Afterwards it may only grow. */
+  holdHeight() {
+    const { element } = this.viewer.findings;
+    element.style.height ||= `${element.getBoundingClientRect().height}px`;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.releaseHeight(element.style.height), QUIET_MS);
+  }
+
+  releaseHeight(minHeight = "") {
+    clearTimeout(this.timer);
+    Object.assign(this.viewer.findings.element.style, { height: "", minHeight });
+  }
+}
