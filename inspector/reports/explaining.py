@@ -49,7 +49,12 @@ def stages_data(stages: list[Stage]) -> list[dict[str, Any]]:
 
 def _item_data(item: Item) -> dict[str, Any]:
     text = item.text[:_LONGEST_ITEM] + "…" * (len(item.text) > _LONGEST_ITEM)
-    return {"text": text, "detail": item.detail, "marked": bool(item.marked), "parts": list(map(_item_data, item.parts))}
+    return {
+        "text": text,
+        "detail": item.detail,
+        "marked": bool(item.marked),
+        "parts": list(map(_item_data, item.parts)),
+    }
 
 
 def _finding_data(report: Report, finding: Finding) -> dict[str, Any]:

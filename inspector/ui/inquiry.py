@@ -72,7 +72,8 @@ def _attempt(work: Callable[[], Result], stand_in: Result) -> Answer[Result]:
 class Inquiry:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.shrinking: Finding | None = None
+        self.shrinking: int | None = None  # the finding's place in the explained report
+        self.unshrunk: dict[int, str] = {}  # for each finding where it led nowhere, a few words on why
         self._explaining: _Errand[Report] = _Errand()
         self._staging: _Errand[list[Stage]] = _Errand()
         self._shrinking: _Errand[Finding] = _Errand()
@@ -80,7 +81,7 @@ class Inquiry:
     def turn_to(self, subject: Subject) -> None:
         """A shrink of the last report is dropped, so that it can't overwrite what was typed since."""
         if subject.report is not self.subject.report:
-            self.subject, self.shrinking = subject, None
+            self.subject, self.shrinking, self.unshrunk = subject, None, {}
 
     @property
     def explanation(self) -> Answer[Report] | None:
@@ -101,26 +102,34 @@ class Inquiry:
             answer = self._explain(subject)
         return answer.result
 
-    def advance(self, span: Span | None) -> Answer[Finding] | None:
-        """Move each open question along. Returns the shrunk finding, once, when it is ready."""
-        subject, finding = self.subject, self.shrinking
+    def advance(self, span: Span | None) -> Finding | None:
+        """Move each open question along. Returns a finding, once, when it has been shrunk."""
+        subject = self.subject
         if not (explanation := self._explain(subject)):
             return None
-        lanes, report = subject.lanes, explanation.result
+        report = explanation.result
         if span:
-            self._staging.pursue((subject, span), lambda: stages(lanes, report, *span), [])
-        if finding and (
-            shrunk := self._shrinking.pursue((subject, finding), lambda: shrink(lanes, report, finding), finding)
-        ):
-            self.shrinking = None
-            return shrunk
-        return None
+            self._staging.pursue((subject, span), lambda: stages(subject.lanes, report, *span), [])
+        return None if self.shrinking is None else self._shrink(subject, report, self.shrinking)
 
     def can_shrink(self, finding: Finding) -> bool:
         """Pasted and recorded ids can't follow the text, and unrelated sides differ on any."""
         lanes, sides = self.subject.lanes, self.subject.report.sides
         is_fixed = any(lanes[side].is_pasted or sides[side].recorded for side in finding.sides)
         return bool(self.subject.report.text) and not is_fixed and finding.code != "different-vocabulary"
+
+    def _shrink(self, subject: Subject, report: Report, index: int) -> Finding | None:
+        finding = report.findings[index]
+        if not (
+            answer := self._shrinking.pursue((subject, index), lambda: shrink(subject.lanes, report, finding), finding)
+        ):
+            return None
+        shrunk, self.shrinking = answer.result, None
+        if shrunk.witness is None:
+            self.unshrunk[index] = answer.problem or "It can't be shrunk."
+        elif (shrunk.witness, shrunk.flags) == (report.text, report.settings.flags):
+            self.unshrunk[index] = "No shorter text was found."
+        return None if index in self.unshrunk else shrunk
 
     def _explain(self, subject: Subject) -> Answer[Report] | None:
         report = subject.report

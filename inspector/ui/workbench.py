@@ -56,6 +56,8 @@ def draw_component(workspace: Workspace, parts: Parts) -> None:
         exchange.drawn, exchange.version, exchange.selected = workspace.report, exchange.version + 1, None
     answer = _answer(workspace, exchange, parts)
     if parts == "all":
+        if answer["case"]:  # the browser drops what it has drawn, even where the new case has the same report
+            exchange.known_version = exchange.known_explanation = None
         answer |= _drawing(workspace, exchange) | _findings(workspace, exchange)
     _component()(key="component", data=answer, on_request_change=partial(_receive, workspace, exchange, parts))
 
@@ -100,9 +102,8 @@ def _findings(workspace: Workspace, exchange: _Exchange) -> dict[str, Any]:
         answer["explanation"] = _explanation(inquiry, explanation)
     if staged := span and inquiry.stages_at(span):
         answer["stages"] = {"span": span, "stages": stages_data(staged.result), "problem": staged.problem}
-    if inquiry.shrinking:
-        answer["shrinking"] = report.findings.index(inquiry.shrinking)
-    return answer | {"unfinished": bool(inquiry.shrinking or (span and not staged) or exchange.tabulated is not report)}
+    is_due = inquiry.shrinking is not None or (span and not staged) or exchange.tabulated is not report
+    return answer | {"shrinking": inquiry.shrinking, "unshrunk": inquiry.unshrunk, "unfinished": bool(is_due)}
 
 
 def _explanation(inquiry: Inquiry, explanation: Answer[Report]) -> dict[str, Any]:
@@ -169,7 +170,7 @@ def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> N
         case "link":
             exchange.link = write_link(workspace.finished_report(), workspace.view, action["address"])
         case "shrink" if action["version"] == exchange.version:
-            workspace.inquiry.shrinking = workspace.inquiry.fullest_report.findings[action["finding"]]
+            workspace.inquiry.shrinking = action["finding"]
         case "undo":
             workspace.undo_shrink()
         case name if name in on_side:

@@ -85,7 +85,9 @@ class Workspace:
 
     def _show(self, text: str, settings: Settings) -> None:
         if not 0 <= (settings.split_at or 0) <= len(text):
-            self.notice = f"The prompt can't end at {settings.split_at:,}: the text has {count(len(text), 'character')}."
+            self.notice = (
+                f"The prompt can't end at {settings.split_at:,}: the text has {count(len(text), 'character')}."
+            )
             settings = replace(settings, split_at=None)
         self.text, self.settings, self.text_problem, self.epoch = text, settings, None, self.epoch + 1
         self.view = replace(self.view, token=None, divergence=None)
@@ -104,17 +106,10 @@ class Workspace:
 
     def inquire(self, selected: Span | None) -> None:
         """Move the slow work along, and put a finished shrink's text in the editor."""
-        if not (shrunk := self.inquiry.advance(selected)):
-            return
-        witness, settings = shrunk.result.witness, Settings.of_flags(shrunk.result.flags)
-        if shrunk.problem or witness is None:
-            self.notice = shrunk.problem or "That finding could not be shrunk: it does not depend on the text alone."
-        elif (witness, settings) == (self.text, self.settings):
-            self.notice = "No shorter text was found that shows that finding."
-        else:
-            label = f"Shrunk from {len(self.report.text):,} to {count(len(witness), 'character')}."
+        if (shrunk := self.inquiry.advance(selected)) and shrunk.witness is not None:
+            label = f"Shrunk from {len(self.report.text):,} to {count(len(shrunk.witness), 'character')}."
             self.undos.append(Undo(label, self.text, self.settings))
-            self._show(witness, settings)
+            self._show(shrunk.witness, Settings.of_flags(shrunk.flags))
             self._edited = True
 
     def undo_shrink(self) -> None:

@@ -48,3 +48,13 @@ def upload_tokenizer(page, paths):
     expect(page.get_by_role("button", name="Remove " + paths[-1].name)).to_be_visible()
     button(page, "Add as a side").click()
     expect(button(page, "Add as a side")).to_be_hidden()
+
+
+def finding(page, code):
+    return page.locator(f'.finding[data-code="{code}"]')
+
+
+def put_caret(page, place):
+    """`place` counts UTF-16 units, as the browser does."""
+    editor(page).focus()
+    editor(page).evaluate("(area, place) => area.setSelectionRange(place, place)", place)

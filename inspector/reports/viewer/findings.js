@@ -11,7 +11,7 @@ import { offsetsFigure } from "./offsets.js";
  * @property {string} code
  * @property {string} title
  * @property {"error" | "warning" | "info"} severity
- * @property {keyof CONFIDENCES} confidence
+ * @property {keyof typeof CONFIDENCES} confidence
  * @property {number[]} sides
  * @property {number} count
  * @property {string} message
@@ -102,7 +102,7 @@ export class Findings {
    * @param {HTMLElement | null} tool
    */
   row(finding, drawing, tool) {
-    const { severity, confidence, span, witness, link } = finding;
+    const { severity, confidence, span } = finding;
     const onclick = (/** @type {Event} */ event) => {
       const isElsewhere = event.target instanceof Element && event.target.closest("a, .tool");
       if (span && !isElsewhere && this.element.ariaBusy === "false") this.choose(finding);
@@ -121,18 +121,31 @@ export class Findings {
         el("span", { class: "muted" }, el("b", {}, confidence), `: ${CONFIDENCES[confidence]}`),
         tool,
       ),
-      el("p", {}, ...plainly(finding.message)),
-      finding.fix && el("p", {}, el("b", {}, "Fix: "), ...plainly(finding.fix)),
-      (witness !== null || link) &&
+      el(
+        "div",
+        { class: "account" },
         el(
-          "p",
-          { class: "witness" },
-          witness !== null && el("b", {}, "Shortest text:"),
-          witness !== null && (witness ? el("bdi", { class: "chip" }, ...textNodes(witness, 300)) : "the empty text"),
-          finding.flags.length > 0 && el("code", {}, ...plainly(finding.flags.join(" "))),
-          link && el("a", { href: link, target: "_blank", rel: "noreferrer" }, "Open in Compare"),
+          "div",
+          {},
+          el("p", {}, ...plainly(finding.message)),
+          finding.fix && el("p", {}, el("b", {}, "Fix: "), ...plainly(finding.fix)),
+          witnessLine(finding),
         ),
-      finding.offsets && offsetsFigure(finding.offsets, drawing, finding.sides[0]),
+        finding.offsets && offsetsFigure(finding.offsets, drawing, finding.sides[0]),
+      ),
     );
   }
+}
+
+/** @param {Finding} finding */
+function witnessLine({ witness, flags, link }) {
+  if (witness === null && !link) return null;
+  return el(
+    "p",
+    { class: "witness" },
+    witness !== null && el("b", {}, "Shortest text:"),
+    witness !== null && (witness ? el("bdi", { class: "chip" }, ...textNodes(witness, 300)) : "the empty text"),
+    flags.length > 0 && el("code", {}, ...plainly(flags.join(" "))),
+    link && el("a", { href: link, target: "_blank", rel: "noreferrer" }, "Open in Compare"),
+  );
 }

@@ -18,7 +18,10 @@ export class Stages {
    */
   expect(isSelected) {
     if (this.element.hidden)
-      fill(this.element, el("p", { class: "muted" }, el("span", { class: "spinner" }), "Following it through each stage…"));
+      fill(
+        this.element,
+        el("p", { class: "muted" }, el("span", { class: "spinner" }), "Following it through each stage…"),
+      );
     this.element.hidden = !isSelected;
     this.element.ariaBusy = "true";
   }

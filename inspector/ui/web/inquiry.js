@@ -33,25 +33,30 @@ export class Inquiry {
     const { viewer } = this;
     this.undo.hidden = !data.undo;
     if (this.undoLabel.textContent !== (data.undo ?? "")) fill(this.undoLabel, data.undo);
-    const isNew = data.explanation && data.version !== this.version;
-    if (isNew) this.version = data.version;
     if (data.version !== drawn) return;
-    if (isNew) {
+    if (data.explanation && this.version !== drawn) {
+      this.version = drawn;
       const shrinkable = /** @type {boolean[]} */ (data.explanation.shrinkable);
       this.shrinkers = shrinkable.map((can, finding) => (can ? this.shrinker(finding, data.version) : null));
       viewer.explain(data.explanation, this.shrinkers);
     }
-    this.showShrinking(data.shrinking);
+    this.showShrinking(data.shrinking, data.unshrunk);
     const { shown, stages } = viewer;
     if (shown && String(data.stages?.span) === this.selected && stages.element.ariaBusy === "true") {
       stages.show(data.stages, (side) => shown.heading(side));
     }
   }
 
-  /** @param {boolean} [isRedrawn] The same bytes are selected, in another report. */
-  askForStages(isRedrawn = false) {
+  /** There is a new drawing, so its findings and stages are yet to come. */
+  forget() {
+    this.version = null;
+    this.selected = "";
+    this.askForStages();
+  }
+
+  askForStages() {
     const { span, stages } = this.viewer;
-    if (String(span) === this.selected && !isRedrawn) return;
+    if (String(span) === this.selected) return;
     this.selected = String(span);
     stages.expect(Boolean(span));
     if (span) this.send();
@@ -60,19 +65,23 @@ export class Inquiry {
   /** @type {(finding: number, version: number) => HTMLButtonElement} */
   shrinker(finding, version) {
     const onclick = () => {
+      if (version !== this.version) return;
       this.showShrinking(finding);
       this.send({ type: "shrink", finding, version });
     };
     return el("button", { class: "tool", title: "Find the shortest text that shows this", onclick }, "Shrink");
   }
 
-  /** @param {number | undefined} finding */
-  showShrinking(finding) {
-    this.shrinkers.forEach((button, index) => {
-      const isBusy = index === finding;
-      if (!button || (button.ariaBusy === "true") === isBusy) return;
-      button.ariaBusy = String(isBusy);
-      fill(button, isBusy && el("span", { class: "spinner" }), isBusy ? "Shrinking…" : "Shrink");
+  /**
+   * @param {number | null | undefined} busy
+   * @param {Record<number, string>} unshrunk
+   */
+  showShrinking(busy, unshrunk = {}) {
+    this.shrinkers.forEach((button, finding) => {
+      if (!button || button.disabled) return;
+      const label = unshrunk[finding] ?? (finding === busy ? "Shrinking…" : "Shrink");
+      button.disabled = finding in unshrunk;
+      if (button.textContent !== label) fill(button, finding === busy && el("span", { class: "spinner" }), label);
     });
   }
 

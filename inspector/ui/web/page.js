@@ -128,7 +128,7 @@ class Page {
       this.version = data.version;
       this.linkBox.hidden = true;
       this.viewer.show(data.drawing);
-      this.inquiry.askForStages(true);
+      this.inquiry.forget();
       this.showSize();
       // The address must not go on showing a link to what is no longer here.
       if (location.hash && !data.drawing.replay && !isPending)
@@ -171,7 +171,12 @@ class Page {
   /** @param {any} data */
   onScreen({ sides, settings }) {
     const specs = sides.map((/** @type {{spec: string}} */ side) => side.spec);
-    return { text: this.editor.text, specs, settings: { ...settings, split_at: this.promptEnd.characters }, view: this.view };
+    return {
+      text: this.editor.text,
+      specs,
+      settings: { ...settings, split_at: this.promptEnd.characters },
+      view: this.view,
+    };
   }
 
   keep() {
@@ -179,7 +184,10 @@ class Page {
   }
 
   sendSwitches() {
-    this.change({ type: "switches", switches: Object.fromEntries(this.switches.map((box) => [box.name, box.checked])) });
+    this.change({
+      type: "switches",
+      switches: Object.fromEntries(this.switches.map((box) => [box.name, box.checked])),
+    });
   }
 
   showMessages() {

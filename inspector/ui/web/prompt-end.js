@@ -39,7 +39,10 @@ export class PromptEnd {
     this.text = this.editor.text;
     this.units = units;
     this.characters = units === null ? null : [...this.text.slice(0, units)].length;
-    fill(this.button, this.characters === null ? "End the prompt at the caret" : `Prompt ends at ${grouped(this.characters)}`);
+    fill(
+      this.button,
+      this.characters === null ? "End the prompt at the caret" : `Prompt ends at ${grouped(this.characters)}`,
+    );
     this.clearer.hidden = units === null;
   }
 
