@@ -14,13 +14,6 @@ from tests.browser.actions import button, copy_link, download, editor, expect_id
 from tests.harness import add_side, link_to, settle
 from tests.support import DIVERGING, HOSTILE, PAIR, side
 
-# Its normaliser puts ten letters for one, and the library then counts offsets in the result.
-DRIFTING = """
-from importlib.resources import files
-from tokenizers import Tokenizer, normalizers
-tokenizer = Tokenizer.from_file(str(files("inspector.engines") / "samples/original.json"))
-"""
-
 
 def explained(page):
     expect(page.get_by_label("Findings")).to_have_attribute("aria-busy", "false")
@@ -88,6 +81,23 @@ def test_what_is_by_design_or_not_run_is_folded_away(visit, app, files):
         page.locator("summary").filter(has_text=summary).press("Enter")
         expect(hidden.first).to_be_visible()
     expect(button(page, "Shrink")).to_have_count(0)
+
+
+def test_reported_offsets_are_drawn_over_the_true_ones(visit, app, files, tmp_path):
+    saved = json.loads((files / "tokenizer.json").read_bytes())
+    del saved["model"]["vocab"]["#"]  # the library drops it, and shifts the offsets after it
+    (tmp_path / "holed.json").write_text(json.dumps(saved))
+    page = visit(link_to(app, [str(tmp_path / "holed.json")], "é the#$% flour"), sides=1)
+    button(page, "Allow and run").click()
+    figure = finding(page, "offsets").get_by_role("figure")
+    expect(figure).to_contain_text("$6–75–6")
+    ruler = figure.locator('.chip:text-is("$") + .ruler')
+    true, reported = (ruler.locator(bar).bounding_box() for bar in (".truth", ".claim"))
+    assert reported["x"] + reported["width"] == pytest.approx(true["x"])
+
+    finding(page, "text-lost").click()
+    expect(page.locator(".gap.selected")).to_have_text("#")
+    expect(page.get_by_label("Selection")).to_contain_text("no token")
 
 
 def test_shrink_and_undo(visit, app):
