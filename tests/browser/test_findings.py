@@ -153,8 +153,8 @@ def test_the_prompts_end_is_checked_drawn_and_kept(visit, app):
 
 
 def test_the_prompts_end_follows_edits(visit, app):
-    page = visit(link_to(app, PAIR[:1], "aaaa", split_at=2), sides=1)
-    for caret, key, end in ((0, "a", 3), (3, "a", 3), (6, "Backspace", 3), (3, "Backspace", 2), (2, "Delete", 2)):
+    page = visit(link_to(app, PAIR[:1], "zzzz", split_at=2), sides=1)
+    for caret, key, end in ((0, "z", 3), (3, "z", 3), (6, "Backspace", 3), (3, "Backspace", 2), (2, "Delete", 2)):
         put_caret(page, caret)
         page.keyboard.press(key)
         expect(button(page, f"Prompt ends at {end}")).to_be_visible()
@@ -167,7 +167,7 @@ def test_the_prompts_end_follows_edits(visit, app):
     editor(page).fill("another text")
     expect(button(page, "End the prompt at the caret")).to_be_visible()
 
-    beyond = visit(link_to(app, PAIR[:1], "aaaa", split_at=5), sides=1)
+    beyond = visit(link_to(app, PAIR[:1], "zzzz", split_at=5), sides=1)
     expect(beyond.locator(".notice")).to_contain_text("the text has 4 characters")
 
 
