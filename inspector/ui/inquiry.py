@@ -112,12 +112,6 @@ class Inquiry:
             self._staging.pursue((subject, span), lambda: stages(subject.lanes, report, *span), [])
         return None if self.shrinking is None else self._shrink(subject, report, self.shrinking)
 
-    def can_shrink(self, finding: Finding) -> bool:
-        """Pasted and recorded ids can't follow the text, and unrelated sides differ on any."""
-        lanes, sides = self.subject.lanes, self.subject.report.sides
-        is_fixed = any(lanes[side].is_pasted or sides[side].recorded for side in finding.sides)
-        return bool(self.subject.report.text) and not is_fixed and finding.code != "different-vocabulary"
-
     def _shrink(self, subject: Subject, report: Report, index: int) -> Finding | None:
         finding = report.findings[index]
         if not (

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import streamlit as st
 
+from inspector.analysis.shrinking import can_shrink
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_SIDES, MAX_TEXT_CHARACTERS
 from inspector.model.report import Case, Report, Settings, View
@@ -110,7 +111,7 @@ def _explanation(inquiry: Inquiry, explanation: Answer[Report]) -> dict[str, Any
     report, drawn = explanation.result, inquiry.subject.report
     return explanation_data(report) | {
         "problem": explanation.problem,
-        "shrinkable": [inquiry.can_shrink(finding) for finding in report.findings],
+        "shrinkable": [can_shrink(inquiry.subject.lanes, report, finding) for finding in report.findings],
         # On the cards, these would come and go at each key press.
         "notes": [
             (index, note)

@@ -143,7 +143,7 @@ function witnessLine({ witness, flags, link }) {
   return el(
     "p",
     { class: "witness" },
-    witness !== null && el("b", {}, "Shortest text:"),
+    witness !== null && el("b", {}, "A text that shows it:"),
     witness !== null && (witness ? el("bdi", { class: "chip" }, ...textNodes(witness, 300)) : "the empty text"),
     flags.length > 0 && el("code", {}, ...plainly(flags.join(" "))),
     link && el("a", { href: link, target: "_blank", rel: "noreferrer" }, "Open in Compare"),

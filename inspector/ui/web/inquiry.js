@@ -36,8 +36,8 @@ export class Inquiry {
     if (data.version !== drawn) return;
     if (data.explanation && this.version !== drawn) {
       this.version = drawn;
-      const shrinkable = /** @type {boolean[]} */ (data.explanation.shrinkable);
-      this.shrinkers = shrinkable.map((can, finding) => (can ? this.shrinker(finding, data.version) : null));
+      const { findings, shrinkable } = data.explanation;
+      this.shrinkers = [...findings].map((each, index) => (shrinkable[index] ? this.shrinker(each, index, drawn) : null));
       viewer.explain(data.explanation, this.shrinkers);
     }
     this.showShrinking(data.shrinking, data.unshrunk);
@@ -62,14 +62,20 @@ export class Inquiry {
     if (span) this.send();
   }
 
-  /** @type {(finding: number, version: number) => HTMLButtonElement} */
-  shrinker(finding, version) {
+  /**
+   * @param {import("../../reports/viewer/findings.js").Finding} what
+   * @param {number} finding
+   * @param {number | null} version
+   */
+  shrinker({ witness }, finding, version) {
     const onclick = () => {
       if (version !== this.version) return;
       this.showShrinking(finding);
       this.send({ type: "shrink", finding, version });
     };
-    return el("button", { class: "tool", title: "Find the shortest text that shows this", onclick }, "Shrink");
+    const [value, title] =
+      witness === null ? ["Shrink", "Find the shortest text that shows this"] : ["Try it", "Put that text in the editor"];
+    return el("button", { class: "tool", value, title, onclick }, value);
   }
 
   /**
@@ -79,7 +85,7 @@ export class Inquiry {
   showShrinking(busy, unshrunk = {}) {
     this.shrinkers.forEach((button, finding) => {
       if (!button || button.disabled) return;
-      const label = unshrunk[finding] ?? (finding === busy ? "Shrinking…" : "Shrink");
+      const label = unshrunk[finding] ?? (finding === busy ? "Shrinking…" : button.value);
       button.disabled = finding in unshrunk;
       if (button.textContent !== label) fill(button, finding === busy && el("span", { class: "spinner" }), label);
     });
