@@ -75,7 +75,10 @@ def test_what_is_by_design_or_not_run_is_folded_away(visit, app, files):
     add_side(page, f"ids:{side(PAIR[0], 'the flour').ids}")
     add_side(page, f"{files}/spm/tokenizer.model")
     settle(page, 3)
-    for summary, hidden in (("by design", finding(page, "different-vocabulary")), ("not run", page.locator("details .aside"))):
+    for summary, hidden in (
+        ("by design", finding(page, "different-vocabulary")),
+        ("not run", page.locator("details .aside")),
+    ):
         expect(hidden.first).to_be_attached()
         expect(hidden.first).to_be_hidden()
         page.locator("summary").filter(has_text=summary).press("Enter")
@@ -120,7 +123,9 @@ def test_shrink_and_undo(visit, app):
 
 def test_a_shrink_never_replaces_what_was_typed_since(visit, app, code):
     page = visit(link_to(app, PAIR[:1], "the flour and the water!"), sides=1)
-    add_side(page, code("import time\ndef tokenizer(text):\n    time.sleep(0.2)\n    return [1] * (1 // ('!' not in text))"))
+    add_side(
+        page, code("import time\ndef tokenizer(text):\n    time.sleep(0.2)\n    return [1] * (1 // ('!' not in text))")
+    )
     finding(page, "crash").get_by_role("button", name="Shrink").click()
     expect(button(page, "Shrinking…")).to_be_visible()
     editor(page).fill("typed since!")

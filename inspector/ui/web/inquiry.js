@@ -37,7 +37,9 @@ export class Inquiry {
     if (data.explanation && this.version !== drawn) {
       this.version = drawn;
       const { findings, shrinkable } = data.explanation;
-      this.shrinkers = [...findings].map((each, index) => (shrinkable[index] ? this.shrinker(each, index, drawn) : null));
+      this.shrinkers = [...findings].map((each, index) =>
+        shrinkable[index] ? this.shrinker(each, index, drawn) : null,
+      );
       viewer.explain(data.explanation, this.shrinkers);
     }
     this.showShrinking(data.shrinking, data.unshrunk);
@@ -74,7 +76,9 @@ export class Inquiry {
       this.send({ type: "shrink", finding, version });
     };
     const [value, title] =
-      witness === null ? ["Shrink", "Find the shortest text that shows this"] : ["Try it", "Put that text in the editor"];
+      witness === null
+        ? ["Shrink", "Find the shortest text that shows this"]
+        : ["Try it", "Put that text in the editor"];
     return el("button", { class: "tool", value, title, onclick }, value);
   }
 
