@@ -33,7 +33,7 @@ class Answer(Generic[Result]):
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class Snapshot:
     lanes: tuple[Lane, ...]
     report: Report
     case: Case | None
@@ -70,52 +70,54 @@ def _attempt(work: Callable[[], Result], stand_in: Result) -> Answer[Result]:
 
 
 class Inquiry:
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self.shrinking: int | None = None  # the finding's place in the explained report
         self.unshrunk: dict[int, str] = {}  # for each finding where it led nowhere, a few words on why
         self._explaining: _Errand[Report] = _Errand()
         self._staging: _Errand[list[Stage]] = _Errand()
         self._shrinking: _Errand[Finding] = _Errand()
 
-    def turn_to(self, subject: Subject) -> None:
+    def turn_to(self, snapshot: Snapshot) -> None:
         """A shrink of the last report is dropped, so that it can't overwrite what was typed since."""
-        if subject.report is not self.subject.report:
-            self.subject, self.shrinking, self.unshrunk = subject, None, {}
+        if snapshot.report is not self.snapshot.report:
+            self.snapshot, self.shrinking, self.unshrunk = snapshot, None, {}
 
     @property
     def explanation(self) -> Answer[Report] | None:
-        return self._explaining.answer(self.subject)
+        return self._explaining.answer(self.snapshot)
 
     @property
     def fullest_report(self) -> Report:
         explanation = self.explanation
-        return explanation.result if explanation else self.subject.report
+        return explanation.result if explanation else self.snapshot.report
 
     def stages_at(self, span: Span) -> Answer[list[Stage]] | None:
-        return self._staging.answer((self.subject, span))
+        return self._staging.answer((self.snapshot, span))
 
     def explained_report(self) -> Report:
         """Waits for as long as it takes."""
-        subject, answer = self.subject, None
+        snapshot, answer = self.snapshot, None
         while not answer:
-            answer = self._explain(subject)
+            answer = self._explain(snapshot)
         return answer.result
 
     def advance(self, span: Span | None) -> Finding | None:
         """Move each open question along. Returns a finding, once, when it has been shrunk."""
-        subject = self.subject
-        if not (explanation := self._explain(subject)):
+        snapshot = self.snapshot
+        if not (explanation := self._explain(snapshot)):
             return None
         report = explanation.result
         if span:
-            self._staging.pursue((subject, span), lambda: stages(subject.lanes, report, *span), [])
-        return None if self.shrinking is None else self._shrink(subject, report, self.shrinking)
+            self._staging.pursue((snapshot, span), lambda: stages(snapshot.lanes, report, *span), [])
+        return None if self.shrinking is None else self._shrink(snapshot, report, self.shrinking)
 
-    def _shrink(self, subject: Subject, report: Report, index: int) -> Finding | None:
+    def _shrink(self, snapshot: Snapshot, report: Report, index: int) -> Finding | None:
         finding = report.findings[index]
         if not (
-            answer := self._shrinking.pursue((subject, index), lambda: shrink(subject.lanes, report, finding), finding)
+            answer := self._shrinking.pursue(
+                (snapshot, index), lambda: shrink(snapshot.lanes, report, finding), finding
+            )
         ):
             return None
         shrunk, self.shrinking = answer.result, None
@@ -125,8 +127,8 @@ class Inquiry:
             self.unshrunk[index] = "No shorter text was found."
         return None if index in self.unshrunk else shrunk
 
-    def _explain(self, subject: Subject) -> Answer[Report] | None:
-        report = subject.report
+    def _explain(self, snapshot: Snapshot) -> Answer[Report] | None:
+        report = snapshot.report
         checks = [NotRun(code, side, "The analysis failed.") for side in range(len(report.sides)) for code in CHECKS]
         unchecked = replace(report, not_run=checks)
-        return self._explaining.pursue(subject, lambda: explain(subject.lanes, report, subject.case), unchecked)
+        return self._explaining.pursue(snapshot, lambda: explain(snapshot.lanes, report, snapshot.case), unchecked)

@@ -108,10 +108,10 @@ def _findings(workspace: Workspace, exchange: _Exchange) -> dict[str, Any]:
 
 
 def _explanation(inquiry: Inquiry, explanation: Answer[Report]) -> dict[str, Any]:
-    report, drawn = explanation.result, inquiry.subject.report
+    report, drawn = explanation.result, inquiry.snapshot.report
     return explanation_data(report) | {
         "problem": explanation.problem,
-        "shrinkable": [can_shrink(inquiry.subject.lanes, report, finding) for finding in report.findings],
+        "shrinkable": [can_shrink(inquiry.snapshot.lanes, report, finding) for finding in report.findings],
         # On the cards, these would come and go at each key press.
         "notes": [
             (index, note)

@@ -12,7 +12,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
 from inspector.model.text import check_text, count
 from inspector.reports.link import read_link
-from inspector.ui.inquiry import Inquiry, Span, Subject
+from inspector.ui.inquiry import Inquiry, Snapshot, Span
 from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
 from inspector.ui.uploads import Uploads
 
@@ -39,7 +39,7 @@ class Workspace:
         self.notice: str | None = None
         self.text_problem: str | None = None  # the editor holds a text that was refused
         self.report: Report = self.comparison.report("", self.settings)
-        self.inquiry = Inquiry(Subject((), self.report, None))
+        self.inquiry = Inquiry(Snapshot((), self.report, None))
         self.undos: list[Undo] = []
         self._on_example = False
         self._edited = False
@@ -193,4 +193,4 @@ class Workspace:
             self.report = self.comparison.report(text, settings, patience=patience)
         except InspectorError as error:  # pasted ids that decode to too long a text
             self.notice = str(error)
-        self.inquiry.turn_to(Subject(tuple(self.comparison.lanes), self.report, self.comparison.case))
+        self.inquiry.turn_to(Snapshot(tuple(self.comparison.lanes), self.report, self.comparison.case))
