@@ -54,8 +54,12 @@ class Process:
 
     def _time_out(self) -> None:
         self.timed_out = True
-        with suppress(OSError):
-            os.killpg(self._child.pid, signal.SIGKILL)
+        self.kill()
+
+    def kill(self) -> None:
+        if self._child.returncode is None:  # once it has been waited for, its id may be another's
+            with suppress(OSError):
+                os.killpg(self._child.pid, signal.SIGKILL)
 
     def wait(self) -> int:
         return self._child.wait()

@@ -61,9 +61,10 @@ class WorkerRunner:
     """One plan's worker. It starts on demand, and again after a crash, an eviction or an edit to its files."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self.plan = plan
         self._lock = threading.RLock()
         self._running: tuple[Process, Info] | None = None
+        self._process: Process | None = None  # the latest, also while it loads
         self._stamp: object = None
         self._folder = str(Path.cwd())
         self.users: weakref.WeakSet[object] = weakref.WeakSet()
@@ -72,7 +73,7 @@ class WorkerRunner:
     def load(self, progress: Progress) -> Info:
         with self._lock:
             self.last_used = time.monotonic()
-            stamp = _stamp(self._plan)
+            stamp = _stamp(self.plan)
             if self._running and (stamp != self._stamp or not self._running[0].alive):
                 self._stop()
             if not self._running:
@@ -99,16 +100,22 @@ class WorkerRunner:
             self._lock.release()
         return True
 
+    def interrupt(self, patience: float) -> None:
+        """Kill the worker if a call still holds it after that many seconds. The next call starts another."""
+        if self._lock.acquire(timeout=patience):
+            self._lock.release()
+        elif self._process:
+            self._process.kill()
+
     def _start(self, progress: Progress) -> tuple[Process, Info]:
-        plan = self._plan
+        plan = self.plan
         python = python_for(plan.engine, plan.version, progress) if plan.version else sys.executable
         progress("Loading")
-        POOL.admit(self)
+        self._admit()
         process = None
         try:
             # -P keeps this folder off the path; -E keeps PYTHONPATH's packages out of a pinned environment.
-            command = [python, "-u", "-P", *(["-E"] if plan.version else []), _WORKER]
-            process = Process(command, cwd=self._folder, environment=_ENVIRONMENT)
+            process = self._spawn([python, "-u", "-P", *(["-E"] if plan.version else []), _WORKER])
             return process, _exchange(process, "load", (plan,), LOAD_SECONDS)
         except (Crashed, OSError) as error:
             if process:
@@ -116,11 +123,40 @@ class WorkerRunner:
             POOL.release(self)
             raise InspectorError(str(error)) from None
 
+    def _spawn(self, command: list[str]) -> Process:
+        process = self._process = Process(command, cwd=self._folder, environment=_ENVIRONMENT)
+        return process
+
+    def _admit(self) -> None:
+        POOL.admit(self)
+
     def _stop(self) -> None:
         if self._running:
             self._running[0].stop()
             self._running = None
             POOL.release(self)
+
+
+class PrivateRunner(WorkerRunner):
+    """One more worker for a plan, outside the pool. Nobody else waits on it, and its owner must close it."""
+
+    _closed = False
+
+    def close(self) -> None:
+        """Stop for good, from any thread, even in the middle of a call."""
+        self._closed = True
+        self.interrupt(0)
+        with self._lock:
+            self._stop()
+
+    def _admit(self) -> None:
+        pass
+
+    def _spawn(self, command: list[str]) -> Process:
+        process = super()._spawn(command)
+        if self._closed:  # checked last, so that no close() slips in between
+            process.kill()
+        return process
 
 
 def _exchange(process: Process, method: str, arguments: tuple[object, ...], seconds: float) -> Any:
