@@ -1,0 +1,65 @@
+"""`tokinspect scan`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inspector.cli.options import AddSpecial, FormatOption, Output, ParseSpecial, Related, Tokenizers
+from inspector.model.errors import InspectorError
+
+_FILES = "Text files, folders, JSONL, JSON, CSV, TSV or Parquet, gzipped or not."
+_COLUMN = "The column of text or messages, or two as PROMPT,COMPLETION. By default, the plain choice."
+
+
+def scan(
+    tokenizers: Tokenizers,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=_FILES)],
+    column: Annotated[str | None, typer.Option(metavar="NAME", help=_COLUMN)] = None,
+    ids_column: Annotated[str | None, typer.Option(metavar="NAME", help="A column of ids, as one more side.")] = None,
+    lines: Annotated[bool, typer.Option("--lines", help="Take each line of a text file as a document.")] = False,
+    encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="How many cores to use. By default, all.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    add_special: AddSpecial = False,
+    parse_special: ParseSpecial = True,
+    related: Related = False,
+    form: FormatOption = "text",
+    output: Output = None,
+) -> None:
+    """Count the documents on which tokenizers differ, and find out why. Ctrl-C stops, and keeps the report so far."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    from inspector.analysis.comparison import Comparison
+    from inspector.analysis.corpus.files import Corpus
+    from inspector.analysis.corpus.scanning import Scan, stopping_on_interrupt
+    from inspector.cli.output import finish, messages
+    from inspector.engines.trust import Access
+    from inspector.model.report import Settings
+    from inspector.reports.link import write_link
+
+    if output:  # a slip in its path must not cost a long scan
+        _check_output(output, files)
+    corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines)
+    settings = Settings(add_special, parse_special, related)
+    work = Scan(Comparison(tokenizers, Access()).lanes, corpus, settings, write_link, jobs, scheduler)
+    parts = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
+    bar = Progress(*parts, console=messages, transient=True, disable=not messages.is_terminal)
+    with bar, stopping_on_interrupt(work.stop):
+        task = bar.add_task("", total=1)
+        work.progress = lambda share, line: bar.update(task, completed=share, description=line)
+        report = work.run()
+    try:
+        finish(report, form, output)
+    except typer.Exit:
+        if not report.error:
+            raise
+    raise InspectorError(report.error)
+
+
+def _check_output(output: Path, files: list[str]) -> None:
+    if any(os.path.realpath(file) == os.path.realpath(output) for file in files):
+        raise InspectorError(f"{output} is one of the files to scan. Write the report elsewhere.")
+    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise InspectorError(f"The report can't be written to {output}. Check the path and its permissions.")
