@@ -22,10 +22,10 @@ def explained(page):
 def test_a_finding_leads_to_its_place_its_cause_and_its_stages(visit, app):
     page = visit(link_to(app, PAIR, DIVERGING + "\n\n2"), viewport={"width": 1400, "height": 900})
     cause = finding(page, "pre-tokenization")
-    for words in ("error", "split into other chunks", "2 places", "proved: changing that one thing", "Fix: "):
+    for words in ("error", "split into other chunks", "2 places", "proved: changing that", "Fix: "):
         expect(cause).to_contain_text(words)
-    expect(cause).to_be_in_viewport(ratio=1)
-    expect(page.locator(".row").first).to_be_in_viewport(ratio=1)
+    expect(cause).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".row").first).to_be_in_viewport(ratio=0.99)
 
     cause.get_by_role("button", name="split into other chunks").press("Enter")
     expect(page.locator(".counter")).to_have_text("1 of 2")

@@ -34,7 +34,7 @@ import { offsetsFigure } from "./offsets.js";
  */
 
 const CONFIDENCES = {
-  proved: "changing that one thing made the sides agree",
+  proved: "changing that one thing removed the difference",
   observed: "seen in what the tokenizers put out",
   inferred: "judged from the ids alone",
 };
@@ -74,7 +74,6 @@ export class Findings {
     );
     fill(this.byDesign, el("summary", {}, `${counted(harmless.length, "finding")} by design`), ...harmless);
     fill(this.notRun, el("summary", {}, `${counted(skipped.length, "check")} not run`), ...skipped);
-    const calm = drawing.lanes.length ? "No errors or warnings." : "Findings appear here once a tokenizer runs.";
     fill(
       this.element,
       problem && el("p", { class: "aside problem", role: "alert" }, ...plainly(problem)),
@@ -83,7 +82,7 @@ export class Findings {
       el(
         "div",
         { class: "folds" },
-        !faults.length && !problem && el("span", { class: "muted" }, calm),
+        !problem && el("span", { class: "muted" }, tally(findings, drawing)),
         harmless.length > 0 && this.byDesign,
         skipped.length > 0 && this.notRun,
       ),
@@ -135,6 +134,20 @@ export class Findings {
       ),
     );
   }
+}
+
+/**
+ * @param {Finding[]} findings
+ * @param {Drawing} drawing
+ */
+function tally(findings, drawing) {
+  const counts = ["error", "warning"].flatMap((severity) => {
+    const { length } = findings.filter((finding) => finding.severity === severity);
+    return length ? [counted(length, severity)] : [];
+  });
+  return (
+    counts.join(", ") || (drawing.lanes.length ? "No errors or warnings" : "Findings appear once a tokenizer runs")
+  );
 }
 
 /** @param {Finding} finding */

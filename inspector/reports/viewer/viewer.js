@@ -192,7 +192,7 @@ export class Viewer {
   selectFinding(finding) {
     if (!this.drawing) return;
     this.select(...this.drawing.placeOf(finding), finding);
-    this.port.scrollIntoView({ block: "nearest" });
+    this.details.scrollIntoView({ block: "nearest" });
   }
 
   /**
