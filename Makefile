@@ -20,6 +20,9 @@ benchmark: .venv/installed-test
 	$(BIN)/python -m benchmarks.page
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.audit
+	$(BIN)/python -m benchmarks.vocabulary
+	$(BIN)/python -m benchmarks.scan
 
 requirements: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from inspector.model.errors import InspectorError
 
 if TYPE_CHECKING:
+    from inspector.api.auditing import assert_same, audit
     from inspector.api.comparing import compare
+    from inspector.api.scanning import scan
 
-__all__ = ["InspectorError", "compare"]
+__all__ = ["InspectorError", "assert_same", "audit", "compare", "scan"]
 
-_MODULES = {"compare": "comparing"}
+_MODULES = {"assert_same": "auditing", "audit": "auditing", "compare": "comparing", "scan": "scanning"}
 
 
 def __getattr__(name: str) -> object:

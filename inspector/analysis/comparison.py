@@ -39,6 +39,13 @@ class Comparison:
         self._relations: dict[tuple[Lane, Lane], tuple[object, object, bool]] = {}
         self._latest: tuple[object, Report] | None = None
 
+    @classmethod
+    def of(cls, lanes: Sequence[Lane]) -> "Comparison":
+        """Another comparison of sides that already exist."""
+        comparison = cls([], Access())
+        comparison.arrange(list(lanes))
+        return comparison
+
     def arrange(self, lanes: list[Lane]) -> None:
         """Add, remove or reorder sides. Those that stay keep their workers."""
         _check_count(len(lanes))

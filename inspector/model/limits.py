@@ -10,6 +10,7 @@ MAX_TEXT_CHARACTERS = 2_000_000
 MAX_DRAWN_TOKENS = 5_000_000  # more would not fit in one Streamlit message
 MAX_LINK_CHARACTERS = 2_000_000  # Chromium drops longer addresses
 MAX_UNPACKED_LINK_BYTES = 64 << 20
+MAX_UNPACKED_BASELINE_BYTES = 128 << 20
 MAX_REPORT_BYTES = 1 << 30
 MAX_TOKENIZER_BYTES = 200 << 20  # one side's files, or a GGUF's metadata
 MAX_GGUF_KEYS = 10_000
@@ -21,6 +22,8 @@ MAX_SPARE_WORKERS = 4  # kept warm though no side uses them
 HUB_SECONDS = 10
 SERVER_SECONDS = 15
 LOAD_SECONDS = 180
+AUDIT_SECONDS = 20  # by default
+MAX_AUDIT_SECONDS = 86_400
 SHRINK_SECONDS = 20
 INSTALL_SECONDS = 1800  # llama-cpp-python compiles
 

@@ -113,15 +113,20 @@ class _Report(BaseModel):
     findings: list[Finding] = []
 
 
-def read_report(file: BinaryIO) -> Case:
+def read_document(file: BinaryIO) -> str:
+    """A report's JSON, once its size and format are known to be ours."""
     data = file.read(MAX_REPORT_BYTES + 1)
     if len(data) > MAX_REPORT_BYTES:
         raise InspectorError(f"The report is over {MAX_REPORT_BYTES >> 20:,} MB. Export one for a part of the text.")
+    # A shell's redirection on Windows saves UTF-16, and editors add a BOM.
+    document = data.decode(json.detect_encoding(data))
+    check_format("report", _Version.model_validate_json(document).format, REPORT_FORMAT)
+    return document
+
+
+def read_report(file: BinaryIO) -> Case:
     with reading("report", "Open a JSON report as Tokenizer Inspector exported it."):
-        # A shell's redirection on Windows saves UTF-16, and editors add a BOM.
-        document = data.decode(json.detect_encoding(data))
-        check_format("report", _Version.model_validate_json(document).format, REPORT_FORMAT)
-        saved = _Report.model_validate_json(document)
+        saved = _Report.model_validate_json(read_document(file))
         check_text(saved.text)
         size = len(saved.text.encode())
         seen = [

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import zlib
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 from urllib.parse import parse_qs
@@ -12,6 +13,7 @@ from urllib.parse import parse_qs
 import numpy as np
 from pydantic import BaseModel, Field
 
+from inspector.model.baseline import inflate
 from inspector.model.errors import InspectorError
 from inspector.model.findings import Finding
 from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_UNPACKED_LINK_BYTES
@@ -24,6 +26,7 @@ from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_
 LINK_FORMAT = 1
 LOCAL_ADDRESS = "http://localhost:8501/"
 
+_SHORT_LINK = 12_000
 _TOO_LARGE = "The case is too large for a link. Send the JSON report instead, or shorten the text."
 _REMEDY = "It may have been cut short: copy all of it, or ask for the JSON report."
 
@@ -45,6 +48,14 @@ def write_link(report: Report, view: View | None = None, address: str = LOCAL_AD
     if len(link) > MAX_LINK_CHARACTERS:
         raise InspectorError(_TOO_LARGE)
     return link
+
+
+def link_if_short(report: Report, address: str = LOCAL_ADDRESS) -> str | None:
+    """A link that fits in an issue or a log."""
+    with suppress(InspectorError):
+        if len(report.text) <= 20 * _SHORT_LINK and len(link := write_link(report, None, address)) <= _SHORT_LINK:
+            return link
+    return None
 
 
 def read_link(link: str) -> Case | None:
@@ -134,7 +145,7 @@ def _read_fragment(fragment: str) -> Case:
     version, _, packed = fragment[1:].partition(".")
     with reading("link", _REMEDY):
         check_format("link", int(version[:9]), LINK_FORMAT)
-        saved = _Link.model_validate_json(_inflate(packed))
+        saved = _Link.model_validate_json(inflate(packed, MAX_UNPACKED_LINK_BYTES, "link"))
         check_text(saved.text)
         data = saved.text.encode()
         seen = []
@@ -143,16 +154,3 @@ def _read_fragment(fragment: str) -> Case:
             seen.append(side.side(_unpacked(side.seen, data) if side.seen else None, len(data), decoded=decoded))
         findings = sound_findings(saved.findings, len(seen), len(data))
     return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen, findings)
-
-
-def _inflate(packed: str) -> bytes:
-    inflater = zlib.decompressobj()
-    try:
-        data = inflater.decompress(base64.urlsafe_b64decode(packed + "=="), MAX_UNPACKED_LINK_BYTES + 1)
-    except (zlib.error, ValueError):
-        raise ValueError("it can't be unpacked") from None
-    if len(data) > MAX_UNPACKED_LINK_BYTES:
-        raise InspectorError(f"The link unpacks to over {MAX_UNPACKED_LINK_BYTES >> 20} MB. Ask for the JSON report.")
-    if not inflater.eof:
-        raise ValueError("its end is missing")
-    return data

@@ -1,12 +1,10 @@
 """A report to paste into an issue. Anyone's text stays inside a code fence that it can't close."""
 
 import re
-from contextlib import suppress
 
-from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.text import literal, visible
-from inspector.reports.link import LOCAL_ADDRESS, write_link
+from inspector.reports.link import LOCAL_ADDRESS, link_if_short
 from inspector.reports.script import write_script
 from inspector.reports.terminal import plain_body
 
@@ -14,7 +12,6 @@ from inspector.reports.terminal import plain_body
 _MOST_TEXT = 2_000
 _MOST_BODY = 25_000
 _MOST_SCRIPT = 10_000
-_MOST_LINK = 12_000
 
 
 def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
@@ -49,7 +46,6 @@ def _script(report: Report) -> list[str]:
 
 
 def _reproduction(report: Report, address: str) -> str:
-    with suppress(InspectorError):
-        if len(report.text) <= 20 * _MOST_LINK and len(link := write_link(report, None, address)) <= _MOST_LINK:
-            return f"[Open this case in Tokenizer Inspector](<{link}>), or give that link to `tokinspect replay`."
+    if link := link_if_short(report, address):
+        return f"[Open this case in Tokenizer Inspector](<{link}>), or give that link to `tokinspect replay`."
     return "This case is too long for a link here. Attach the JSON report, which `tokinspect replay` runs again."

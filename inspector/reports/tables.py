@@ -63,7 +63,7 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
 
 
 def write_csv(report: Report) -> str:
-    """The divergences, then the sides' errors, then the findings that are no mere notes. No rows means all is well."""
+    """The divergences, then the findings that are no mere notes, then the sides' errors. No rows means all is well."""
     if (own := report.csv_rows()) is not None:
         written = io.StringIO()
         csv.writer(written, lineterminator="\n").writerows(own)
@@ -98,7 +98,10 @@ def write_csv(report: Report) -> str:
     ]
     parts = [
         divergence_table(report).astype(object),
-        pd.DataFrame(errors, columns=["side", "spec", "error"], dtype=object),
         pd.DataFrame(findings, columns=columns, dtype=object),
+        pd.DataFrame(errors, columns=["side", "spec", "error"], dtype=object),
     ]
-    return pd.concat(parts).to_csv(index=False, lineterminator="\n")
+    # Programs may read the columns by place, so those of the findings come last.
+    table = pd.concat(parts)
+    table.insert(table.columns.tolist().index("cause"), "error", table.pop("error"))
+    return table.to_csv(index=False, lineterminator="\n")
