@@ -1,0 +1,54 @@
+import threading
+
+from inspector.model.report import Case
+from inspector.ui import inquiry
+from inspector.ui.workspace import Workspace
+from tests.support import DIVERGING, PAIR
+
+
+def loaded(workspace):
+    workspace.refresh()
+    while workspace.is_loading:
+        workspace.refresh()
+    return workspace
+
+
+def opened(text):
+    workspace = Workspace(shared=False)
+    workspace.open_case(Case(text, PAIR))
+    return loaded(workspace)
+
+
+def test_a_case_from_another_page_keeps_the_users_own_sides_and_trusts_no_other(files):
+    workspace = opened("x")
+    workspace.add(f"{files}/tokenizer.json")
+    own = loaded(workspace).comparison.lanes[2]
+    workspace.open_own_case(Case(DIVERGING, [f"{files}/tekken.json", workspace.report.sides[2].spec]))
+    assert [side.status for side in loaded(workspace).report.sides] == ["held", "ran"]
+    assert workspace.comparison.lanes[1] is own
+
+
+def test_one_text_is_explained_at_a_time_and_those_typed_over_are_skipped(monkeypatch):
+    texts, release, explain = [], threading.Event(), inquiry.explain
+
+    def held_up(lanes, report, case):
+        texts.append(report.text)
+        release.wait()
+        return explain(lanes, report, case)
+
+    monkeypatch.setattr(inquiry, "explain", held_up)
+    workspace = opened("first")
+    for text in ("second", DIVERGING):
+        workspace.inquire(None)
+        workspace.type_text(text, None)
+        assert loaded(workspace).report.text == text
+    release.set()
+    assert workspace.finished_report().findings[0].code == "pre-tokenization"
+    assert texts == ["first", DIVERGING]
+
+
+def test_a_fault_in_the_analysis_passes_no_check(monkeypatch):
+    monkeypatch.setattr(inquiry, "explain", lambda *_: 1 / 0)
+    workspace = opened(DIVERGING)
+    assert {check.side for check in workspace.finished_report().not_run if check.code == "offsets"} == {0, 1}
+    assert "ZeroDivisionError" in workspace.inquiry.explanation.problem
