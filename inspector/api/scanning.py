@@ -9,7 +9,7 @@ from inspector.analysis.corpus.scanning import Scan, stopping_on_interrupt
 from inspector.api.common import Result, comparison_of
 from inspector.model.errors import InspectorError
 from inspector.model.report import Settings
-from inspector.reports.link import write_link
+from inspector.reports.link import link_if_short
 
 File = str | os.PathLike[str]
 
@@ -42,6 +42,6 @@ def scan(
     except TypeError:
         raise InspectorError('Give the paths of files or folders, such as ["train.jsonl"].') from None
     corpus = Corpus({path: path for path in paths}, column, ids_column, encoding, lines)
-    work = Scan(lanes, corpus, Settings(add_special, parse_special, related), write_link, jobs, scheduler)
+    work = Scan(lanes, corpus, Settings(add_special, parse_special, related), link_if_short, jobs, scheduler)
     with stopping_on_interrupt(work.stop):
         return ScanResult(**vars(work.run()))

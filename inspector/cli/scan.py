@@ -37,13 +37,13 @@ def scan(
     from inspector.cli.output import finish, messages
     from inspector.engines.trust import Access
     from inspector.model.report import Settings
-    from inspector.reports.link import write_link
+    from inspector.reports.link import link_if_short
 
     if output:  # a slip in its path must not cost a long scan
         _check_output(output, files)
     corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines)
     settings = Settings(add_special, parse_special, related)
-    work = Scan(Comparison(tokenizers, Access()).lanes, corpus, settings, write_link, jobs, scheduler)
+    work = Scan(Comparison(tokenizers, Access()).lanes, corpus, settings, link_if_short, jobs, scheduler)
     parts = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
     bar = Progress(*parts, console=messages, transient=True, disable=not messages.is_terminal)
     with bar, stopping_on_interrupt(work.stop):

@@ -121,7 +121,7 @@ def _judge(result: _Result, roster: Roster, tally: Tally) -> None:
     ids = {side: each for side, each in result.ids.items() if isinstance(each, bytes)}
 
     def note(problem: Problem, sides: list[int], token: int | None, detail: str | None = None) -> Kept:
-        incident = Incident(document.place, problem, sides, token, detail or document.text[:_EXCERPT])
+        incident = Incident(document.place, problem, sides, token, detail or document.opening[:_EXCERPT])
         tally.incidents.append(incident)
         return Kept(document, incident, result.texts)
 
@@ -151,6 +151,7 @@ def _judge(result: _Result, roster: Roster, tally: Tally) -> None:
     token = _first_difference(ids[first], ids[second])
     kept = note(problem, sorted({side for pair in strays or differing for side in pair[:2]}), token)
     if strays:
+        kept = kept._replace(strays=strays)
         tally.random.offer(scrambled(document.place), kept)
         if document.size <= VARIED_BYTES:
             here = slice(token * _ID_BYTES, (token + 1) * _ID_BYTES)

@@ -51,16 +51,13 @@ class Examiner:
         lanes = list(self.lanes)
         if with_ids := text == document.text and document.ids_spec:
             lanes.append(Lane(with_ids, lanes[0].access))
-        comparison = Comparison([], lanes[0].access)
-        comparison.arrange(lanes)
-        report = comparison.report(text, settings)
+        report = Comparison.of(lanes).report(text, settings)
         if with_ids:
             named = replace(report.sides[-1], name=self.ids_column or "")
             report = replace(report, sides=[*report.sides[:-1], named])
         return lanes, report
 
     def examine(self, kept: Kept) -> Examined:
-        assert kept.incident
         findings = _templates(kept)
         if len(kept.document.text) <= MAX_TEXT_CHARACTERS:
             settings = replace(self.settings_for(kept.document), split_at=None)
@@ -165,10 +162,8 @@ def _counted(example: Kept, documents: int) -> Cause:
 
 
 def _templates(kept: Kept) -> list[Finding]:
-    assert kept.incident
-    first, *others = kept.incident.sides
     texts, findings = kept.texts or {}, []
-    for side in others:
+    for first, side, _ in kept.strays:
         if side in texts and texts[side] != texts[first]:
             same = shared_start(texts[first], texts[side])
             one, other = (literal(texts[each][max(same - _CONTEXT, 0) : same + _CONTEXT]) for each in (first, side))
@@ -176,8 +171,7 @@ def _templates(kept: Kept) -> list[Finding]:
                 f"The templates part at character {same:,}: {letter(first)} has {one}, {letter(side)} has {other}."
             )
             fix = "Give both sides the template that the model was trained with."
-            start = len(texts[first][:same].encode())
-            findings.append(Finding("template", "error", "observed", [first, side], message, fix, [start, start]))
+            findings.append(Finding("template", "error", "observed", [first, side], message, fix))
     return findings
 
 

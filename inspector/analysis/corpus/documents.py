@@ -26,6 +26,12 @@ class Document:
     ids: bytes | None = None  # from the column of ids, packed as an engine's are
 
     @property
+    def opening(self) -> str:
+        """What to know it by. Chats tend to share their system prompt."""
+        said = (each.get("content") for each in (self.chat.messages if self.chat else []) if each["role"] != "system")
+        return next((content for content in said if isinstance(content, str)), self.text)
+
+    @property
     def ids_spec(self) -> str | None:
         return None if self.ids is None else f"ids:{array('q', self.ids).tolist()}"
 

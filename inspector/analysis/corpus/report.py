@@ -45,6 +45,7 @@ class Example:
 
     place: Place
     codes: list[str]
+    opening: str
     case: Case
 
 

@@ -35,7 +35,7 @@ class Scan:
     lanes: list[Lane]
     corpus: Corpus
     settings: Settings
-    write_link: Callable[[Report], str]
+    write_link: Callable[[Report], str | None]
     jobs: int | None = None  # by default, one for each core
     scheduler: str | None = None
     apart: bool = False  # leave the sides' own workers free, since others use them
@@ -78,8 +78,7 @@ class Scan:
         return shards
 
     def _load(self) -> Report:
-        comparison = Comparison([], self.lanes[0].access)
-        comparison.arrange(self.lanes)
+        comparison = Comparison.of(self.lanes)
         while True:
             report = comparison.report(_PROBE, self.settings, patience=0.1)
             stages = [
@@ -148,10 +147,10 @@ class Scan:
         examiner = Examiner(self.lanes, self.settings, self.corpus.ids_column)
         seconds_left = countdown(self.stop.is_set, STOPPING_SECONDS)
         causes, examined, drawn = find_causes(tally, examiner, lambda line: self.progress(1, line), seconds_left)
-        findings = [summary.linked(cause, self.write_link) for cause in causes]
+        sampled = len(examined) < tally.problems["mismatch"]
+        findings = [summary.finding_of(cause, len(examined) if sampled else None, self.write_link) for cause in causes]
         findings += summary.unrelated(roster) if tally.documents else []
         shown = _most_telling(causes, tally, examiner, opening)
-        sampled = len(examined) < tally.problems["mismatch"]
         totals, scripts = summary.usage(tally, roster)
         verdict = summary.verdict(tally, roster, opening.sides)
         return ScanReport(
@@ -185,7 +184,7 @@ def _most_telling(causes: list[Cause], tally: Tally, examiner: Examiner, opening
     for cause in sorted(causes, key=lambda each: each.finding.severity != "error"):
         if cause.report:
             return cause.report
-    for document, _, _ in tally.typical.kept:
+    for document in (kept.document for kept in tally.typical.kept):
         if document.size <= VARIED_BYTES and not tally.problems["crash"]:
             return examiner.report(document, document.text, examiner.settings_for(document))[1]
     return opening

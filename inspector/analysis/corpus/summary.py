@@ -1,7 +1,6 @@
 """From a tally and its causes to the report, with its verdict."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from inspector.analysis.corpus.causes import Cause, Examined, Examiner
@@ -9,14 +8,12 @@ from inspector.analysis.corpus.crew import Roster
 from inspector.analysis.corpus.report import CauseCount, Example, Usage
 from inspector.analysis.corpus.tally import Kept, Measure, Tally
 from inspector.analysis.verdict import listed
-from inspector.model.errors import InspectorError
 from inspector.model.findings import Finding
 from inspector.model.limits import MAX_TEXT_CHARACTERS
 from inspector.model.report import Case, Report, Side, letter
 from inspector.model.text import count
 
 _MEASURES: tuple[Measure, ...] = ("documents", "bytes", "tokens", "unknown")
-_MOST_LINKED = 20_000  # characters
 
 
 def verdict(tally: Tally, roster: Roster, sides: list[Side]) -> str:
@@ -85,11 +82,12 @@ def cause_counts(causes: list[Cause], mismatches: int, drawn: int, *, sampled: b
     return [row(cause) for cause in causes if cause.finding.code != "loader-override"]
 
 
-def linked(cause: Cause, write_link: Callable[[Report], str]) -> Finding:
-    if cause.report and cause.finding.witness is not None and len(cause.report.text) <= _MOST_LINKED:
-        with suppress(InspectorError):
-            return replace(cause.finding, link=write_link(cause.report))
-    return cause.finding
+def finding_of(cause: Cause, sample: int | None, write_link: Callable[[Report], str | None]) -> Finding:
+    """With its link, and without its span, which is not in the report's text."""
+    finding = replace(cause.finding, span=None)
+    if sample and cause.drawn is not None and finding.code != "loader-override":
+        finding = replace(finding, message=f"{finding.message} Its count is from a sample of {sample} mismatches.")
+    return replace(finding, link=write_link(cause.report)) if cause.report and finding.witness is not None else finding
 
 
 def unrelated(roster: Roster) -> list[Finding]:
@@ -111,7 +109,7 @@ def examples(examined: list[Examined], tally: Tally, examiner: Examiner, specs: 
     def example(kept: Kept, codes: list[str]) -> Example:
         document = kept.document
         case = Case(document.text, [*specs, *filter(None, [document.ids_spec])], examiner.settings_for(document))
-        return Example(document.place, list(dict.fromkeys(codes)), case)
+        return Example(document.place, list(dict.fromkeys(codes)), document.opening, case)
 
     found = [example(each.kept, [finding.code for finding in each.findings]) for each in examined]
     found += [example(sample.kept[0], [problem]) for (problem, _), sample in sorted(tally.shortest.items())]

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from inspector.analysis.alignment import Pair
 from inspector.analysis.corpus.documents import Document, Place
 from inspector.analysis.corpus.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
 
@@ -26,6 +28,7 @@ class Kept(NamedTuple):
     document: Document
     incident: Incident | None = None
     texts: dict[int, str] | None = None  # of a chat, what each side rendered
+    strays: Sequence[Pair] = ()  # the pairs that should match, and don't
 
 
 def scrambled(value: object) -> int:

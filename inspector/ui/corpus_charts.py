@@ -1,0 +1,45 @@
+"""Charts of a scan."""
+
+import html
+
+import plotly.graph_objects as go
+
+from inspector.analysis.corpus.report import ScanReport
+from inspector.analysis.verdict import listed
+from inspector.model.report import letter
+from inspector.model.text import visible
+
+_MOST_BARS = 10
+_SIDE_COLOURS = ["#5b8def", "#f27a1a", "#2fa57f", "#b36ae2", "#d9558a", "#8a8f9c"]
+_LAYOUT = {"height": 260, "margin": {"l": 0, "r": 10, "t": 10, "b": 0}}
+
+
+def causes(report: ScanReport) -> go.Figure:
+    shown = report.causes[:_MOST_BARS]
+    counts = [each.estimate or each.documents for each in shown]
+    labels = [
+        f"{'about ' if each.estimate else 'at least ' * each.sampled}{number:,}"
+        for each, number in zip(shown, counts, strict=True)
+    ]
+    bars = go.Bar(x=counts, text=labels, orientation="h", width=0.5, marker_color=_SIDE_COLOURS[1], hoverinfo="skip")
+    # By position, since two faults may share a code.
+    names = {"tickvals": list(range(len(shown))), "ticktext": [f"{each.code} ({listed(each.sides)})" for each in shown]}
+    rows = {"range": [max(len(shown), 3) - 0.5, -0.5], "zeroline": False, "showgrid": False}
+    return go.Figure(bars, _LAYOUT | {"xaxis": {"title": "documents"}, "yaxis": names | rows})
+
+
+def efficiency(report: ScanReport) -> go.Figure:
+    legend = {"showlegend": True, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
+    figure = go.Figure(layout=_LAYOUT | legend | {"colorway": _SIDE_COLOURS, "yaxis": {"title": "bytes per token"}})
+    for total in report.totals:
+        rows = [each for each in report.scripts if each.side == total.side][:_MOST_BARS]
+        name = report.sides[total.side].name[:28] if total.side < len(report.sides) else "ids"
+        figure.add_bar(
+            x=[each.script for each in rows],
+            y=[each.bytes_per_token for each in rows],
+            customdata=[(each.documents, each.tokens, each.unknown) for each in rows],
+            name=f"{letter(total.side)}  {html.escape(visible(name), quote=False)}",  # plotly reads tags in labels
+            hovertemplate="%{y} bytes per token<br>%{customdata[1]:,} tokens in %{customdata[0]:,} documents<br>"
+            "%{customdata[2]:,} unknown",
+        )
+    return figure
