@@ -173,12 +173,14 @@ def test_a_long_text_is_read_from_the_json_report(run, tmp_path):
     assert run(write_script(report))[0] == [{"ids": side.ids} for side in report.sides]
 
 
-def test_the_join(run):
-    report = about(inspector.compare(PAIR[:1], "é the flour"), "join-boundary")
-    [side], _, error = run(write_script(replace(report, settings=Settings(split_at=6))))
+def test_the_join_leaves_markers_out(run, files):
+    report = inspector.compare(PAIR[:1], "é the flour", split_at=6)
+    [side], _, error = run(write_script(report))
     assert side["prompt"] == inspector.compare(PAIR[:1], "é the ").sides[0].ids
     assert "other ids apart" in error
-    assert run(write_script(replace(report, settings=Settings(split_at=5))))[2] is None
+    marked = inspector.compare([f"sentencepiece:{files}/spm,add_bos=true"], "the", add_special=True, split_at=3)
+    [side], _, error = run(write_script(about(marked, "join-boundary")))
+    assert (side["ids"], side["completion"], error) == (marked.sides[0].ids[1:], [], None)
 
 
 def test_offsets_lost_text_and_the_loaded_pipeline(run, gpt2):

@@ -18,7 +18,7 @@ class Call:
     spec: Spec
     side: Side
     text: str
-    add_special: str  # an expression
+    add_special: bool
     parse_special: bool
     decodes: bool
 

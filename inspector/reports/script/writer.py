@@ -27,14 +27,14 @@ _NEEDS = {
 _MOST_IDS = 300
 _PACKAGE_OF = {"llama.cpp": "llama-cpp-python", "server": "httpx"}
 _ELSEWHERE = '''\
-def with_packages(packages, side, *arguments):
+def with_packages(packages, side, text):
     """Run a side in an environment of its own, since one process can't hold two releases of a library."""
     import inspect, json, subprocess, sys
-    call = f'import json, sys; print(); print(json.dumps({side.__name__}(*json.load(sys.stdin))))'
+    call = f'import json, sys; print(); print(json.dumps({side.__name__}(json.load(sys.stdin))))'
     code = 'from pathlib import Path\\n' + inspect.getsource(side) + call
     command = ['uv', 'run', '-q', '--no-project', '--isolated', '--python', sys.executable]
     command += [f'--with={each}' for each in packages] + ['python', '-c', code]
-    output = subprocess.check_output(command, input=json.dumps(arguments), text=True)
+    output = subprocess.check_output(command, input=json.dumps(text), text=True)
     return json.loads(output.splitlines()[-1])'''
 
 
@@ -71,11 +71,11 @@ class _Part:
     def is_pinned(self) -> bool:
         return bool(self.code and self.spec and self.spec.version)
 
-    def run(self, *arguments: str) -> str:
+    def run(self, text: str) -> str:
         function = f"side_{self.name}"
         if self.is_pinned:
-            return f"with_packages({self.packages!a}, {', '.join([function, *arguments])})"
-        return f"{function}({', '.join(arguments)})"
+            return f"with_packages({self.packages!a}, {function}, {text})"
+        return f"{function}({text})"
 
 
 def write_script(report: Report, finding: Finding | None = None) -> str:
@@ -104,7 +104,7 @@ def write_script(report: Report, finding: Finding | None = None) -> str:
         showing += _showing(part, f"TEXT_{part.name.upper()}" if part in rendered else "TEXT", settings, code)
     body = [
         texts,
-        *(_function(part, settings, code) for part in parts),
+        *(_function(part, code) for part in parts),
         *([[_ELSEWHERE]] if any(part.is_pinned for part in parts) else []),
         [*showing, *_assertions(parts, settings, code)],
     ]
@@ -120,9 +120,11 @@ def _parts(report: Report, chosen: list[int], text: str, settings: Settings, cod
         except InspectorError:
             parts.append(_Part(index, side, None, None))
             continue
-        own = _own(spec, settings)
-        adds = "add_special" if _joins(settings, code) else str(own.add_special)
-        call = Call(spec, side, text + (side.text or ""), adds, own.parse_special, "decoded" in _NEEDS.get(code, ()))
+        if _joins(settings, code):  # markers go around the whole, so the check leaves them out
+            options = [(key, value) for key, value in spec.options if key not in ("add_bos", "add_eos")]
+            spec = replace(spec, options=(*options, ("add_special", False)))
+        own, decodes = _own(spec, settings), "decoded" in _NEEDS.get(code, ())
+        call = Call(spec, side, text + (side.text or ""), own.add_special, own.parse_special, decodes)
         parts.append(_Part(index, side, spec, code_for(call)))
     return parts
 
@@ -161,7 +163,7 @@ def _header(parts: list[_Part], finding: Finding | None, body: list[list[str]]) 
     return lines
 
 
-def _function(part: _Part, settings: Settings, code: str) -> list[str]:
+def _function(part: _Part, code: str) -> list[str]:
     side, needs = part.side, _NEEDS.get(code, [])
     label = "pasted ids" if side.spec.startswith("ids:") else side.spec
     lines = comment(label + (f" ({side.library} {side.version})" if side.version else ""))
@@ -179,18 +181,17 @@ def _function(part: _Part, settings: Settings, code: str) -> list[str]:
         if "decoded" in needs and side.decoded is not None:
             results["decoded"] = short_expression(side.decoded) or f"{saved}['decoded']"
     lines.append(f"return {{{', '.join(f'{key!a}: {value}' for key, value in results.items())}}}")
-    parameters = "text, add_special" if _joins(settings, code) else "text"
-    return [f"def side_{part.name}({parameters}):", *(f"    {line}" for line in lines)]
+    return [f"def side_{part.name}(text):", *(f"    {line}" for line in lines)]
 
 
 def _showing(part: _Part, text: str, settings: Settings, code: str) -> list[str]:
     name, label = part.name, letter(part.index)
     if _joins(settings, code):
-        adds, at = str(_own(part.spec, settings).add_special), int(settings.split_at or 0)
+        at = int(settings.split_at or 0)
         return [
-            f"{name} = {part.run(text, adds)}",
-            f"{name}['prompt'] = {part.run(f'{text}[:{at}]', adds)}['ids']",
-            f"{name}['completion'] = {part.run(f'{text}[{at}:]', 'False')}['ids']",
+            f"{name} = {part.run(text)}",
+            f"{name}['prompt'] = {part.run(f'{text}[:{at}]')}['ids']",
+            f"{name}['completion'] = {part.run(f'{text}[{at}:]')}['ids']",
             f"print({label!a}, ascii({name}))",
         ]
     lines = [f"{name} = {part.run(text)}"]
