@@ -1,0 +1,5 @@
+"""The Examples page."""
+
+from inspector.ui.examples import gallery
+
+gallery()
