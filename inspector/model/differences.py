@@ -57,6 +57,10 @@ class SpecialDifference(NamedTuple):
     one: SpecialToken | None
     other: SpecialToken | None
 
+    @property
+    def id(self) -> int:
+        return next(token.id for token in (self.one, self.other) if token)
+
 
 @dataclass(frozen=True)
 class Differences:

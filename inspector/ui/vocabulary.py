@@ -1,0 +1,121 @@
+"""The Vocabulary page's tabs. Pieces are anyone's text, so they appear only in tables, code and plain text."""
+
+from typing import get_args
+
+import pandas as pd
+import streamlit as st
+
+from inspector.analysis.lane import Lane
+from inspector.analysis.vocabulary import Index, Mode, search
+from inspector.analysis.word_forms import word_forms
+from inspector.model.errors import InspectorError
+from inspector.model.report import letter
+from inspector.model.text import literal, visible
+from inspector.ui.vocabulary_differences import differences_panel
+from inspector.ui.vocabulary_pipeline import pipeline_panel
+from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, label, match_table, with_vocabulary
+from inspector.ui.workspace import Workspace
+
+_HINTS: dict[Mode, str] = {
+    "text": "Part of a piece, such as ing, Ġthe or <|",
+    "id": "Ids or ranges, such as 13, 198 or 100-200",
+    "bytes": "Hex bytes, such as 0a or e2 96 81",
+    "regex": r"An RE2 pattern, such as ^\s+$ or \p{Han}{3}",
+}
+
+
+@st.fragment
+def vocabulary(workspace: Workspace) -> None:
+    lanes = zip(workspace.comparison.lanes, workspace.report.sides, strict=False)
+    sides = {index: lane for index, (lane, side) in enumerate(lanes) if side.status == "ran" and not lane.is_pasted}
+    if not sides:
+        waiting = "The tokenizers are loading." if workspace.is_loading else "Add a tokenizer above."
+        st.info(
+            f"{waiting} Then search its pieces, list a word's ids for a stop list, "
+            "or add a second one to see where their vocabularies differ."
+        )
+        return
+    panels = {
+        "Search": _search,
+        "Word forms": _word_forms,
+        "Differences": differences_panel,
+        "Pipeline": pipeline_panel,
+    }
+    for tab, panel in zip(st.tabs(list(panels), key="vocabulary_tab", on_change="rerun"), panels.values(), strict=True):
+        if tab.open:
+            with tab:
+                try:
+                    panel(sides)
+                except InspectorError as error:
+                    _problem(str(error))
+
+
+def _problem(message: str) -> None:
+    with st.container(border=True, horizontal=True):
+        st.markdown(":red[:material/error:]", width="content")
+        st.text(visible(message))
+
+
+def _index(lane: Lane) -> Index:
+    definition = lane.definition()
+    assert definition
+    return lane.remember("index", lambda: Index(definition))
+
+
+def _search(sides: Sides) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        mode: Mode = st.segmented_control(
+            "Search by", get_args(Mode), default="text", required=True, key="mode", persist_state="session"
+        )
+        query = st.text_input("Search", key="query", placeholder=_HINTS[mode], live=True, persist_state="session")
+        match_case = st.checkbox("Match case", key="match_case", disabled=mode in ("id", "bytes"))
+    with st.spinner("Reading the vocabularies"):
+        indexes = {side: _index(lane) for side, lane in with_vocabulary(sides).items()}
+        matches = search(indexes, query, mode, match_case=match_case, most=MOST_ROWS)
+    if not matches.best:
+        st.caption("No piece matches. A word that takes several tokens is under Word forms.")
+        return
+    counts = ", ".join(f"{number:,} in {letter(side)}" for side, number in matches.counts.items())
+    shortened = f" The table has the first {MOST_ROWS:,}." if len(matches.best) == MOST_ROWS else ""
+    st.caption(f"{'Matching pieces' if query else 'Pieces'}: {counts}.{shortened}")
+    st.dataframe(match_table(matches.best, indexes), hide_index=True, placeholder="–", height="auto")
+
+
+def _word_forms(sides: Sides) -> None:
+    word = st.text_input(
+        "A word or a special token",
+        key="word",
+        placeholder="Such as hello, or endoftext",
+        live=True,
+        persist_state="session",
+        width=420,
+    )
+    if not word:
+        st.caption("A word has other ids after a space or with a capital. A stop list or a ban list needs them all.")
+        return
+    for side, lane in sides.items():
+        st.text(label(side, lane))
+        try:
+            _forms_of(lane, word)
+        except InspectorError as error:
+            _problem(str(error))
+
+
+def _forms_of(lane: Lane, word: str) -> None:
+    found, definition = word_forms(lane, word), lane.definition()
+    entries = definition.entries if definition else {}
+    rows = [
+        (
+            literal(form.text),
+            form.how if form.is_faithful else "unknown, so left out",
+            ", ".join(map(str, form.ids)),
+            " ".join(literal(entries[each].piece) for each in form.ids if each in entries),
+        )
+        for form in found.forms
+    ]
+    table, lists = st.columns([3, 2])
+    table.dataframe(pd.DataFrame(rows, columns=["form", "how", "ids", "pieces"]), hide_index=True)
+    lists.caption("Forms that are one token, for `stop_token_ids` or `logit_bias`")
+    lists.code(str(found.single_ids), language=None, wrap_lines=True)
+    lists.caption("Every form, for `bad_words_ids`")
+    lists.code(str(found.sequences), language=None, wrap_lines=True)

@@ -1,0 +1,113 @@
+"""Vocabularies and their differences as tables. Only the rows that are shown are built."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from inspector.analysis.differences import matching_flags
+from inspector.analysis.lane import Lane
+from inspector.analysis.vocabulary import Index, Match
+from inspector.model.differences import Differences, Merge, Moved, Piece, Renumbered, Rescored, SpecialDifference
+from inspector.model.encoding import SpecialToken
+from inspector.model.errors import InspectorError
+from inspector.model.notation import Entry, plain_piece
+from inspector.model.report import letter
+from inspector.model.text import literal, visible
+
+MOST_ROWS = 1_000
+
+Sides = Mapping[int, Lane]  # those that loaded, by their place among all
+
+
+def label(side: int, lane: Lane) -> str:
+    return visible(f"{letter(side)}: {lane.blank('ran').name[:60]} ({lane.load().library})")
+
+
+def with_vocabulary(sides: Sides) -> Sides:
+    if not (listing := {side: lane for side, lane in sides.items() if lane.load().fingerprint}):
+        raise InspectorError("A server or a function lists no vocabulary. Add the tokenizer's own files as a side.")
+    return listing
+
+
+def _text(entry: Entry) -> str:
+    r"""Part of a character is written \xe2."""
+    return literal(plain_piece(entry.data.replace(b"\\", b"\\\\"))).replace("\\\\", "\\")
+
+
+def _frame(rows: Iterable[Mapping[str, object]]) -> pd.DataFrame:
+    return pd.DataFrame(list(rows)).convert_dtypes()  # so that ids stay whole beside a gap
+
+
+def match_table(matches: list[Match], indexes: Mapping[int, Index]) -> pd.DataFrame:
+    def row(match: Match) -> dict[str, object]:
+        cells: dict[str, object] = {"text": _text(match.entry)}
+        for side, each in match.ids.items():
+            piece = None if each is None else literal(indexes[side].definition.entries[each].piece)
+            cells |= {f"id in {letter(side)}": each, f"piece in {letter(side)}": piece}
+        return cells | {"kind": match.entry.kind, "bytes": match.entry.data.hex(" ")}
+
+    return _frame(map(row, matches))
+
+
+@dataclass(frozen=True)
+class Group:
+    """One kind of difference."""
+
+    title: str
+    rows: Sequence[Any]
+    cells: Callable[[Any], Mapping[str, object]]
+
+    @property
+    def ids(self) -> list[int]:
+        return [row.id for row in self.rows]
+
+    def table(self, first_id: int = 0) -> pd.DataFrame:
+        shown = sorted((each, place) for place, each in enumerate(self.ids) if each >= first_id)[:MOST_ROWS]
+        return _frame(self.cells(self.rows[place]) for _, place in shown)
+
+
+def difference_groups(found: Differences, special: list[SpecialDifference], one: str, other: str) -> list[Group]:
+    """`one` and `other` are the sides' letters."""
+
+    def piece(row: Piece | Renumbered | Rescored | Moved | Merge, column: str = "id") -> dict[str, object]:
+        return {column: row.id, "text": _text(row.entry), "piece": literal(row.entry.piece)}
+
+    def lone(row: Piece) -> dict[str, object]:
+        return piece(row) | {"kind": row.entry.kind}
+
+    def renumbered(row: Renumbered) -> dict[str, object]:
+        return piece(row, f"id in {one}") | {f"id in {other}": row.other_id, "change": row.other_id - row.id}
+
+    def merge(row: Merge) -> dict[str, object]:
+        return piece(row) | {"made of": f"{_text(row.left)} + {_text(row.right)}", "rank": row.rank}
+
+    def moved(row: Moved) -> dict[str, object]:
+        parts = {"made of": " + ".join(map(_text, row.parts))} if row.parts else {}
+        return piece(row, f"id in {one}") | parts | {f"rank in {one}": row.rank, f"rank in {other}": row.other_rank}
+
+    def rescored(row: Rescored) -> dict[str, object]:
+        scores = {f"score in {one}": f"{row.score:.8g}", f"score in {other}": f"{row.other_score:.8g}"}
+        return piece(row, f"id in {one}") | scores
+
+    def marker(row: SpecialDifference) -> dict[str, object]:
+        return {"token": literal(row.piece)} | _special_cells(row.one, one) | _special_cells(row.other, other)
+
+    groups = [
+        Group("Special tokens", special, marker),
+        Group(f"Pieces only in {one}", found.missing, lone),
+        Group(f"Pieces only in {other}", found.added, lone),
+        Group("Renumbered", found.renumbered, renumbered),
+        Group("Exceptions to the shift", found.exceptions, renumbered),
+        Group(f"Merges only in {one}", found.merges_missing, merge),
+        Group(f"Merges only in {other}", found.merges_added, merge),
+        Group("Made in another order", found.moved, moved),
+        Group("Changed scores", found.rescored, rescored),
+        Group("Made by no merge", found.lookup_only, lone),
+    ]
+    return [group for group in groups if group.rows]
+
+
+def _special_cells(token: SpecialToken | None, side: str) -> dict[str, object]:
+    return {f"id in {side}": token and token.id, f"flags in {side}": token and ", ".join(matching_flags(token))}
