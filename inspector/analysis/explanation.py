@@ -28,6 +28,10 @@ def explain(lanes: Sequence[Lane], report: Report, case: Case | None = None) -> 
         for side in pair:
             numbers = found.of_tokens(side, len(subjects[side].tokens))[places[places[:, 0] == side, 1]]
             causes[numbers[numbers >= 0]] |= _BITS[group.cause.code]
+    # Where a side's spans are in doubt, one fault shows in more divergences than its own. They go with the one before.
+    mismatches = np.flatnonzero(found.mismatched)
+    if len(named := mismatches[causes[mismatches] > 0]):
+        causes[mismatches] = causes[named[np.maximum(np.searchsorted(named, mismatches, "right") - 1, 0)]]
     failures, not_run = run_checks(report, subjects)
     sides = [
         replace(side, notes=side.notes + subjects[index].notes) if index in subjects and not side.recorded else side

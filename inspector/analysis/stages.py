@@ -84,12 +84,10 @@ def _chunks(window: _Window) -> Shown:
         return [], "It doesn't show its chunks."
 
     def spelled(at: int) -> bytes:
-        is_unknown = subject.entries[at].kind == "unknown"
-        return (
-            subject.data[subject.tokens.starts[at] : subject.tokens.ends[at]]
-            if is_unknown
-            else subject.entries[at].data
-        )
+        if subject.entries[at].kind != "unknown":
+            return subject.entries[at].data
+        text = whole_characters(subject.data, int(subject.tokens.starts[at]), int(subject.tokens.ends[at]))
+        return (subject.normal(text) or text).encode()
 
     goes_on = window.entries and not (starts[window.low] and starts[window.high])
     items = [Item(readable(b"".join(map(spelled, chunk)))) for chunk in window.chunk_ranges()]

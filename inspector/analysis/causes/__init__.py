@@ -7,6 +7,7 @@ import numpy as np
 
 from inspector.analysis.alignment import Pair, align
 from inspector.analysis.causes import chunks, ends, numbering, spelling
+from inspector.analysis.causes.bare_ids import placed_by
 from inspector.analysis.causes.region import Cause, Region, Stretch, unexplained
 from inspector.analysis.subject import Subject
 from inspector.model.findings import Finding, Severity
@@ -23,6 +24,7 @@ RULES: tuple[Callable[[Region], Cause | None], ...] = (
     chunks.other_cuts,
 )
 _EARLY = ("special-parsing", "special-whitespace", "normalization", "prefix-space")
+_AT_EDGES = (("prefix-space", ""), ("normalization", "whitespace"), ("pre-tokenization", "lost"))
 _REACH = 32  # bytes over which an early cause may shift a pattern's matches
 _MOST_EXPERIMENTS = 50
 
@@ -70,10 +72,14 @@ def _places(one: Subject, other: Subject) -> Iterator[tuple[Cause, int, int, tup
         for at in np.flatnonzero(one.tokens.ids != other.tokens.ids).tolist():
             yield shift, int(known.tokens.starts[at]), int(known.tokens.ends[at]), (known.index, at)
         return
+    one, other = placed_by(other, one), placed_by(one, other)
     added = ends.added_tokens(one, other)
     for cause, subject, at in ends.markers(one, other, added):
         seat = int(subject.tokens.starts[at])
         yield cause, seat, seat, (subject.index, at)
+    if cut := ends.cut_short(one, other, added):
+        yield cut
+        return
     rows = _differing(one, other, added)
     for cause, (start, end, low, high, other_low, _) in zip(_causes(one, other, rows), rows, strict=True):
         yield cause, start, end, (one.index, low) if high > low else (other.index, other_low)
@@ -112,6 +118,11 @@ def _causes(one: Subject, other: Subject, rows: list[list[int]]) -> list[Cause]:
 def _trace_knock_ons(one: Subject, other: Subject, rows: list[list[int]], causes: list[Cause]) -> None:
     """A pattern looks ahead and behind, so an early cause can move the chunks beside it. Then it is their cause too."""
     settled: dict[str, bool] = {}
+    for at, cause in enumerate(causes):
+        beside = (each for each in (at - 1, at + 1) if 0 <= each < len(rows) and causes[each].code == "special-parsing")
+        touching = next((each for each in beside if _touch(one.data, rows[at], rows[each])), None)
+        if touching is not None and (cause.code, cause.kind) in _AT_EDGES:
+            causes[at] = causes[touching]  # the side that parses it has an edge of text here, to trim or to prefix
     for at in [index for index, cause in enumerate(causes) if cause.code == "pre-tokenization"]:
         start, end = max(rows[at][0] - _REACH, 0), rows[at][1] + _REACH
         nearby = range(max(at - 4, 0), min(at + 5, len(rows)))
@@ -131,3 +142,8 @@ def _trace_knock_ons(one: Subject, other: Subject, rows: list[list[int]], causes
                 settled[text] = np.array_equal(np.unique(first.ends), np.unique(second.ends))
         if settled[text]:
             causes[at] = causes[nearest]
+
+
+def _touch(data: bytes, one: list[int], other: list[int]) -> bool:
+    start, end = min(one[1], other[1]), max(one[0], other[0])
+    return end - start < _REACH and not data[start:end].strip()

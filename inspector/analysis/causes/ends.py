@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from inspector.analysis.causes.numbering import renumbered_special
-from inspector.analysis.causes.region import Account, Cause, Region, Stretch, sureness
+from inspector.analysis.causes.region import Account, Cause, Region, sureness
 from inspector.analysis.subject import Subject
 from inspector.analysis.wording import contrast, excerpt, pieces, quoted, sentences
 from inspector.model.text import Mask, count, readable, shared_start
@@ -25,10 +25,18 @@ def added_tokens(one: Subject, other: Subject) -> tuple[Mask, Mask]:
 
 def markers(one: Subject, other: Subject, added: tuple[Mask, Mask]) -> Iterator[tuple[Cause, Subject, int]]:
     """Each cause, with a token that shows it."""
-    (mine, my_padding), (theirs, their_padding) = _by_place(one, added[0]), _by_place(other, added[1])
-    if one.tokens.ids[my_padding].tolist() != other.tokens.ids[their_padding].tolist():
-        padder, padding = (one, my_padding) if len(my_padding) > len(their_padding) else (other, their_padding)
-        yield Cause("truncation", lambda: _padding_account(one, other, padder, padding), "padding"), padder, padding[0]
+    # A pad token may be a marker too, and then the two can't be told apart.
+    pads = [pad for each in (one, other) if (pad := pad_id(each)) is not None]
+    my_padding, their_padding = (
+        mask & np.isin(each.tokens.ids, pads) for each, mask in zip((one, other), added, strict=True)
+    )
+    if my_padding.sum() != their_padding.sum() or my_padding[:1].any() != their_padding[:1].any():
+        padder, padding = (one, my_padding) if my_padding.sum() > their_padding.sum() else (other, their_padding)
+        at = int(padding.argmax())
+        yield Cause("truncation", partial(_padding_account, one, other, padder, at), "padding"), padder, at
+    has_text = not added[0].all() and not added[1].all()
+    mine = _by_place(added[0], my_padding, has_text=has_text)
+    theirs = _by_place(added[1], their_padding, has_text=has_text)
     for place in mine:
         here, there = mine[place], theirs[place]
         if one.tokens.ids[here].tolist() == other.tokens.ids[there].tolist():
@@ -47,32 +55,27 @@ def _same_marker(one: Subject, at: int, other: Subject, to: int) -> bool:
     return one.entries[at].data == other.entries[to].data or bool(one.tokens.faults[at] or other.tokens.faults[to])
 
 
-def _by_place(subject: Subject, added: Mask) -> tuple[dict[str, list[int]], list[int]]:
-    """The indexes of its markers before, inside and after the text, and of its padding."""
-    text, indexes = np.flatnonzero(~added), np.flatnonzero(added).tolist()
-    first, last = (text[0], text[-1]) if len(text) else (len(added), len(added))
-    padding = padding_of(subject)
-    indexes = sorted(set(indexes) - set(padding))
+def _by_place(added: Mask, padding: Mask, *, has_text: bool) -> dict[str, list[int]]:
+    """The indexes of a side's markers."""
+    indexes = np.flatnonzero(added & ~padding).tolist()
+    if not has_text:
+        return {"around": indexes}
+    first, last = np.flatnonzero(~added)[[0, -1]]
     return {
         "before": [at for at in indexes if at < first],
         "inside": [at for at in indexes if first < at < last],
         "after": [at for at in indexes if at > last],
-    }, padding
+    }
 
 
-def padding_of(subject: Subject) -> list[int]:
-    """The indexes of its padding. A side that doesn't tell is taken to pad with a marker that it adds three times."""
-    inserted = np.flatnonzero(subject.tokens.inserted)
-    ids = subject.tokens.ids[inserted]
-    if not len(ids):
-        return []
+def pad_id(subject: Subject) -> int | None:
+    """A side that doesn't tell is taken to pad with a marker that it adds three times."""
+    distinct, times = np.unique(subject.tokens.ids[subject.tokens.inserted], return_counts=True)
+    if not len(distinct):
+        return None
     if subject.has_vocabulary:
-        pad = subject.setup.pad_id
-    else:
-        distinct, times = np.unique(ids, return_counts=True)
-        pad = int(distinct[times.argmax()]) if times.max() >= 3 else None
-    padding: list[int] = inserted[ids == pad].tolist()
-    return padding
+        return subject.setup.pad_id
+    return int(distinct[times.argmax()]) if times.max() >= 3 else None
 
 
 def _markers_account(one: Subject, here: list[int], other: Subject, there: list[int], place: str) -> Account:
@@ -94,15 +97,27 @@ def _markers_account(one: Subject, here: list[int], other: Subject, there: list[
     )
 
 
-def _padding_account(one: Subject, other: Subject, padder: Subject, padding: list[int]) -> Account:
+def _padding_account(one: Subject, other: Subject, padder: Subject, at: int) -> Account:
     return Account(
         sureness(proved=_agree_unlimited(padder, other if padder is one else one), observed=padder.has_vocabulary),
         sentences(
-            f"{padder.name} pads to {len(padder.tokens):,} tokens with {quoted(padder.entries[padding[0]].data)}.",
+            f"{padder.name} pads to {len(padder.tokens):,} tokens with {quoted(padder.entries[at].data)}.",
             "That setting is saved in the tokenizer." * padder.has_vocabulary,
         ),
         _LIMITS_FIX,
     )
+
+
+def cut_short(one: Subject, other: Subject, added: tuple[Mask, Mask]) -> tuple[Cause, int, int, tuple[int, int]] | None:
+    """Where truncation is all that differs. Spans can mislead here: what a side keeps may occur twice in the text."""
+    texts = [(each, np.flatnonzero(~mask)) for each, mask in zip((one, other), added, strict=True)]
+    (short, kept), (full, whole) = sorted(texts, key=lambda each: len(each[1]))
+    size, lost = len(kept), len(whole) - len(kept)
+    for at_end, same, rest in ((True, whole[:size], whole[size:]), (False, whole[lost:], whole[:lost])):
+        if lost and np.array_equal(short.tokens.ids[kept], full.tokens.ids[same]) and short.is_cut_off:
+            cause = Cause("truncation", partial(_truncation_account, short, full, at_end=at_end), "cut-off")
+            return cause, int(full.tokens.starts[rest[0]]), int(full.tokens.ends[rest[-1]]), (full.index, int(rest[0]))
+    return None
 
 
 def truncation(region: Region) -> Cause | None:
@@ -117,18 +132,19 @@ def truncation(region: Region) -> Cause | None:
         if is_cut_off or (
             is_cut_off is None and kept == short.pieces and any(map(str.isalnum, readable(b"".join(lost))))
         ):
-            return Cause("truncation", partial(_truncation_account, short, full, at_end=at_end), "cut-off")
+            return Cause(
+                "truncation", partial(_truncation_account, short.subject, full.subject, at_end=at_end), "cut-off"
+            )
     return None
 
 
-def _truncation_account(short: Stretch, full: Stretch, *, at_end: bool) -> Account:
-    subject = short.subject
-    is_saved = bool(subject.setup.loaded.get("truncation"))
+def _truncation_account(short: Subject, full: Subject, *, at_end: bool) -> Account:
+    is_saved = bool(short.setup.loaded.get("truncation"))
     return Account(
-        sureness(proved=_agree_unlimited(subject, full.subject), observed=subject.is_live),
+        sureness(proved=_agree_unlimited(short, full), observed=short.is_live),
         sentences(
-            f"{short.name} keeps {'the first' if at_end else 'the last'} {count(len(subject.tokens), 'token')} and "
-            f"cuts off the rest; {full.name} has {len(full.subject.tokens):,}.",
+            f"{short.name} keeps {'the first' if at_end else 'the last'} {count(len(short.tokens), 'token')} and "
+            f"cuts off the rest; {full.name} has {len(full.tokens):,}.",
             "That length is saved in the tokenizer." * is_saved,
         ),
         _LIMITS_FIX if is_saved else f"Raise the length limit of {short.name}, or cut both sides at the same length.",

@@ -1,6 +1,8 @@
 """Causes in the numbering: the same pieces, or the same raw bytes, get other ids."""
 
 from collections import Counter
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -41,16 +43,19 @@ def stray_ids(region: Region) -> Cause | None:
         if not stray.is_astray:
             continue
         if (offset := _byte_offset(region, stray, sound)) is not None:
-            return Cause("byte-fallback", lambda: _offset_account(region, stray, sound, offset))  # noqa: B023 (it returns)
+            return Cause("byte-fallback", partial(_offset_account, region, stray, sound, offset))
         spelled = b"".join(stray.pieces).decode(errors="replace")
-        if folded(spelled) == folded(region.text) and all(stray.pieces):
-            return None  # another form of the text: the later rules say which
-        if len(stray.ids) == len(sound.ids):
-            return _renumbered(region)
+        is_spelled_out = len(stray.ids) > len(sound.ids) and (sound.has("special") or sound.has("added"))
+        is_text = all(stray.pieces) and spelled.encode() == b"".join(stray.pieces)
+        if is_spelled_out or (is_text and folded(spelled) == folded(region.text)):
+            return None  # the later rules say how
+        # A normaliser gives two texts the same ids, and a renumbering never does.
+        ids = stray.subject.ids(region.text)
         remaining = iter(folded(region.text))
-        if all(stray.pieces) and all(each in remaining for each in folded(spelled)):
+        is_thinned = len(stray.ids) != len(sound.ids) and all(each in remaining for each in folded(spelled))
+        if is_text and (is_thinned or (ids and ids == stray.subject.ids(spelled))):
             return normalization(region, *(b"".join(each.pieces) for each in region.both))
-        return unexplained(region)
+        return _renumbered(region) if len(stray.ids) == len(sound.ids) else unexplained(region)
     return None
 
 
@@ -101,7 +106,7 @@ def _shift(region: Region) -> int:
     if not one or not other:
         return 0
     step = max(len(one.entries) // _SAMPLED_IDS, 1)
-    keys = ((each, one.keys.get(each)) for each in range(0, len(one.entries), step))
+    keys = islice(one.keys.items(), 0, None, step)
     shifts = Counter(other.ids[key] - each for each, key in keys if key in other.ids)
     return next((shift for shift, number in shifts.most_common(1) if 2 * number > shifts.total()), 0)
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from inspector.analysis import wording
 from inspector.analysis.matching import WHITESPACE
-from inspector.analysis.subject import LITERAL_KINDS, Subject, solid
+from inspector.analysis.subject import LITERAL_KINDS, Subject
 from inspector.model.findings import Confidence
 from inspector.model.notation import Entry
 from inspector.model.text import whole_characters
@@ -77,18 +77,6 @@ class Stretch:
             chunks[-1].append(entries[at].data)
         return [b"".join(chunk) for chunk in chunks], sum(len(entry.data) for entry in entries[low : self.low])
 
-    def literal_beside(self, direction: int) -> int | None:
-        """The special token at its start (-1) or end (1), or beyond that with only whitespace between."""
-        tokens, entries = self.subject.tokens, self.subject.entries
-        at = self.low if direction < 0 else self.high - 1
-        at += direction if not self.entries or tokens.kinds[at] not in LITERAL_KINDS else 0
-        for index in range(at, at + direction * _LONGEST_CHUNK, direction):
-            if 0 <= index < len(tokens) and tokens.kinds[index] in LITERAL_KINDS:
-                return index
-            if not 0 <= index < len(tokens) or solid(entries[index].data):
-                break
-        return None
-
     def __str__(self) -> str:
         return wording.pieces(self.pieces)
 
@@ -120,6 +108,20 @@ class Region:
     @cached_property
     def is_at_start(self) -> bool:
         return self.start < _LONGEST_CHUNK and not self.data[: self.start].strip(WHITESPACE)
+
+    def special_beside(self, stretch: Stretch, direction: int) -> int | None:
+        """A side's special token before (-1) or after (1) the region, with only whitespace between, or at that edge."""
+        tokens = stretch.subject.tokens
+        first = (stretch.low if direction < 0 else stretch.high - 1) + direction * (not stretch.ids)
+        for at in range(first, first + direction * _LONGEST_CHUNK, direction):
+            if 0 <= at < len(tokens) and tokens.kinds[at] in LITERAL_KINDS:
+                between = (
+                    self.data[tokens.ends[at] : self.start]
+                    if direction < 0
+                    else self.data[self.end : tokens.starts[at]]
+                )
+                return None if between.decode(errors="replace").strip() else at
+        return None
 
     def agree_once(self, changed: Stretch, text: str | None = None, **switches: bool) -> bool:
         """Whether the sides differ on the window, and no longer do once one gets that text or those switches."""

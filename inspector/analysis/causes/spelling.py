@@ -1,13 +1,15 @@
 """Causes that come before the model: the sides' tokens don't spell the same text."""
 
 import unicodedata
+from functools import partial
+from itertools import product
 
 import regex
 
 from inspector.analysis.causes.region import Account, Cause, Region, Stretch, sureness
 from inspector.analysis.matching import WHITESPACE
 from inspector.analysis.normalized import folded
-from inspector.analysis.subject import Subject, solid
+from inspector.analysis.subject import LITERAL_KINDS, Subject, solid
 from inspector.analysis.wording import code_points, quoted, sentences
 from inspector.model.text import readable, whole_characters
 
@@ -15,15 +17,12 @@ _STRIPS = {-1: "rstrip", 1: "lstrip"}  # the flag by which a special token in th
 
 
 def special_parsing(region: Region) -> Cause | None:
-    for parser, speller in region.either_way:
+    for parser, speller in (pair for pair in region.either_way if pair[1].ids):
         for token_id, entry in zip(parser.ids, parser.entries, strict=True):
             is_typed = entry.kind in ("special", "added") or (entry.kind == "unknown" and entry.data in region.source)
             if is_typed and sum(map(entry.data.__eq__, parser.pieces)) > sum(map(entry.data.__eq__, speller.pieces)):
-                return Cause(
-                    "special-parsing",
-                    lambda: _parsing_account(region, parser, speller, token_id, entry.data),  # noqa: B023 (it returns)
-                    parser.name,
-                )
+                account = partial(_parsing_account, region, parser, speller, token_id, entry.data)
+                return Cause("special-parsing", account, parser.name)
     return None
 
 
@@ -74,13 +73,16 @@ def _spelled(region: Region, stretch: Stretch, other: Stretch) -> bytes:
     """An unknown token spells what it stands for. A side that hides its normaliser is taken to share the other's."""
     tokens, parts, edge = stretch.subject.tokens, [], region.start
     for at, entry in enumerate(stretch.entries, stretch.low):
-        if entry.kind == "unknown" and tokens.ends[at] > edge:
-            text = whole_characters(region.data, max(int(tokens.starts[at]), edge), int(tokens.ends[at]))
+        start, end = max(int(tokens.starts[at]), edge), int(tokens.ends[at])
+        if entry.kind != "unknown":
+            parts.append(entry.data)
+        else:
+            if not tokens.exact[at] and start == end:  # one for whitespace has no place of its own
+                start, end = edge, int(tokens.starts[at + 1]) if at + 1 < stretch.high else region.end
+            text = whole_characters(region.data, start, max(start, end))
             forms = (each.subject.normal(text) for each in (stretch, other))
             parts.append((next((form for form in forms if form is not None), text) or text).encode())
-        elif entry.kind != "unknown":
-            parts.append(entry.data)
-        edge = max(edge, int(tokens.ends[at])) if entry.kind == "unknown" else edge
+        edge = max(edge, end)
     return b"".join(parts)
 
 
@@ -110,7 +112,7 @@ def _lost_in_splitting(region: Region, one: Stretch, other: Stretch) -> Cause:
             f"Give {region.other.name} the pre-tokenizer of {region.one.name}. A pattern must match every character.",
         )
 
-    return Cause("pre-tokenization", account)
+    return Cause("pre-tokenization", account, "lost")
 
 
 def _lost_in_model(region: Region, loser: Stretch, keeper: Stretch) -> Cause:
@@ -128,19 +130,19 @@ def _lost_in_model(region: Region, loser: Stretch, keeper: Stretch) -> Cause:
 def _whitespace(region: Region, one: bytes, other: bytes) -> Cause:
     fuller, barer = region.both if len(one) > len(other) else region.both[::-1]
     more, less = sorted((one, other), key=len, reverse=True)
-    beside = {direction: barer.literal_beside(direction) for direction in _STRIPS}
-    is_short = len(less) - len(solid(less)) < len(region.source) - len(solid(region.source))
-    near = [
-        (direction, at)
-        for direction, at in beside.items()
-        if at is not None and (more.lstrip() == less.lstrip() if direction < 0 else more.rstrip() == less.rstrip())
-    ]
-    inside = [at for at, entry in enumerate(barer.entries, barer.low) if entry.kind in ("special", "added")]
-    for direction, at in near or [(direction, at) for at in inside for direction in _STRIPS]:
-        if _strips(barer, fuller, at, direction, is_short=is_short):
-            return Cause("special-whitespace", lambda: _swallowing_account(region, barer, fuller, at, direction))  # noqa: B023
+    blanks = [len(each) - len(solid(each)) for each in (less, region.source)]
+    is_short = blanks[0] < blanks[1] or (region.source[-1:].isspace() and not less[-1:].isspace())
+    for (swallower, keeper), direction in product(((barer, fuller), (fuller, barer)), _STRIPS):
+        inside = [
+            at for at in range(swallower.low, swallower.high) if swallower.subject.tokens.kinds[at] in LITERAL_KINDS
+        ]
+        for at in (region.special_beside(swallower, direction), *inside):
+            if at is not None and _swallows(swallower, keeper, at, direction, has_lost=is_short and swallower is barer):
+                return Cause(
+                    "special-whitespace", partial(_swallowing_account, region, swallower, keeper, at, direction)
+                )
 
-    after_special = beside[-1] is not None
+    after_special = region.special_beside(barer, -1) is not None
     if (region.is_at_start or after_special) and more == b" " + less:
         habits = [each.subject.spells("x") for each in (fuller, barer)]
         if not is_short or habits == [b" x", b"x"]:
@@ -150,14 +152,19 @@ def _whitespace(region: Region, one: bytes, other: bytes) -> Cause:
     return _lost_in_splitting(region, barer, fuller)
 
 
-def _strips(barer: Stretch, fuller: Stretch, at: int, direction: int, *, is_short: bool) -> bool:
-    """Whether a special token swallows whitespace on one side alone: by its flags, else by the side's habits."""
-    subject, data = barer.subject, barer.subject.entries[at].data
-    flags = subject.flags.get(int(subject.tokens.ids[at]), [])
-    others = [each.flags for each in fuller.subject.side.special_tokens if each.piece.encode() == data]
-    if _STRIPS[direction] in flags:
-        return is_short and not any(_STRIPS[direction] in each for each in others)
-    return is_short and not subject.shows_normalizer and (subject.keeps_whitespace or not subject.is_live)
+def _swallows(swallower: Stretch, keeper: Stretch, at: int, direction: int, *, has_lost: bool) -> bool:
+    """Whether a special token takes the whitespace beside it on one side alone: by its flags, else by what is lost."""
+    subject, flag = swallower.subject, _STRIPS[direction]
+    end, start = int(subject.tokens.ends[at]), int(subject.tokens.starts[at])
+    beside = whole_characters(subject.data, *((end, end + 1) if direction < 0 else (max(start - 1, 0), start)))
+    if not beside.isspace():
+        return False
+    if flag in subject.flags.get(int(subject.tokens.ids[at]), ()):
+        others = (
+            each for each in keeper.subject.side.special_tokens if each.piece.encode() == subject.entries[at].data
+        )
+        return not any(flag in each.flags for each in others)
+    return has_lost and not subject.shows_normalizer and (subject.keeps_whitespace or not subject.is_live)
 
 
 def _changes_whitespace(region: Region, subject: Subject) -> bool:
@@ -165,8 +172,8 @@ def _changes_whitespace(region: Region, subject: Subject) -> bool:
     if not subject.shows_normalizer:
         return subject.setup.loaded.get("normalizer") != []
     start, end = max(region.start - 1, 0), region.end + 1
-    opens = "" if region.is_at_start or region.one.literal_beside(-1) is not None else "|"
-    closes = "" if end > len(region.data) or region.one.literal_beside(1) is not None else "|"
+    opens = "" if region.is_at_start or region.special_beside(region.one, -1) is not None else "|"
+    closes = "" if end > len(region.data) or region.special_beside(region.one, 1) is not None else "|"
     text = (
         opens + whole_characters(region.data, start if opens else region.start, end if closes else region.end) + closes
     )
@@ -182,7 +189,7 @@ def _swallowing_account(region: Region, barer: Stretch, fuller: Stretch, at: int
     return Account(
         sureness(proved=region.agree_once(fuller, stripped), observed=has_flag),
         f"In {barer.name}, {quoted(data)} swallows the whitespace {'after' if direction < 0 else 'before'} it"
-        f"{f' (it has {flag} set)' * has_flag}; {fuller.name} keeps that as {fuller}.",
+        f"{f' (it has {flag} set)' * has_flag}; {fuller.name} keeps it, and gives {fuller}.",
         f"Set {flag} alike for this token on both sides, to what the model was trained with.",
     )
 

@@ -32,7 +32,13 @@ def run_checks(
                 if index not in subjects and (code != "join-boundary" or report.settings.split_at is not None):
                     raise CannotRun("it has no tokens for this text")
                 for finding in RUNNERS[code](subjects[index]) if index in subjects else ():
-                    key = code, finding.kind, finding.severity, str(finding.span)
+                    key = (
+                        code,
+                        finding.kind,
+                        finding.severity,
+                        str(finding.span),
+                        finding.message * (finding.severity == "info"),
+                    )
                     first = alike.get(key)
                     alike[key] = replace(first, sides=[*first.sides, index]) if first else finding
             except CannotRun as reason:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from inspector.analysis.causes.ends import padding_of
+from inspector.analysis.causes.ends import pad_id
 from inspector.analysis.checks.common import CannotRun, span_of
 from inspector.analysis.subject import Subject
 from inspector.analysis.wording import pieces, quoted
@@ -17,7 +17,7 @@ def duplicate_marker(subject: Subject) -> Iterator[Finding]:
     tokens, inserted = subject.tokens, subject.tokens.inserted
     if inserted.all() or not inserted.any():
         return
-    order = np.setdiff1d(np.arange(len(tokens)), padding_of(subject)).tolist()
+    order = np.flatnonzero(~(inserted & (tokens.ids == pad_id(subject)))).tolist()
     for end, (outer, inner) in (("start", order[:2]), ("end", order[:-3:-1])) if len(order) > 1 else ():
         if inserted[outer] and tokens.ids[outer] == tokens.ids[inner]:
             marker = f"{quoted(subject.entries[outer].data)} ({tokens.ids[outer]})"

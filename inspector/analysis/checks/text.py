@@ -122,7 +122,9 @@ def round_trip(subject: Subject) -> Iterator[Finding]:
     else:
         one, other = ("".join("".join(parts).replace("▁", " ").split()) for parts in (given, meant))
     is_faithful = one == other
-    one, other = ("".join(given), "".join(typed)) if is_faithful else (one, other)
+    if is_faithful:
+        markers = {subject.entries[at].piece for at in np.flatnonzero(subject.tokens.inserted)}
+        one, other = any_of([each for each in markers if each not in subject.text]).sub("", decoded), subject.text
     at = shared_start(one, other)
     now, then = (excerpt(each, at) for each in (one, other))
     place = (

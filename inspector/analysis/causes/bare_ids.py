@@ -1,0 +1,91 @@
+"""Place a side that shows only ids by the other side's tokens, where its ids don't simply spell the text.
+
+A wrong id reads as some other piece, which may well occur nearby, so its bytes are a poor guide to its place.
+The ids that the two sides share are a good one.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import groupby
+
+import numpy as np
+
+from inspector.analysis.subject import Subject, solid
+from inspector.model.notation import KINDS
+from inspector.model.text import shared_start
+from inspector.model.tokens import FAULTS, INSERTED
+
+_MOST_DIFFED = 2_000  # tokens; difflib is quadratic
+
+Block = tuple[bool, int, int, int, int]  # whether the ids are equal, then each side's range
+
+
+def placed_by(guide: Subject, bare: Subject) -> Subject:
+    if bare.has_vocabulary or not guide.has_vocabulary or not len(guide.tokens):
+        return bare
+    mine, theirs = (solid(b"".join(entry.data for entry in each.entries)) for each in (guide, bare))
+    known, tokens = guide.tokens, bare.tokens
+    if (
+        mine == theirs
+        and not tokens.faults.any()
+        and np.array_equal(known.ids[known.inserted], tokens.ids[tokens.inserted])
+    ):
+        return bare
+    if not (blocks := list(_blocks(known.ids.tolist(), tokens.ids.tolist()))):
+        return bare
+    tokens = replace(tokens, **{name: getattr(tokens, name).copy() for name in ("kinds", "starts", "ends", "faults")})
+    for is_equal, low, high, first, last in blocks:
+        if is_equal:
+            for name in ("kinds", "starts", "ends", "faults"):
+                getattr(tokens, name)[first:last] = getattr(known, name)[low:high]
+            continue
+        text = [at for at in range(low, high) if known.kinds[at] != INSERTED]
+        seat = known.ends[low - 1] if low else 0
+        tokens.starts[first:last], tokens.ends[first:last] = (
+            (known.starts[text[0]], known.ends[text[-1]]) if text else (seat, seat)
+        )
+        for at in range(first, last):
+            # A special token is a marker where the other side has no text, or at an end where it seemed one already.
+            is_outer = at < bare.reach[0] or at >= bare.reach[1]
+            is_marker = bare.entries[at].kind == "special" and (not text or is_outer)
+            tokens.kinds[at] = INSERTED if is_marker else KINDS.index(bare.entries[at].kind)
+        own = [at for at in range(first, last) if tokens.kinds[at] != INSERTED]
+        entries = [guide.entries[at] for at in text], [bare.entries[at] for at in own]
+        spelled = [solid(b"".join(entry.data for entry in each)) for each in entries]
+        is_vague = any(entry.kind == "unknown" and entry.data for each in entries for entry in each)
+        is_astray = spelled[0] != spelled[1] and not is_vague
+        lacking = tokens.faults[first:last] == FAULTS.index("not-in-vocabulary")
+        tokens.faults[first:last] = np.where(
+            lacking, tokens.faults[first:last], FAULTS.index("not-in-text") * is_astray
+        )
+    tokens.seat_inserted(len(bare.data))
+    placed = copy(bare)
+    placed.tokens = tokens
+    vars(placed).pop("reach", None)
+    return placed
+
+
+def _blocks(one: list[int], other: list[int]) -> Iterator[Block]:
+    """None at all where the sides differ over too long a stretch."""
+    if len(one) == len(other) and _is_renaming(one, other):
+        for is_equal, run in groupby(range(len(one)), lambda at: one[at] == other[at]):
+            places = list(run)
+            yield is_equal, places[0], places[-1] + 1, places[0], places[-1] + 1
+        return
+    head = shared_start(one, other)
+    tail = shared_start(one[head:][::-1], other[head:][::-1])
+    mine, theirs = one[head : len(one) - tail], other[head : len(other) - tail]
+    if max(len(mine), len(theirs)) > _MOST_DIFFED:
+        return
+    yield True, 0, head, 0, head
+    for tag, low, high, first, last in SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes():
+        yield tag == "equal", head + low, head + high, head + first, head + last
+    yield True, len(one) - tail, len(one), len(other) - tail, len(other)
+
+
+def _is_renaming(one: list[int], other: list[int]) -> bool:
+    """Whether each id always stands opposite the same one, and most stand opposite themselves."""
+    pairs = set(zip(one, other, strict=True))
+    return len(pairs) == len(set(one)) and sum(mine != theirs for mine, theirs in pairs) <= max(2, len(pairs) // 3)
