@@ -12,6 +12,8 @@ from inspector.model.report import Report, letter
 from inspector.model.text import line_and_column, literal, visible
 from inspector.model.tokens import FAULTS
 
+_FINDING_COLUMNS = ["finding", "severity", "confidence", "count", "message", "fix", "witness"]
+
 
 def token_table(report: Report, index: int) -> pd.DataFrame:
     tokens = report.sides[index].tokens
@@ -63,45 +65,40 @@ def divergence_table(report: Report, limit: int | None = None) -> pd.DataFrame:
 
 
 def write_csv(report: Report) -> str:
-    """The divergences, then the findings that are no mere notes, then the sides' errors. No rows means all is well."""
+    """The divergences, each cause's finding beside its first. Then a row for each other finding, and error."""
     if (own := report.csv_rows()) is not None:
         written = io.StringIO()
         csv.writer(written, lineterminator="\n").writerows(own)
         return written.getvalue()
-    errors = [
-        (letter(index), literal(side.spec[:200]), literal(side.error))
-        for index, side in enumerate(report.sides)
-        if side.error
-    ]
-    findings = [
-        (
-            " ".join(map(letter, each.sides)),
-            *(each.span or (None, None)),
-            *(each.code, each.severity, each.confidence, each.count),
-            visible(each.message),  # it starts with our own words
-            *(text if text is None else literal(text) for text in (each.fix, each.witness)),
-        )
-        for each in report.findings
-        if each.severity != "info"
-    ]
-    columns = [
-        "side",
-        "start byte",
-        "end byte",
-        "finding",
-        "severity",
-        "confidence",
-        "count",
-        "message",
-        "fix",
-        "witness",
-    ]
-    parts = [
-        divergence_table(report).astype(object),
-        pd.DataFrame(findings, columns=columns, dtype=object),
-        pd.DataFrame(errors, columns=["side", "spec", "error"], dtype=object),
-    ]
-    # Programs may read the columns by place, so those of the findings come last.
-    table = pd.concat(parts)
-    table.insert(table.columns.tolist().index("cause"), "error", table.pop("error"))
-    return table.to_csv(index=False, lineterminator="\n")
+    table = divergence_table(report).astype(object)
+    table.insert(table.columns.tolist().index("cause"), "error", None)  # programs may read the earlier columns by place
+    table[_FINDING_COLUMNS] = None
+    others = []
+    for finding in (each for each in report.findings if each.severity != "info"):
+        fix, witness = (text if text is None else literal(text) for text in (finding.fix, finding.witness))
+        # A message starts with our own words, so it needs no quotes.
+        cells = [
+            finding.code,
+            finding.severity,
+            finding.confidence,
+            finding.count,
+            visible(finding.message),
+            fix,
+            witness,
+        ]
+        is_its = table["cause"].str.contains(finding.code, regex=False) & (table["side"] == letter(finding.sides[-1]))
+        if len(rows := table.index[is_its.astype(bool) & table["finding"].isna()]):
+            table.loc[rows[0], _FINDING_COLUMNS] = pd.Series(cells, _FINDING_COLUMNS, object)
+        else:
+            place = dict(zip(("start byte", "end byte"), finding.span or (), strict=False))
+            others.append(
+                {
+                    "side": " ".join(map(letter, finding.sides)),
+                    **place,
+                    **dict(zip(_FINDING_COLUMNS, cells, strict=True)),
+                }
+            )
+    for index, side in enumerate(report.sides):
+        if side.error:
+            others.append({"side": letter(index), "spec": literal(side.spec[:200]), "error": literal(side.error)})
+    return pd.concat([table, pd.DataFrame(others, dtype=object)]).to_csv(index=False, lineterminator="\n")

@@ -125,6 +125,8 @@ def round_trip(subject: Subject) -> Iterator[Finding]:
     if is_faithful:
         markers = {subject.entries[at].piece for at in np.flatnonzero(subject.tokens.inserted)}
         one, other = any_of([each for each in markers if each not in subject.text]).sub("", decoded), subject.text
+        if markers and (one := one.strip(" ")) == other.strip(" "):
+            return
     at = shared_start(one, other)
     now, then = (excerpt(each, at) for each in (one, other))
     place = (

@@ -1,0 +1,68 @@
+"""The parts of a long run's result that the Audit and Corpus pages share."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from inspector.analysis.verdict import listed
+from inspector.model.findings import TITLES, Finding
+from inspector.model.report import Case, Report, Table, letter
+from inspector.model.text import literal, visible
+from inspector.reports import Format
+from inspector.reports.export import export
+from inspector.ui.shell import app_address, open_in_compare
+
+_MOST_WITNESS = 200  # characters
+_FILES: dict[Format, tuple[str, str]] = {
+    "markdown": ("md", "text/markdown"),
+    "html": ("html", "text/html"),
+    "json": ("json", "application/json"),
+    "csv": ("csv", "text/csv"),
+}
+_BADGES = {"error": ":red-badge[error]", "warning": ":orange-badge[warning]", "info": ":gray-badge[note]"}
+
+
+def summary(report: Report, file_name: str, exports: dict[Format, str]) -> None:
+    """The verdict, a menu with these exports and labels, and the sides, since those above may have changed."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(width="stretch"):
+            (st.success if report.passed else st.warning)(report.verdict)  # it holds nobody's text
+        with st.popover("Export", icon=":material/download:"):
+            for form, label in exports.items():
+                build, (suffix, mime) = partial(export, report, form, app_address()), _FILES[form]
+                st.download_button(label, build, f"{file_name}.{suffix}", mime, on_click="ignore", width="stretch")
+    with st.container(horizontal=True, gap="medium"):
+        for index, side in enumerate(report.sides):
+            error = f" {side.error}" if side.status in ("failed", "held") else ""
+            st.text(visible(f"{letter(index)}: {side.name[:100]} ({side.library or 'not loaded'}){error}"))
+
+
+def finding_card(finding: Finding, key: str, case: Callable[[], Case]) -> None:
+    """`case` gives the witness as Compare should open it."""
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            facts = f"`{finding.code}` · {listed(finding.sides)} · {finding.confidence}"
+            st.markdown(f"{_BADGES[finding.severity]} **{TITLES[finding.code]}** {facts}", width="stretch")
+            if finding.witness is not None and st.button("Open in Compare", key=key):
+                open_in_compare(case())
+        st.text(visible(finding.message))
+        if finding.fix:
+            st.text(visible(f"Fix: {finding.fix}"))
+        if finding.witness is not None:
+            more = f" … ({len(finding.witness):,} characters)" * (len(finding.witness) > _MOST_WITNESS)
+            shown = " ".join([literal(finding.witness[:_MOST_WITNESS]) + more, *finding.flags])
+            st.code(shown, language=None, wrap_lines=True)
+
+
+def tables(shown: list[Table]) -> None:
+    for table in shown:
+        if table.rows:
+            st.markdown(f"**{table.title}**")
+            st.dataframe(
+                pd.DataFrame(table.rows, columns=table.columns),
+                hide_index=True,
+                placeholder="",
+                height="content" if len(table.rows) < 20 else "auto",
+            )

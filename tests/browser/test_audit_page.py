@@ -1,0 +1,28 @@
+"""The Audit page."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.actions import button, download, editor
+from tests.harness import link_to
+from tests.support import HOSTILE, PAIR
+
+
+def test_findings_come_while_it_runs_and_survive_a_stop(visit, app):
+    name = HOSTILE[:55].replace('"', "'")
+    page = visit(link_to(f"{app}audit", [PAIR[0], f"{PAIR[1]},name={name}"], ""))
+    expect(page.get_by_text("Are these the same tokenizer?")).to_be_visible()
+    page.get_by_role("button", name="Options").click()
+    page.get_by_label("Seconds").fill("600")
+    page.get_by_label("Seconds").press("Enter")
+    page.keyboard.press("Escape")
+    button(page, "Audit").click()
+    expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
+    page.get_by_role("button", name="Stop").last.click()
+    expect(page.get_by_text("Stopped early. A and B are not the same tokenizer: 1 cause found")).to_be_visible()
+
+    report = json.loads(download(page, "JSON, also").read_bytes())
+    assert (report["partial"], report["findings"][0]["link"].startswith(f"{app}#v1.")) == (True, True)
+    button(page, "Open in Compare").click()
+    expect(editor(page)).to_have_value(report["findings"][0]["witness"])
