@@ -31,18 +31,22 @@ def place_tokens(
         faults=(missing * FAULTS.index("not-in-vocabulary")).astype(np.uint8),
         reported=None if encoding.reported is None else np.array(encoding.reported, np.int64).reshape(-1, 2),
     )
-    rows = [table[code] for code in codes.tolist()]
-    inserted = _markers(data, rows) if encoding.inserted is None else np.array(bytearray(encoding.inserted), bool)
+    if encoding.inserted is not None:
+        inserted = np.array(bytearray(encoding.inserted), bool)
+    elif len(ids) and "special" in (table[codes[0]].kind, table[codes[-1]].kind):
+        inserted = _markers(data, [table[code] for code in codes.tolist()])
+    else:
+        inserted = np.zeros(len(ids), bool)
     tokens.kinds[inserted] = INSERTED
     chosen = np.flatnonzero(~inserted)
-    rows = [rows[index] for index in chosen.tolist()]
-
-    spelled = b"".join(row.data for row in rows)
+    pieces = [entry.data for entry in table]
+    spelled = b"".join(map(pieces.__getitem__, codes[chosen].tolist()))
     prefix = len(spelled) - len(data)
     if prefix in (0, 1) and spelled == b" " * prefix + data:  # lossless, but for a prefix space
-        edges = np.maximum(np.cumsum([-prefix, *(len(row.data) for row in rows)]), 0)
+        edges = np.maximum(np.cumsum(np.append(-prefix, np.array([*map(len, pieces)], np.int64)[codes[chosen]])), 0)
         tokens.starts[chosen], tokens.ends[chosen] = edges[:-1], edges[1:]
-    elif rows:
+    elif len(chosen):
+        rows = [table[code] for code in codes[chosen].tolist()]
         literals = {entry.data.decode(errors="replace") for entry in table if entry.kind in _LITERAL_KINDS}
         normalize = normalize or guess_normalizer(text, spelled, by_words=bool(word_pattern))
         stream = normalize_text(text, literals, normalize)

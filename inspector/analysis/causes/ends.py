@@ -32,7 +32,8 @@ def markers(one: Subject, other: Subject, added: tuple[Mask, Mask]) -> Iterator[
     )
     if my_padding.sum() != their_padding.sum() or my_padding[:1].any() != their_padding[:1].any():
         padder, padding = (one, my_padding) if my_padding.sum() > their_padding.sum() else (other, their_padding)
-        at = int(np.flatnonzero(padding)[-1])
+        is_left = padding[:2].all() or my_padding[:1].any() != their_padding[:1].any()
+        at = int(np.flatnonzero(padding)[0 if is_left else -1])
         yield Cause("truncation", partial(_padding_account, one, other, padder, at), "padding"), padder, at
     has_text = not added[0].all() and not added[1].all()
     mine = _by_place(added[0], my_padding, has_text=has_text)
