@@ -3,6 +3,7 @@
 It is started by its path, perhaps by another environment's Python, and needs only the standard library.
 """
 
+import gc
 import importlib.util
 import os
 import pickle
@@ -18,6 +19,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # segfaults are expected here
+    gc.set_threshold(100_000)  # collecting as a vocabulary is listed doubles the time
 
     from inspector.engines.libraries import load
     from inspector.model.errors import explain

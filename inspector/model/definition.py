@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from inspector.model.notation import Entry, Notation
 
@@ -25,14 +25,31 @@ class Definition:
     notation: Notation
     model: Model
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """In columns, which cross the pipe several times faster than rows."""
+        return _from_columns, (
+            list(self.entries),
+            list(zip(*self.entries.values(), strict=True)),
+            self.notation,
+            self.model,
+        )
+
     @cached_property
     def keys(self) -> dict[int, bytes]:
         """What each id is, whatever the notation: its bytes and word position. Equal keys are the same piece."""
-        return {each: self.notation.key(entry) for each, entry in self.entries.items()}
+        key, is_plain = self.notation.key, not self.notation.marks_words
+        return {
+            each: entry.data if is_plain and entry.kind != "byte" else key(entry)
+            for each, entry in self.entries.items()
+        }
 
     @cached_property
     def ids(self) -> dict[bytes, int]:
         return {key: each for each, key in reversed(self.keys.items())}
+
+
+def _from_columns(ids: list[int], columns: list[Sequence[Any]], notation: Notation, model: Model) -> Definition:
+    return Definition(dict(zip(ids, map(Entry._make, zip(*columns, strict=True)), strict=True)), notation, model)
 
 
 @dataclass(frozen=True)

@@ -164,8 +164,9 @@ class Auditor:
             yield 1
 
     def _likely(self) -> Steps:
+        some = PROBES + texts.around_special(self._special[:_CHECKED_SPECIAL])
         for settings in self._all_settings:
-            yield from self._sweep(PROBES, settings, one_by_one=settings == self._settings)
+            yield from self._sweep(some, settings, one_by_one=settings == self._settings)
         for settings in self._all_settings:
             self.examiner.examine(PROBES[2], settings)
 
