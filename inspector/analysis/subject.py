@@ -5,9 +5,10 @@ Every question gives None where the side can't answer: it shows only ids, was re
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import wraps
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,6 +31,11 @@ def solid(data: bytes) -> bytes:
     return data.translate(None, WHITESPACE)
 
 
+def _once(work: Callable[["Subject"], Result]) -> Result:
+    """As cached_property, which in Python 3.11 holds one lock for all instances, and so for all visitors."""
+    return cast(Result, property(wraps(work)(lambda subject: subject.recall(work.__name__, lambda: work(subject)))))
+
+
 class Subject:
     def __init__(self, lanes: Sequence[Lane], report: Report, index: int) -> None:
         self.index, self.name = index, letter(index)
@@ -49,6 +55,11 @@ class Subject:
         self._forms: dict[str, str] = {}
         self._recalled: dict[object, Any] = {}
 
+    def with_tokens(self, tokens: Tokens) -> "Subject":
+        other = copy(self)
+        other.tokens, other._recalled = tokens, {}
+        return other
+
     def recall(self, key: object, work: Callable[[], Result]) -> Result:
         """Work something out once for this text."""
         if key not in self._recalled:
@@ -56,18 +67,18 @@ class Subject:
         result: Result = self._recalled[key]
         return result
 
-    @cached_property
+    @_once
     def entries(self) -> list[Entry]:
         """One for each token."""
         return [self.tokens.entries[each] for each in self.tokens.ids.tolist()]
 
-    @cached_property
+    @_once
     def reach(self) -> tuple[int, int]:
         """The range of its tokens between the opening and the closing markers."""
         text = np.flatnonzero(~self.tokens.inserted)
         return (int(text[0]), int(text[-1]) + 1) if len(text) else (0, 0)
 
-    @cached_property
+    @_once
     def flags(self) -> dict[int, list[str]]:
         return {token.id: token.flags for token in self.side.special_tokens}
 
@@ -101,30 +112,30 @@ class Subject:
             return self.lane.remember(("spells", text), work) if self.is_live else None
         return None
 
-    @cached_property
+    @_once
     def keeps_whitespace(self) -> bool:
         """False for the many tokenizers that trim or collapse it by design."""
         return (self.spells("a  b ") or b"").endswith(b"a  b ")
 
-    @cached_property
+    @_once
     def is_cut_off(self) -> bool | None:
         """Whether it has no room for more text."""
         longer = self.run(f"{self.text} a b c", self.settings)
         return None if longer is None else bool((~longer.inserted).sum() <= (~self.tokens.inserted).sum())
 
-    @cached_property
+    @_once
     def setup(self) -> Setup:
         with suppress(InspectorError):
             return self.lane.setup() if self.is_live else Setup()
         return Setup()
 
-    @cached_property
+    @_once
     def definition(self) -> Definition | None:
         with suppress(InspectorError):
             return self.lane.definition() if self.is_live else None
         return None
 
-    @cached_property
+    @_once
     def replay(self) -> Replay | None:
         definition = self.definition
         if not definition or not definition.model.algorithm:
@@ -140,7 +151,7 @@ class Subject:
             self._forms |= zip(missing, self.ask("normalize_each", missing) or missing, strict=True)
         return "".join(map(self._forms.__getitem__, units))
 
-    @cached_property
+    @_once
     def chunk_starts(self) -> Mask | None:
         """Which tokens start a chunk, with one more place for the end."""
         shown = self.ask("chunk_starts", self.text, self.adds, self.parses)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 from inspector.analysis.audit import texts
@@ -58,6 +58,7 @@ class Auditor:
             raise InspectorError("Pasted ids stand for one text, so they can't be audited. Compare them instead.")
         self.examiner, self._lanes, self._request = Examiner(lanes, link), list(lanes), request
         self._settings = Settings(related=request.related)
+        self._pieces = cache(self._list_pieces)
         self._recordings: list[Recording] = []
         self._differences: list[Difference] = []
 
@@ -107,11 +108,11 @@ class Auditor:
             ("Every byte", self._both(texts.every_byte)),
             ("Unicode by script and category", self._both(texts.by_category, share=10)),
             ("Composed and decomposed forms", self._both(texts.normal_forms, share=5)),
-            ("Every token, alone", self._swept(lambda: self._pieces)),
-            ("Every token, in context", self._swept(lambda: texts.in_context(self._pieces))),
+            ("Every token, alone", self._swept(self._pieces)),
+            ("Every token, in context", self._swept(lambda: texts.in_context(self._pieces()))),
             ("Long words and long texts", self._long()),
             ("Every assigned character", self._swept(texts.every_character)),
-            ("Checks on every token", self._checked(lambda: self._pieces)),
+            ("Checks on every token", self._checked(self._pieces)),
             ("Random texts", self._fuzz()),
         ]
 
@@ -128,8 +129,7 @@ class Auditor:
         tokens = [token for lane in self._lanes for token in lane.load().special_tokens]
         return list(dict.fromkeys(each.piece for each in sorted(tokens, key=lambda each: not matching_flags(each))))
 
-    @cached_property
-    def _pieces(self) -> list[str]:
+    def _list_pieces(self) -> list[str]:
         definitions = [job.result() for job in [in_background(lane.definition) for lane in self._lanes]]
         entries = (entry for each in definitions if each for entry in each.entries.values())
         return texts.alone(dict.fromkeys(entry.data for entry in entries if entry.kind == "ordinary" and entry.data))
@@ -199,7 +199,7 @@ class Auditor:
         chance = random.Random(self._request.seed)
         while True:
             some, settings = (
-                texts.fuzzed(chance, self._pieces or PROBES, self._special, 500),
+                texts.fuzzed(chance, self._pieces() or PROBES, self._special, 500),
                 chance.choice(self._all_settings),
             )
             yield from self._sweep(some, settings, record=False)

@@ -5,7 +5,6 @@ The ids that the two sides share are a good one.
 """
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -61,10 +60,7 @@ def placed_by(guide: Subject, bare: Subject) -> Subject:
             lacking, tokens.faults[first:last], FAULTS.index("not-in-text") * is_astray
         )
     tokens.seat_inserted(len(bare.data))
-    placed = copy(bare)
-    placed.tokens = tokens
-    vars(placed).pop("reach", None)
-    return placed
+    return bare.with_tokens(tokens)
 
 
 def _blocks(one: list[int], other: list[int]) -> Iterator[Block]:

@@ -111,8 +111,12 @@ def _shift(region: Region) -> int:
     return next((shift for shift, number in shifts.most_common(1) if 2 * number > shifts.total()), 0)
 
 
+def _usual_shift(region: Region) -> int:
+    return region.one.subject.recall(("shift", region.other.name), lambda: _shift(region))
+
+
 def _is_shifted(region: Region) -> bool:
-    shift = region.one.subject.recall(("shift", region.other.name), lambda: _shift(region))
+    shift = _usual_shift(region)
     return bool(shift) and all(b - a == shift for a, b in zip(region.one.ids, region.other.ids, strict=True))
 
 
@@ -122,7 +126,7 @@ def _renumbered(region: Region) -> Cause:
     entry = (other if one.is_astray else one).entries[at]
     if entry.kind not in ("ordinary", "byte"):
         return renumbered_special(one.subject, other.subject, entry.data, one.ids[at], other.ids[at])
-    shift = other.ids[at] - one.ids[at] if _is_shifted(region) else 0
+    shift = _usual_shift(region) if _usual_shift(region) == other.ids[at] - one.ids[at] else 0
 
     def account() -> Account:
         return Account(
