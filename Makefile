@@ -17,12 +17,7 @@ lint: .venv/installed-lint node_modules
 	npm run --silent lint
 
 benchmark: .venv/installed-test
-	$(BIN)/python -m benchmarks.page
-	$(BIN)/python -m benchmarks.scaling
-	$(BIN)/python -m benchmarks.memory
-	$(BIN)/python -m benchmarks.audit
-	$(BIN)/python -m benchmarks.vocabulary
-	$(BIN)/python -m benchmarks.scan
+	for name in page start scaling memory visitors audit vocabulary scan; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 requirements: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \

@@ -92,3 +92,11 @@ def test_replay_runs_code_only_with_trust(code, tmp_path):
 def test_links_use_the_configured_address():
     _, output, _ = run("compare", *SIDES, "x", "--format", "markdown", TOKINSPECT_URL="https://example.org/tokens")
     assert "(<https://example.org/tokens/#v1." in output
+
+
+def test_help_imports_no_tokenizer_library_and_no_streamlit():
+    status, _, said = run("--help", PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in said.splitlines()}
+    assert (status, "typer" in imported) == (0, True)
+    heavy = {"streamlit", "transformers", "tokenizers", "tiktoken", "sentencepiece", "llama_cpp", "numpy", "pandas"}
+    assert not imported & heavy
