@@ -21,6 +21,7 @@ import psutil
 GPT2 = "openai-community/gpt2"
 DOCUMENT_CHARACTERS = 2_000
 MARKER = "<|endoftext|>"  # the tiktoken side spells it out, so a document that holds it mismatches
+_QUIET = {"TRANSFORMERS_VERBOSITY": "error"}
 
 
 class Run(NamedTuple):
@@ -79,7 +80,7 @@ def measure(command):
     """Memory and processor time are those of the whole tree of processes, sampled five times a second."""
     peak, cpu = 0, {}
     with tempfile.TemporaryFile() as output:
-        start, process = time.perf_counter(), psutil.Popen(command, stdout=output)
+        start, process = time.perf_counter(), psutil.Popen(command, stdout=output, env=os.environ | _QUIET)
         while True:
             with suppress(psutil.Error):
                 tree = [process, *process.children(recursive=True)]
@@ -114,9 +115,10 @@ def main(megabytes=50, rounds=2):
             "plain loop": [*by_hand, "loop", folder, whole],
         }
         runs = {name: [] for name in commands}
-        for _ in range(rounds):
+        for number in range(rounds):
             for name, command in commands.items():
-                runs[name].append(measure(command))
+                if name != "plain loop" or number == rounds // 2:  # it is slow, and steady since it uses one core
+                    runs[name].append(measure(command))
     best = {name: min(each) for name, each in runs.items()}
     for name, run in best.items():
         times = ", ".join(f"{each.seconds:.1f}" for each in runs[name])

@@ -120,6 +120,11 @@ def test_a_text_file_is_exact_or_read_by_line(shards):
         ("a.json", '[\n{"text": "a"},\n', [(2, "a"), (3, None)]),
         ("a.parquet", parquet([{"text": "a"}, {"text": None}, {"text": "b"}]), [(1, "a"), (2, None), (3, "b")]),
         ("a.parquet", b"PAR1 cut short", [(1, None)]),
+        (
+            "a.jsonl",
+            '[{"role": "user", "content": ' + "[" * 600 + "]" * 600 + "}]\n" + "[" * 9_000,
+            [(1, None), (2, None)],
+        ),
         ("a.txt", b"caf\xe9", [(1, None)]),
     ],
 )

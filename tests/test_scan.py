@@ -217,13 +217,25 @@ print([tokenizer.apply_chat_template(json.loads(line)["messages"]) for line in o
     assert (report.causes[0].code, report.causes[0].documents) == ("pre-tokenization", 10)
 
 
-def test_each_side_renders_with_its_own_template(tmp_path):
+def with_template(each_message, generation_prompt=""):
     from transformers import PreTrainedTokenizerFast
 
-    def with_template(each_message):
-        template = "{% for m in messages %}" + each_message + "{% endfor %}"
-        return PreTrainedTokenizerFast(tokenizer_file=str(SAMPLES / "original.json"), chat_template=template)
+    template = "{% for m in messages %}" + each_message + "{% endfor %}"
+    template += "{% if add_generation_prompt %}" + generation_prompt + "{% endif %}"
+    return PreTrainedTokenizerFast(tokenizer_file=str(SAMPLES / "original.json"), chat_template=template)
 
+
+@pytest.mark.parametrize(("generation_prompt", "unjoined"), [("assistant:", 0), ("assistant: ", 1), ("model:", 2)])
+def test_a_chats_prompt_must_begin_the_whole(tmp_path, generation_prompt, unjoined):
+    prompt = [{"role": "user", "content": "How?"}]
+    rows = [{"prompt": prompt, "completion": [{"role": "assistant", "content": said}]} for said in ("flour", "§")]
+    side = with_template("{{ m.role }}: {{ m.content }};", generation_prompt)
+    report = inspector.scan([side], write(tmp_path / "a.jsonl", rows))
+    assert report.unjoined == unjoined
+    assert [finding.code for finding in report.findings] == ["join-boundary"] * bool(unjoined)
+
+
+def test_each_side_renders_with_its_own_template(tmp_path):
     path = write(tmp_path / "chats.jsonl", chats(5))
     plain, spaced = with_template("{{ m.role }}:{{ m.content }}"), with_template("{{ m.role }}: {{ m.content }}")
     assert inspector.scan([plain, PAIR[0]], path).passed

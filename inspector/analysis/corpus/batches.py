@@ -1,4 +1,4 @@
-"""The part of a scan that touches every document: ids in batches, compared and counted."""
+"""The part of a scan that touches every document: batches of them, compared and counted."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from inspector.analysis.corpus.crew import Crew, Ids, Roster
+from inspector.analysis.corpus.crew import Crew, Roster
 from inspector.analysis.corpus.documents import BadRow, Document
+from inspector.analysis.corpus.encoding import Encoded, encode_all
 from inspector.analysis.corpus.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 from inspector.analysis.corpus.reading import Reader, Shard
 from inspector.analysis.corpus.scripts import main_script
 from inspector.analysis.corpus.tally import Incident, Kept, Problem, Sample, Tally, scrambled
-from inspector.model.errors import Crashed
 
 _ID_BYTES = 8
 _EXCERPT = 80
@@ -24,14 +24,6 @@ _NO_TEMPLATE = "It holds messages, and no side has a chat template. Add a side t
 class Batch:
     rows: list[Document | BadRow] = field(default_factory=list)
     read: int = 0  # bytes of the files
-
-
-@dataclass(slots=True)
-class _Result:
-    document: Document
-    ids: dict[int, Ids] = field(default_factory=dict)
-    texts: dict[int, str] | None = None
-    parts: dict[int, tuple[bytes, bytes]] | None = None  # the ids apart and whole, where they don't join up
 
 
 def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
@@ -51,16 +43,7 @@ def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
 
 
 def check(batch: Batch, crew: Crew) -> Tally:
-    results = [_Result(row) for row in batch.rows if isinstance(row, Document)]
-    plain = [each for each in results if not each.document.chat]
-    for side in crew.runners:
-        for result, ids in zip(
-            plain, crew.encode(side, [each.document.text for each in plain], bare=False), strict=True
-        ):
-            result.ids[side] = ids
-    _run_chats([each for each in results if each.document.chat], crew)
-    _check_joins([each for each in plain if each.document.split_at is not None], crew)
-
+    results = encode_all([row for row in batch.rows if isinstance(row, Document)], crew)
     tally, remaining = Tally(batch.read), iter(results)
     by_script = defaultdict(list)
     for row in batch.rows:
@@ -78,43 +61,7 @@ def check(batch: Batch, crew: Crew) -> Tally:
     return tally
 
 
-def _run_chats(results: list[_Result], crew: Crew) -> None:
-    """Each side encodes what its own template renders, or else the first text that any side rendered."""
-    chats = [each.document.chat for each in results if each.document.chat]
-    size = sum(each.document.size for each in results)
-    rendered = {side: crew.render(side, chats, size) for side in crew.runners}
-    for number, result in enumerate(results):
-        own = {side: texts[number] for side, texts in rendered.items()}
-        result.ids = {side: text for side, text in own.items() if isinstance(text, Crashed)}
-        if (first := next((text for text in own.values() if isinstance(text, str)), None)) is not None:
-            result.document.text, result.document.size = first, len(first.encode())
-            result.texts = {
-                side: text if isinstance(text, str) else first for side, text in own.items() if side not in result.ids
-            }
-    for side in crew.runners:
-        texts = [(each, each.texts[side]) for each in results if each.texts and side in each.texts]
-        for (result, _), ids in zip(texts, crew.encode(side, [text for _, text in texts], bare=True), strict=True):
-            result.ids[side] = ids
-
-
-def _check_joins(results: list[_Result], crew: Crew) -> None:
-    """Markers go around the whole, so they are left out here."""
-    for side, seat in crew.roster.seats.items():
-        sound = [each for each in results if isinstance(each.ids[side], bytes)]
-        documents = [each.document for each in sound]
-        prompts = crew.encode(side, [each.text[: each.split_at] for each in documents], bare=True)
-        completions = crew.encode(side, [each.text[each.split_at :] for each in documents], bare=True)
-        wholes = [each.ids[side] for each in sound]
-        if seat.switches != seat.bare_switches:
-            wholes = crew.encode(side, [each.text for each in documents], bare=True)
-        for result, prompt, completion, whole in zip(sound, prompts, completions, wholes, strict=True):
-            if not (isinstance(prompt, bytes) and isinstance(completion, bytes) and isinstance(whole, bytes)):
-                result.ids[side] = next(each for each in (prompt, completion, whole) if isinstance(each, Crashed))
-            elif prompt + completion != whole:
-                result.parts = (result.parts or {}) | {side: (prompt + completion, whole)}
-
-
-def _judge(result: _Result, roster: Roster, tally: Tally) -> None:
+def _judge(result: Encoded, roster: Roster, tally: Tally) -> None:
     document = result.document
     tally.documents += 1
     tally.typical.offer(abs(document.size - _TYPICAL_BYTES), Kept(document))
@@ -164,7 +111,7 @@ def _first_difference(one: bytes, other: bytes) -> int:
     return int(differs.argmax()) if differs.any() else shared
 
 
-def _count_usage(results: list[_Result], script: str, roster: Roster, tally: Tally) -> None:
+def _count_usage(results: list[Encoded], script: str, roster: Roster, tally: Tally) -> None:
     for side, unknown_ids in roster.unknown_ids.items():
         ran = [(each.document.size, ids) for each in results if isinstance(ids := each.ids.get(side), bytes)]
         flat = np.frombuffer(b"".join(ids for _, ids in ran), np.int64)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from inspector.analysis.comparison import Comparison
@@ -13,6 +14,7 @@ from inspector.analysis.explanation import causes, explain
 from inspector.analysis.lane import Lane
 from inspector.analysis.shrinking import shrink
 from inspector.analysis.verdict import listed
+from inspector.model.errors import InspectorError
 from inspector.model.findings import TITLES, Finding
 from inspector.model.limits import MAX_TEXT_CHARACTERS
 from inspector.model.report import Report, Settings, letter
@@ -59,7 +61,7 @@ class Examiner:
 
     def examine(self, kept: Kept) -> Examined:
         findings = _templates(kept)
-        if len(kept.document.text) <= MAX_TEXT_CHARACTERS:
+        with suppress(InspectorError):  # such as too long a text, which must not cost the counts
             settings = replace(self.settings_for(kept.document), split_at=None)
             found = causes(*self.report(kept.document, kept.document.text, settings))
             findings += [each for each in found if each.code != "decoding"]  # which changes no id
@@ -118,16 +120,16 @@ def find_causes(
     for number, cause in enumerate(found):
         progress(f"Shrinking example {number + 1} of {len(found)}")
         seconds = min(max(seconds_left(), 0), SHRINK_SECONDS) if number < SHRUNK_CAUSES or cause.drawn is None else 0
-        for shown in examiner.illustrate(cause, seconds) if _can_run_again(cause, seconds) else [cause]:
-            illustrated.setdefault(shown.finding.key, shown)
+        shown = [cause]
+        with suppress(InspectorError):
+            shown = examiner.illustrate(cause, seconds) if _can_run_again(cause, seconds) else shown
+        illustrated |= {each.finding.key: each for each in shown if each.finding.key not in illustrated}
     return list(illustrated.values()), examined, min(len(examined), len(drawn))
 
 
 def _can_run_again(cause: Cause, seconds: float) -> bool:
     """Not what hangs, which would cost a whole time-out each time. Nor any crash, once the scan is stopped."""
-    if cause.finding.code == "crash" and (seconds < SHRINK_SECONDS or "ran out of time" in cause.finding.message):
-        return False
-    return len(cause.example.document.text) <= MAX_TEXT_CHARACTERS
+    return cause.finding.code != "crash" or (seconds == SHRINK_SECONDS and "out of time" not in cause.finding.message)
 
 
 def countdown(is_stopped: Callable[[], bool], grace: float) -> Callable[[], float]:
@@ -155,6 +157,9 @@ def _counted(example: Kept, documents: int) -> Cause:
     if problem == "crash":
         message = f"{listed(sides)} crashed on this document. {detail}"
         fix = "Report the document to the tokenizer's authors, or leave it out."
+    elif example.document.chat:
+        message = f"{listed(sides)} gives the prompt ids that don't begin those of the whole chat."
+        fix = "Check that the template's generation prompt is how it starts an assistant's message."
     else:
         message = f"{listed(sides)} gives the prompt and the completion, encoded apart, other ids than the whole."
         fix = "Encode the whole text once, or move the join to where a token ends."

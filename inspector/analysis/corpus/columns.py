@@ -20,6 +20,7 @@ USUAL_NAMES = {name for choice in _PLAIN_CHOICES for name in choice}
 
 _NUMERIC = re.compile(r"[-+0-9.,:/%\s\[\]]*")
 _MOST_LISTED = 12
+_MOST_DEPTH = 100
 
 
 class NoPlainColumn(InspectorError):
@@ -52,18 +53,35 @@ class Columns:
     def _document(self, row: Row) -> Document:
         cells = [_cell(row.value, name) for name in self.text] or [row.value]
         if all(isinstance(cell, list) for cell in cells) or (len(cells) == 1 and _names_a_chat(self.text)):
-            messages = cells[0] if len(cells) == 1 else [*cells[0], *cells[1]]
-            tools = row.value.get(_key(list(row.value), "tools")) if isinstance(row.value, dict) else None
-            chat = read_chat(messages)
-            chat = replace(chat, tools=read_chat({"messages": chat.messages, "tools": tools}).tools) if tools else chat
-            return Document(
-                row.place, "", _size(json.dumps([chat.messages, tools], ensure_ascii=False, default=str)), chat=chat
-            )
+            return _chat_document(row, cells)
         for cell in cells:
             if not isinstance(cell, str):
                 raise InspectorError(f"It holds {_sort_of(cell)} in place of text. Give it a string, or leave it out.")
         text = "".join(cells)
         return Document(row.place, text, _size(text), len(cells[0]) if len(cells) == 2 else None)
+
+
+def _chat_document(row: Row, cells: list[Any]) -> Document:
+    """From a cell of messages, or from a prompt's and a completion's."""
+    tools = row.value.get(_key(list(row.value), "tools")) if isinstance(row.value, dict) else None
+    chat = read_chat([*cells[0], *cells[1]] if len(cells) == 2 else cells[0])
+    if tools:
+        chat = read_chat({"messages": chat.messages, "tools": tools})
+    _check_depth([chat.messages, chat.tools], _MOST_DEPTH)
+    size = _size(json.dumps([chat.messages, chat.tools], ensure_ascii=False, default=str))
+    document = Document(row.place, "", size, chat=chat)
+    if len(cells) == 2 and cells[0]:
+        document.prompt = replace(chat, messages=chat.messages[: len(cells[0])], add_generation_prompt=True)
+    return document
+
+
+def _check_depth(value: object, room: int) -> None:
+    """A worker can't be sent what nests hundreds deep."""
+    if isinstance(value, dict | list):
+        if not room:
+            raise InspectorError(f"Its messages or tools nest over {_MOST_DEPTH} deep. Simplify them.")
+        for each in value.values() if isinstance(value, dict) else value:
+            _check_depth(each, room - 1)
 
 
 def _names_a_chat(names: Sequence[str]) -> bool:

@@ -23,6 +23,7 @@ class Document:
     size: int  # in bytes
     split_at: int | None = None  # where the prompt ends
     chat: Chat | None = None
+    prompt: Chat | None = None  # the chat up to its completion
     ids: bytes | None = None  # from the column of ids, packed as an engine's are
 
     @property
