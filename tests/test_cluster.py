@@ -56,6 +56,14 @@ def test_a_worker_killed_midway_changes_nothing(tmp_path, code, address):
     assert together.export("csv") == alone.export("csv")
 
 
+def test_an_error_on_a_worker_keeps_what_was_scanned(tmp_path, code, address):
+    first, last = write(tmp_path / "a.jsonl", ["first", *recipes(3_000)]), write(tmp_path / "b.jsonl", ["x" * 20_000])
+    side = code(WRAPPED.format(f"if text == 'first': pathlib.Path({str(last)!r}).unlink(missing_ok=True)"))
+    report = inspector.scan([PAIR[0], side], [first, last], scheduler=address)
+    assert (report.documents, report.partial, report.passed) == (3_001, True, False)
+    assert "A worker has no file" in report.error
+
+
 def test_a_hub_side_is_fetched_by_each_worker(tmp_path, gpt2, address):
     sides = ["tokenizers:openai-community/gpt2", "tiktoken:openai-community/gpt2"]
     report = inspector.scan(sides, write(tmp_path / "a.jsonl", recipes(5)), scheduler=address)

@@ -76,3 +76,15 @@ def test_a_scan_stalls_nobody_and_ends_on_stop_or_with_its_tab(visit, app, tmp_p
     worker = stall()
     page.goto("about:blank")
     worker.wait(15)
+
+
+def test_a_cause_opens_in_compare_with_its_column_of_ids(visit, app, tmp_path):
+    page = visit(link_to(f"{app}corpus", PAIR[:1], ""), sides=1)
+    ids = PORT.encode(DIVERGING).ids
+    upload(page, write(tmp_path / "a.jsonl", [{"text": DIVERGING, "stored": ids}]))
+    page.get_by_role("combobox", name="Column of ids").click()
+    page.get_by_role("option", name="stored").click()
+    scan(page)
+    button(page, "Open in Compare").click()
+    expect(editor(page)).to_have_value(DIVERGING)
+    expect_ids(page, 1, ids)
