@@ -57,10 +57,12 @@ def test_a_worker_killed_midway_changes_nothing(tmp_path, code, address):
 
 
 def test_an_error_on_a_worker_keeps_what_was_scanned(tmp_path, code, address):
-    first, last = write(tmp_path / "a.jsonl", ["first", *recipes(3_000)]), write(tmp_path / "b.jsonl", ["x" * 20_000])
-    side = code(WRAPPED.format(f"if text == 'first': pathlib.Path({str(last)!r}).unlink(missing_ok=True)"))
+    first, last = write(tmp_path / "a.jsonl", recipes(3_000)), write(tmp_path / "b.jsonl", ["x" * 20_000])
+    # Sides load once the files have been found, and before any is scanned.
+    side = code(WRAPPED.format("") + f"pathlib.Path({str(last)!r}).unlink(missing_ok=True)")
     report = inspector.scan([PAIR[0], side], [first, last], scheduler=address)
-    assert (report.documents, report.partial, report.passed) == (3_001, True, False)
+    assert 2_000 < report.documents <= 3_000  # the end of one file may share a task with the next
+    assert (report.partial, report.passed) == (True, False)
     assert "A worker has no file" in report.error
 
 

@@ -16,6 +16,7 @@ MAX_TOKENIZER_BYTES = 200 << 20  # one side's files, or a GGUF's metadata
 MAX_GGUF_KEYS = 10_000
 MAX_GGUF_STRINGS = 4_000_000  # tokens and merges together
 MAX_UPLOADED_BYTES = 500 << 20  # in one browser tab
+MAX_RUNS = 4  # scans and audits at once, over all tabs
 MAX_WORKERS = 16
 MAX_SPARE_WORKERS = 4  # kept warm though no side uses them
 
@@ -27,6 +28,28 @@ MAX_AUDIT_SECONDS = 86_400
 MAX_PAGE_AUDIT_SECONDS = 600
 SHRINK_SECONDS = 20
 INSTALL_SECONDS = 1800  # llama-cpp-python compiles
+
+# A scan.
+MAX_DOCUMENT_CHARACTERS = 10_000_000
+MAX_ROW_CHARACTERS = 50_000_000  # as written, with its escapes and other columns
+MAX_JOBS = 256
+
+PEEKED_ROWS = 100  # these choose a table's separator, header and column
+BATCH_CHARACTERS = 256_000
+BATCH_DOCUMENTS = 2_000
+SHARD_BYTES = 8 << 20  # one task on a cluster
+MAX_REREAD_SHARDS = 16  # of a file that can only be read from its start
+
+SAMPLED_DOCUMENTS = 100  # mismatches drawn at random, to count causes
+VARIED_DOCUMENTS = 40  # and one for each of this many first differences, to catch rare causes
+SAMPLED_BYTES = 1_000_000  # fewer are drawn where they would hold more than this
+VARIED_BYTES = 20_000  # in one document
+SHRUNK_CAUSES = 10
+SCAN_SHRINK_SECONDS = 5  # for each
+LISTED_ROWS = 20  # of each sort, in every format but CSV
+STOPPING_SECONDS = 3  # for a stopped scan to end its batch, and again to explain what it has found
+
+CONNECT_SECONDS = 15  # to a scheduler, and again for its first worker
 
 
 def encode_seconds(characters: int) -> float:

@@ -13,9 +13,9 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from inspector.model.errors import InspectorError, summary
+from inspector.model.limits import MAX_RUNS
 from inspector.model.text import visible
 
-MAX_RUNS = 4  # at once, over all tabs
 _RECONNECT_SECONDS = 5
 _REFRESH_SECONDS = 0.5
 

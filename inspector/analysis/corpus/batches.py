@@ -9,10 +9,10 @@ import numpy as np
 from inspector.analysis.corpus.crew import Crew, Roster
 from inspector.analysis.corpus.documents import BadRow, Document
 from inspector.analysis.corpus.encoding import Encoded, encode_all
-from inspector.analysis.corpus.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 from inspector.analysis.corpus.reading import Reader, Shard
 from inspector.analysis.corpus.scripts import main_script
 from inspector.analysis.corpus.tally import Incident, Kept, Problem, Sample, Tally, scrambled
+from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 
 _ID_BYTES = 8
 _EXCERPT = 80

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.corpus.documents import Document
-from inspector.analysis.corpus.limits import SHRINK_SECONDS, SHRUNK_CAUSES
 from inspector.analysis.corpus.tally import Kept, Tally
 from inspector.analysis.explanation import causes, explain
 from inspector.analysis.lane import Lane
@@ -16,7 +15,7 @@ from inspector.analysis.shrinking import shrink
 from inspector.analysis.verdict import listed
 from inspector.model.errors import InspectorError
 from inspector.model.findings import TITLES, Finding
-from inspector.model.limits import MAX_TEXT_CHARACTERS
+from inspector.model.limits import MAX_TEXT_CHARACTERS, SCAN_SHRINK_SECONDS, SHRUNK_CAUSES
 from inspector.model.report import Report, Settings, letter
 from inspector.model.text import literal, shared_start
 
@@ -119,7 +118,9 @@ def find_causes(
     illustrated: dict[object, Cause] = {}
     for number, cause in enumerate(found):
         progress(f"Shrinking example {number + 1} of {len(found)}")
-        seconds = min(max(seconds_left(), 0), SHRINK_SECONDS) if number < SHRUNK_CAUSES or cause.drawn is None else 0
+        seconds = (
+            min(max(seconds_left(), 0), SCAN_SHRINK_SECONDS) if number < SHRUNK_CAUSES or cause.drawn is None else 0
+        )
         shown = [cause]
         with suppress(InspectorError):
             shown = examiner.illustrate(cause, seconds) if _can_run_again(cause, seconds) else shown
@@ -129,7 +130,9 @@ def find_causes(
 
 def _can_run_again(cause: Cause, seconds: float) -> bool:
     """Not what hangs, which would cost a whole time-out each time. Nor any crash, once the scan is stopped."""
-    return cause.finding.code != "crash" or (seconds == SHRINK_SECONDS and "out of time" not in cause.finding.message)
+    return cause.finding.code != "crash" or (
+        seconds == SCAN_SHRINK_SECONDS and "out of time" not in cause.finding.message
+    )
 
 
 def countdown(is_stopped: Callable[[], bool], grace: float) -> Callable[[], float]:

@@ -16,7 +16,6 @@ from typing import Any
 
 from inspector.analysis.corpus.batches import batches, check
 from inspector.analysis.corpus.crew import Crew, Roster
-from inspector.analysis.corpus.limits import CONNECT_SECONDS, SHARD_BYTES
 from inspector.analysis.corpus.reading import Shard
 from inspector.analysis.corpus.sharding import split
 from inspector.analysis.corpus.tally import Tally
@@ -25,6 +24,7 @@ from inspector.engines.runners import PrivateRunner, Runner, WorkerRunner
 from inspector.engines.sources import resolve
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError, summary
+from inspector.model.limits import CONNECT_SECONDS, SHARD_BYTES
 from inspector.model.report import Side, letter
 from inspector.model.spec import parse_spec
 

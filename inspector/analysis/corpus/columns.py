@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from inspector.analysis.corpus.documents import BadRow, Document, Place, Row
-from inspector.analysis.corpus.limits import MAX_DOCUMENT_CHARACTERS
 from inspector.model.chat import read_chat
 from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.text import literal
 

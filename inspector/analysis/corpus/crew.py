@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from inspector.analysis.alignment import Pair
-from inspector.analysis.corpus.limits import STOPPING_SECONDS
 from inspector.engines.runners import PrivateRunner, Runner, WorkerRunner
 from inspector.model.chat import Chat
 from inspector.model.errors import Crashed, InspectorError
-from inspector.model.limits import encode_seconds
+from inspector.model.limits import STOPPING_SECONDS, encode_seconds
 
 Ids = bytes | Crashed  # packed as 64-bit integers, which compare and travel quickly
 

@@ -12,9 +12,9 @@ from pathlib import Path, PurePath
 from inspector.analysis.corpus.columns import Columns, NoPlainColumn, choose_columns
 from inspector.analysis.corpus.documents import BadRow, Row
 from inspector.analysis.corpus.framing import find_framing
-from inspector.analysis.corpus.limits import PEEKED_ROWS
 from inspector.analysis.corpus.reading import COMPRESSIONS, UNREADABLE, Form, Reader, Shard
 from inspector.model.errors import InspectorError
+from inspector.model.limits import PEEKED_ROWS
 
 _FORMS: dict[str, Form] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".jsonlines", ".json"], "json"),

@@ -10,9 +10,9 @@ from typing import TextIO
 
 from inspector.analysis.corpus.columns import USUAL_NAMES, folded
 from inspector.analysis.corpus.documents import BadRow, Place, Row
-from inspector.analysis.corpus.limits import PEEKED_ROWS
 from inspector.analysis.corpus.rows import records
 from inspector.model.errors import InspectorError
+from inspector.model.limits import PEEKED_ROWS
 from inspector.model.text import count, literal
 
 _SEPARATORS = ",;\t|"

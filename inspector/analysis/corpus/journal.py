@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.analysis.corpus.documents import Place
-from inspector.analysis.corpus.limits import LISTED_ROWS
 from inspector.analysis.corpus.tally import Incident, Problem
+from inspector.model.limits import LISTED_ROWS
 
 
 class Journal:

@@ -17,8 +17,8 @@ from inspector.analysis.corpus import rows
 from inspector.analysis.corpus.columns import Columns
 from inspector.analysis.corpus.documents import BadRow, Document, Place, Row
 from inspector.analysis.corpus.framing import Framing
-from inspector.analysis.corpus.limits import MAX_DOCUMENT_CHARACTERS
 from inspector.model.errors import summary
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
 
 Form = Literal["text", "lines", "jsonl", "json", "csv", "parquet"]
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from inspector.analysis.corpus.documents import BadRow, Place, Row
-from inspector.analysis.corpus.limits import MAX_ROW_CHARACTERS
+from inspector.model.limits import MAX_ROW_CHARACTERS
 
 TOO_LONG = f"The row is over {MAX_ROW_CHARACTERS:,} characters. Split it."
 

@@ -14,7 +14,6 @@ from inspector.analysis.corpus.cores import core_count, scan_here
 from inspector.analysis.corpus.crew import Crew, Roster, Seat
 from inspector.analysis.corpus.files import Corpus, survey
 from inspector.analysis.corpus.journal import Journal
-from inspector.analysis.corpus.limits import MAX_JOBS, STOPPING_SECONDS, VARIED_BYTES
 from inspector.analysis.corpus.reading import Shard
 from inspector.analysis.corpus.report import ScanReport
 from inspector.analysis.corpus.tally import Tally
@@ -22,7 +21,7 @@ from inspector.analysis.lane import Lane
 from inspector.engines.runners import LiveRunner
 from inspector.model.errors import InspectorError
 from inspector.model.findings import worst_first
-from inspector.model.limits import MAX_SIDES
+from inspector.model.limits import MAX_JOBS, MAX_SIDES, STOPPING_SECONDS, VARIED_BYTES
 from inspector.model.report import Report, Settings, Side, letter
 from inspector.model.text import count
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from inspector.analysis.corpus.limits import MAX_REREAD_SHARDS, MAX_ROW_CHARACTERS
 from inspector.analysis.corpus.reading import UNREADABLE, Reader, Shard
+from inspector.model.limits import MAX_REREAD_SHARDS, MAX_ROW_CHARACTERS
 
 
 def split(whole: Shard, size: int) -> list[Shard]:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from inspector.analysis.alignment import Pair
 from inspector.analysis.corpus.documents import Document, Place
-from inspector.analysis.corpus.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
+from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
 
 Problem = Literal["mismatch", "different-vocabulary", "crash", "join-boundary", "bad-row"]
 Measure = Literal["documents", "bytes", "tokens", "unknown"]
