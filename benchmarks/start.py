@@ -15,7 +15,9 @@ RUNS = 5
 def empty_app(page, script):
     port, start = free_port(), time.perf_counter()
     options = [f"--server.port={port}", "--server.address=127.0.0.1", "--server.headless=true"]
-    with serving([sys.executable, "-m", "streamlit", "run", script, *options], f"http://127.0.0.1:{port}/_stcore/health"):
+    with serving(
+        [sys.executable, "-m", "streamlit", "run", script, *options], f"http://127.0.0.1:{port}/_stcore/health"
+    ):
         page.goto(f"http://127.0.0.1:{port}/")
         page.get_by_text("Empty").wait_for()
         return time.perf_counter() - start

@@ -36,7 +36,7 @@ def test_a_sound_tokenizer_raises_no_alarm(name, text, add_special):
 
 @pytest.mark.usefixtures("gpt2")
 def test_what_is_by_design_is_a_note():
-    for model in ("google-bert/bert-base-uncased", "FacebookAI/roberta-base"):
+    for model in ("google-bert/bert-base-uncased", "FacebookAI/roberta-base", "google-t5/t5-small"):
         report = inspector.compare([f"tokenizers:{model}", model], "Naïve  Café, here!", add_special=True)
         assert {each.severity for each in report.findings} == {"info"}
 
@@ -46,6 +46,15 @@ def test_offsets_that_miss_their_token():
     finding = alarms(["transformers:FacebookAI/roberta-base,add_prefix_space=true"], "red</s>fox")["offsets"]
     assert (finding.span, finding.count) == ([7, 10], 1)
     assert 'reports 8–10, which is "ox"' in finding.message
+
+
+@pytest.mark.usefixtures("gpt2")
+def test_unicode_that_a_library_reads_otherwise_is_no_fault_of_its_own():
+    """Punctuation that is newer than the library's tables, and a line end that only Unicode counts as one."""
+    assert [each.kind for each in alarms(["tokenizers:google-bert/bert-base-uncased"], "a\u061d\u061eb").values()] == [
+        "unknown"
+    ]
+    assert alarms(["tokenizers:google-t5/t5-small"], "a\x85b") == {}
 
 
 def test_a_dropped_byte_is_an_error_and_an_unknown_token_a_warning():

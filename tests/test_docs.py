@@ -57,7 +57,9 @@ def test_commands(block, folder):
             assert all(part.strip() in output for part in line.split("…")), output
 
 
-@pytest.mark.parametrize("block", [each for each in blocks("python") if each.values[0].startswith(("import ", "from "))])
+@pytest.mark.parametrize(
+    "block", [each for each in blocks("python") if each.values[0].startswith(("import ", "from "))]
+)
 def test_snippets(block, folder):
     calls = "".join(f"\n{name}()" for name in re.findall(r"^def (test_\w+)", block, re.M))
     subprocess.run([sys.executable, "-c", block + calls], cwd=folder, check=True)

@@ -17,6 +17,7 @@ from inspector.model.notation import Kind
 from inspector.model.text import Mask, character_starts
 
 WHITESPACE = b" \t\n\r\x0b\x0c"
+_SOLID = re.compile(rb"\S+")
 _ANCHOR_BYTES = 12  # enough to make a chance match rare
 _UNKNOWN_UNITS = [regex.compile(pattern) for pattern in (r"\S+", "[^ ]+", r"\S", "[^ ]")]  # fused, or one a character
 
@@ -38,6 +39,8 @@ class Matching:
         self.stray: set[int] = set()  # their bytes are not in the text at their place
         limit = self._match_solid_bytes()
         self._fill_gaps()
+        if self._words:
+            self._finish_words()
         self._pair_whitespace(limit)
 
     def _matchable(self) -> Mask:
@@ -113,6 +116,16 @@ class Matching:
             if unmatched and claimants:
                 start = self.ends[run[0] - 1] if run[0] else 0
                 self._share(claimants, start, self.starts[run[-1] + 1] if run[-1] + 1 < total else len(self._stream))
+
+    def _finish_words(self) -> None:
+        """A library with older Unicode tables sees one word where we see several. Its unknown token has them all."""
+        limit = len(self._stream)
+        for index in reversed(range(len(self._kinds))):
+            if self.starts[index] >= 0:
+                if self._kinds[index] == "unknown" and (rest := _SOLID.match(self._stream, self.ends[index], limit)):
+                    self.ends[index] = rest.end()
+                    self.unsure.add(index)
+                limit = self.starts[index]
 
     def _share(self, claimants: list[int], start: int, end: int) -> None:
         gap = self._stream[start:end]

@@ -112,7 +112,7 @@ def _is_fault(finding: Finding) -> bool:
 
 
 def _short_first(text: str) -> tuple[int, str]:
-    return len(text), text
+    return len(text.encode()), text
 
 
 def packed(texts: Sequence[str]) -> list[str]:

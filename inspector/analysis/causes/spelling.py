@@ -1,6 +1,8 @@
 """Causes that come before the model: the sides' tokens don't spell the same text."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
 
@@ -17,13 +19,26 @@ _STRIPS = {-1: "rstrip", 1: "lstrip"}  # the flag by which a special token in th
 
 
 def special_parsing(region: Region) -> Cause | None:
-    for parser, speller in (pair for pair in region.either_way if pair[1].ids):
-        for token_id, entry in zip(parser.ids, parser.entries, strict=True):
-            is_typed = entry.kind in ("special", "added") or (entry.kind == "unknown" and entry.data in region.source)
-            if is_typed and sum(map(entry.data.__eq__, parser.pieces)) > sum(map(entry.data.__eq__, speller.pieces)):
-                account = partial(_parsing_account, region, parser, speller, token_id, entry.data)
-                return Cause("special-parsing", account, parser.name)
+    for parser, speller in region.either_way:
+        matched = Counter(
+            [*_matched_whole(speller), *(each.data for each in speller.entries if each.kind == "ordinary")]
+        )
+        for data, times in Counter(_matched_whole(parser)).items():
+            if speller.ids and times > matched[data]:
+                token_id = parser.ids[parser.pieces.index(data)]
+                return Cause(
+                    "special-parsing", partial(_parsing_account, region, parser, speller, token_id, data), parser.name
+                )
     return None
+
+
+def _matched_whole(stretch: Stretch) -> Iterator[bytes]:
+    """Its special and added tokens, and any unknown token that stands for its own name."""
+    tokens, data = stretch.subject.tokens, stretch.subject.data
+    for at, entry in enumerate(stretch.entries, stretch.low):
+        is_named = entry.kind == "unknown" and entry.data and entry.data in data[tokens.starts[at] : tokens.ends[at]]
+        if entry.kind in ("special", "added") or is_named:
+            yield entry.data
 
 
 def _parsing_account(region: Region, parser: Stretch, speller: Stretch, token_id: int, typed: bytes) -> Account:
@@ -63,7 +78,13 @@ def other_text(region: Region) -> Cause | None:
         # Their tokens spell no spaces, so a space that a normaliser made shows only in the word's edges.
         around = whole_characters(region.data, max(region.start - 1, 0), region.end + 1)
         first, second = (each.subject.normal(around) for each in region.both)
-        if first is not None and second is not None and first.split() != second.split():
+        is_seen = first is not None and second is not None
+        first, second = (around if each is None else each for each in (first, second))
+        if (
+            first.split() != second.split()
+            if is_seen
+            else len(first.split()) != len(second.split()) and around.isascii()
+        ):
             return normalization(region, first.encode(), second.encode())
         return None
     return _whitespace(region, one, other) if one != other else None
@@ -95,7 +116,10 @@ def _dropped(region: Region, one: bytes, other: bytes) -> Cause | None:
             continue
         remaining = iter(solid(more))
         if all(byte in remaining for byte in solid(less)):
-            has_tokens = b"".join(loser.subject.cut([more]) or ()) == more
+            is_blank = "".join(more.decode(errors="replace").split()).encode() == solid(less)
+            has_tokens = (is_blank and not loser.subject.keeps_whitespace) or b"".join(
+                loser.subject.cut([more]) or ()
+            ) == more
             return _lost_in_splitting(region, loser, keeper) if has_tokens else _lost_in_model(region, loser, keeper)
     return None
 

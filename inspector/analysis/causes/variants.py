@@ -1,6 +1,7 @@
 """Try a side under the other pre-tokenizers that its library offers, as llama.cpp does for a GGUF."""
 
 import operator
+from collections.abc import Sequence
 
 from inspector.analysis.causes.region import Region
 from inspector.analysis.probes import PROBES
@@ -24,15 +25,22 @@ def agreeing_settings(region: Region) -> tuple[str, list[str]]:
         if not fixed.subject.is_live and texts[1] == whole:
             wanted[1] = fixed.subject.tokens.ids[~fixed.subject.tokens.inserted].tolist()
         now = [changed.subject.ids(text) for text in texts]
-        # The whole text counts for most, then the telling ones. A setting must mend a text that shows the fault.
+        # The whole text counts for most, then the telling ones.
+        # A setting must mend a text that shows the fault, and spoil no more than it mends.
         merits = {
-            name: (ids[1] == wanted[1], sum(map(operator.eq, ids[2:], wanted[2:])))
+            name: (ids[1] == wanted[1], _agreeing(ids, wanted))
             for name, ids in variants.items()
             if any(ids[at] == wanted[at] != now[at] for at in (0, 1))
+            and _agreeing(ids, wanted) >= _agreeing(now, wanted)
         }
         if merits:
             return changed.name, [name for name, merit in merits.items() if merit == max(merits.values())]
     return "", []
+
+
+def _agreeing(ids: Sequence[object], wanted: Sequence[object]) -> int:
+    """On how many of the telling texts."""
+    return sum(map(operator.eq, ids[2:], wanted[2:]))
 
 
 def setting_fix(side: str, settings: list[str]) -> str:

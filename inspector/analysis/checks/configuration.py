@@ -40,7 +40,7 @@ def loader_override(subject: Subject) -> Iterator[Finding]:
     saved = (subject.ask("encode_as_saved", [subject.text], subject.adds, subject.parses) or [ids])[0]
     at = min(shared_start(ids, saved), len(ids) - 1)
     # Its config may add special tokens to the file's, and that is no change to the pipeline.
-    if saved != ids and (changes or not subject.flags.keys() & set(ids) - set(saved)):
+    if _differ(saved, ids) and (changes or not subject.flags.keys() & set(ids) - set(saved)):
         message = f"{opening} Run as saved, the file gives other ids for this text."
         span = span_of(subject, at) if ids else None
         yield replace(finding, severity="error", confidence="proved", message=message, span=span)
@@ -51,10 +51,15 @@ def loader_override(subject: Subject) -> Iterator[Finding]:
         yield replace(finding, message=f"{opening} That changed no ids on any text that we tried.", fix=None)
 
 
+def _differ(one: list[int], other: list[int]) -> bool:
+    """The same tokens in another order are a tie, which the last digit of a score read twice can tip."""
+    return one != other and sorted(one) != sorted(other)
+
+
 def _overridden_probe(subject: Subject) -> tuple[str, Settings] | None:
     for add in (False, True):
         loaded, saved = (subject.ask(method, PROBES, add, True) or () for method in ("encode_many", "encode_as_saved"))
-        if found := [text for text, one, other in zip(PROBES, loaded, saved, strict=False) if one != other]:
+        if found := [text for text, one, other in zip(PROBES, loaded, saved, strict=False) if _differ(one, other)]:
             return min(found, key=len), Settings(add_special=add)
     return None
 

@@ -13,6 +13,7 @@ from inspector.analysis.checks.common import CannotRun, span_of, text_under
 from inspector.analysis.subject import Subject
 from inspector.analysis.wording import quoted
 from inspector.model.findings import Finding
+from inspector.model.notation import KINDS
 from inspector.model.text import Column, character_starts, to_characters
 
 _ANYONES = regex.compile(r"[\s\p{Z}\p{M}\p{C}\p{Grapheme_Extend}\u1160-\u11ff▁]")
@@ -32,6 +33,13 @@ def offsets(subject: Subject) -> Iterator[Finding]:
     # Part of a character may get none of it, or all. A prefix space gets the character after it.
     right |= ~(tokens.exact & is_whole) & (claimed_start <= end) & (claimed_end >= start)
     right |= (start == end) & (claimed_start == start) & (claimed_end <= end + 1)
+    # Where an unknown token ends is our guess, if the library's idea of a word is not ours.
+    right |= (
+        (tokens.kinds == KINDS.index("unknown"))
+        & (claimed_start < claimed_end)
+        & (claimed_start <= end)
+        & (claimed_end >= start)
+    )
     judged = ~tokens.inserted & (reported[:, 0] >= 0) & (tokens.faults == 0)
     wrong = np.flatnonzero(judged & ~(right & (reported[:, 1] <= size)))
 

@@ -93,8 +93,11 @@ def _fate(subject: Subject, start: int, end: int, low: int, high: int) -> str | 
             return None
     normal = subject.normal(source)
     if normal is not None:
-        kept = bytes if subject.keeps_whitespace else solid
-        is_dropped = len(kept(spelled)) < len(kept(normal.encode()))
+        is_dropped = (
+            len(spelled) < len(normal.encode())
+            if subject.keeps_whitespace
+            else len(solid(spelled)) < len("".join(normal.split()).encode())
+        )
     else:
         is_dropped = len(folded(spelled.decode(errors="replace"))) < len(folded(source))
         is_dropped |= subject.keeps_whitespace and not entries and not subject.notation.space
