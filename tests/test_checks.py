@@ -94,7 +94,7 @@ def test_a_piece_that_looks_up_to_another_id():
 def test_a_character_that_breaks_when_streamed_is_shown():
     [finding] = inspector.compare([PAIR[0]], "aé").findings
     assert (finding.code, finding.severity, finding.span) == ("round-trip", "info", [1, 3])
-    assert '"<C3>" "<A9>"' in finding.message
+    assert '"<C3>" | "<A9>"' in finding.message
 
 
 def test_a_doubled_marker():

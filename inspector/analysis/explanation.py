@@ -12,6 +12,7 @@ from inspector.analysis.subject import Subject, subjects_of
 from inspector.analysis.verdict import pairs_of
 from inspector.model.findings import CAUSES, Finding, worst_first
 from inspector.model.report import Case, Report
+from inspector.model.text import count
 
 _BITS = {code: 1 << bit for bit, code in enumerate(CAUSES)}
 
@@ -37,11 +38,14 @@ def explain(lanes: Sequence[Lane], report: Report, case: Case | None = None) -> 
         replace(side, notes=side.notes + subjects[index].notes) if index in subjects and not side.recorded else side
         for index, side in enumerate(report.sides)
     ]
+    findings = worst_first(_with_the_senders(findings + failures, report, case))
+    errors = sum(each.severity == "error" for each in findings) if report.agree else 0
     return replace(
         report,
+        verdict=f"{report.verdict} But see the {count(errors, 'error')} found." if errors else report.verdict,
         sides=sides,
         divergences=replace(found, causes=causes),
-        findings=worst_first(_with_the_senders(findings + failures, report, case)),
+        findings=findings,
         not_run=not_run,
     )
 

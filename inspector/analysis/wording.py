@@ -23,7 +23,7 @@ def excerpt(text: str, at: int) -> str:
 
 
 def pieces(data: Sequence[bytes]) -> str:
-    return " ".join(map(quoted, data[:_MOST_PIECES])) + " …" * (len(data) > _MOST_PIECES) or "nothing"
+    return " | ".join(map(quoted, data[:_MOST_PIECES])) + " …" * (len(data) > _MOST_PIECES) or "nothing"
 
 
 def numbers(ids: Sequence[int]) -> str:

@@ -36,7 +36,10 @@ def conclude(
     ]
     same_ids = not examiner.differed and opening.agree and all(report.agree for report in reports.values())
     verdict = _verdict(findings, len(opening.sides), sum(each.texts for each in coverage), same_ids)
-    verdict = f"Stopped early. {verdict}" if stopped else verdict
+    if stopped:
+        verdict = f"Stopped early. {verdict}"
+    elif any(not each.texts and not each.done for each in coverage[:-1]):
+        verdict += " The time ran out before every kind of text was tried."
     return Audit(
         **vars(replace(shown, verdict=verdict, findings=findings, not_run=opening.not_run)),
         same_ids=same_ids,
