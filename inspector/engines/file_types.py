@@ -7,6 +7,8 @@ from pathlib import Path
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_TOKENIZER_BYTES
 
+MAX_JSON_VALUES = 10_000_000  # a vocabulary of 260,000 with its merges has 2,500,000
+
 # Each type's engine, and what a message calls it.
 FILE_TYPES = {
     "gguf": ("llama.cpp", "a GGUF file"),
@@ -45,8 +47,11 @@ def file_type(path: Path) -> str:
 
 
 def _json_type(path: Path) -> str:
+    data = path.read_bytes()
+    if sum(map(data.count, b",[{")) > MAX_JSON_VALUES:  # parsed, each would take tens of bytes
+        raise InspectorError(f"{path.name} has over {MAX_JSON_VALUES:,} values. Give the tokenizer, not data.")
     try:
-        saved = json.loads(path.read_bytes())
+        saved = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InspectorError(f"{path.name} is damaged or cut short ({error}). Fetch it again.") from None
     if isinstance(saved.get("model"), dict):

@@ -2,49 +2,78 @@
 
 import struct
 from collections.abc import Mapping, Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_GGUF_KEYS, MAX_GGUF_STRINGS, MAX_TOKENIZER_BYTES
 
 _INT32, _STRING, _ARRAY = 5, 8, 9
 _SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}  # of the other value types
-_DAMAGED = "It is not a GGUF file, or it is damaged or cut short. Check the file's name."
+_LENGTH = struct.Struct("<Q")
+_MOST_TENSORS = 100_000
+_BLOCK_BYTES = 1 << 18
 
 Metadata = dict[bytes, bytes]  # each value as the file holds it, after its type
 
 
 def read_metadata(file: BinaryIO) -> Metadata:
-    """Read no further than the metadata's end."""
-    kept, strings_left = bytearray(), MAX_GGUF_STRINGS
+    """Read little past the metadata's end. Memory follows what the file holds, never what it claims."""
+    data, at, strings = bytearray(), 0, 0
 
-    def take(size: int) -> bytes:
-        if len(kept) + size > MAX_TOKENIZER_BYTES or len(data := file.read(size)) < size:
-            raise InspectorError(_DAMAGED)
-        kept.extend(data)
-        return data
+    def reach(end: int) -> None:
+        _check(end, MAX_TOKENIZER_BYTES, "bytes of metadata")
+        while len(data) < end:
+            if not (block := file.read(_BLOCK_BYTES)):
+                raise _refusal("it is cut short")
+            data.extend(block)
 
-    def string() -> bytes:
-        return take(int.from_bytes(take(8), "little"))
+    def take(layout: str) -> tuple[Any, ...]:
+        nonlocal at
+        start, at = at, at + struct.calcsize(layout)
+        reach(at)
+        return struct.unpack_from(layout, data, start)
 
-    magic, version, _, pairs = struct.unpack("<4sIQQ", take(24))
-    if magic != b"GGUF" or version not in (2, 3) or pairs > MAX_GGUF_KEYS:
-        raise InspectorError(_DAMAGED)
+    def end_of_strings(at: int, number: int) -> int:
+        for _ in range(number):
+            if at + 8 > len(data):
+                reach(at + 8)
+            at += 8 + _LENGTH.unpack_from(data, at)[0]
+        return at
+
+    def cut(start: int) -> bytes:
+        reach(at)
+        return bytes(data[start:at])
+
+    magic, version, tensors, pairs = take("<4sIQQ")
+    if magic != b"GGUF" or version not in (2, 3):
+        raise _refusal("it is not a little-endian GGUF file of version 2 or 3")
+    _check(tensors, _MOST_TENSORS, "tensors")
+    _check(pairs, MAX_GGUF_KEYS, "keys")
     metadata = {}
     for _ in range(pairs):
-        key, start = string(), len(kept)
-        kind, length = int.from_bytes(take(4), "little"), 1
+        start, at = at + 8, end_of_strings(at, 1)
+        key, start = cut(start), at
+        (kind,), length = take("<I"), 1
         if kind == _ARRAY:
-            kind, length = struct.unpack("<IQ", take(12))
-        if kind == _STRING and (strings_left := strings_left - length) >= 0:
-            for _ in range(length):
-                string()
+            kind, length = take("<IQ")
+        if kind == _STRING:
+            _check(strings := strings + length, MAX_GGUF_STRINGS, "strings")
+            at = end_of_strings(at, length)
         elif kind in _SIZES:
-            take(_SIZES[kind] * length)
+            at += _SIZES[kind] * length
         else:
-            raise InspectorError(_DAMAGED)
-        metadata[key] = bytes(kept[start:])
+            raise _refusal(f"it has a value of the unknown type {kind}")
+        metadata[key] = cut(start)
     return metadata
+
+
+def _check(claimed: int, most: int, what: str) -> None:
+    if claimed > most:
+        raise _refusal(f"it claims {claimed:,} {what}, and the limit is {most:,}")
+
+
+def _refusal(cause: str) -> InspectorError:
+    return InspectorError(f"llama.cpp can't load it: {cause}. Check the file, or fetch it again.")
 
 
 def without_tensors(metadata: Mapping[bytes, bytes]) -> bytes:

@@ -2,11 +2,18 @@
 
 import base64
 import json
+import re
 import zlib
 from dataclasses import dataclass
+from itertools import islice
 
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES
+
+# Each string, list and object of JSON costs a parser tens of bytes. Real ones differ, so they take room when packed.
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]', re.S)
+_FREE_OBJECTS = 100_000
+_OBJECTS_PER_CHARACTER = 2  # the densest real one found has 0.7
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ def pack(recordings: list[Recording]) -> str:
 
 
 def inflate(packed: str, most_bytes: int = MAX_UNPACKED_BASELINE_BYTES, what: str = "baseline") -> bytes:
-    """Undo base64url and zlib. Raises ValueError where the data is damaged."""
+    """Undo base64url and zlib, to JSON that is safe to parse. Raises ValueError where the data is damaged."""
     inflater = zlib.decompressobj()
     try:
         data = inflater.decompress(base64.urlsafe_b64decode(packed + "=="), most_bytes + 1)
@@ -33,4 +40,7 @@ def inflate(packed: str, most_bytes: int = MAX_UNPACKED_BASELINE_BYTES, what: st
         raise InspectorError(f"The {what} unpacks to over {most_bytes >> 20} MB. Ask its sender for a JSON report.")
     if not inflater.eof:
         raise ValueError("its end is missing")
+    most_objects = _FREE_OBJECTS + _OBJECTS_PER_CHARACTER * len(packed)
+    if next(islice(_STRING_OR_BRACKET.finditer(data), most_objects, None), None):
+        raise ValueError("it unpacks to far more entries than a real one of its size")
     return data

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 _NAME = r"\w[\w.-]*"
 _SOURCE = re.compile(rf"({_NAME}(?:/{_NAME})?)((?:/{_NAME})*)/?(?:@({_NAME}(?:/{_NAME})*))?", re.A)
 _ADDRESS = re.compile(
-    r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)"
-    r"(?:/(?:blob|resolve|raw|tree)/([^/?#]+)([^?#]*))?/?(?:[?#].*)?"
+    r"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/([^/?#]++(?:/[^/?#]++)?)"
+    r"(?:/(?:blob|resolve|raw|tree)/([^/?#]++)([^?#]*+))?/?(?:[?#].*)?"
 )
 
 

@@ -1,13 +1,17 @@
 """Token ids, read from the forms in which programs print them."""
 
 import re
+from itertools import islice
 
 from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_TEXT_CHARACTERS
+
+MAX_PASTED_IDS = MAX_TEXT_CHARACTERS
 
 _NUMBER = re.compile("-?[0-9]{1,18}")
 _BOXED = re.compile(r"\b(?:np\.u?int[0-9]+|tensor)\((-?[0-9]+)\)")  # a list of numpy or torch scalars
 _LIST = re.compile(r"\[([-+0-9e.…,;\s]*+)\]")
-_IDS_KEY = re.compile(r"""(?:ids|tokens)["']?\s*[:=]\s*(?:[\w.]+\()?\[*$""", re.I)
+_IDS_KEY = re.compile(r"""(?:ids|tokens)["']?\s*+[:=]\s*+(?:[\w.]++\()?\[++""", re.I)
 _NEXT_ROW = re.compile(r"[,\s]*\[")
 
 
@@ -28,19 +32,23 @@ def parse_ids(pasted: str) -> list[int]:
     body = _one_list(pasted) if _LIST.search(pasted) else pasted.strip().removeprefix("(").removesuffix(")")
     if "..." in body or "…" in body:
         raise InspectorError("The ids were shortened with '...' when printed. Print them whole, with .tolist().")
-    words = re.findall(r"[^,;\s]+", body)
-    for word in words:
+    ids = []
+    for word in (found[0] for found in re.finditer(r"[^,;\s]+", body)):
         if not _NUMBER.fullmatch(word):
             raise InspectorError(f"{word[:40]!r} is not a token id. Paste whole numbers, such as ids:[15496, 995].")
-    if not words and "[" not in pasted:
+        ids.append(int(word))
+        if len(ids) > MAX_PASTED_IDS:
+            raise InspectorError(f"That is over {MAX_PASTED_IDS:,} ids. Paste a part of them.")
+    if not ids and "[" not in pasted:
         raise InspectorError("There are no ids. Paste them after the colon, such as ids:[15496, 995].")
-    return [int(word) for word in words]
+    return ids
 
 
 def _one_list(pasted: str) -> str:
-    lists = list(_LIST.finditer(pasted))
+    lists = list(islice(_LIST.finditer(pasted), 2))
     if len(lists) > 1:  # such as input_ids beside attention_mask
-        lists = [found for found in lists if _IDS_KEY.search(pasted, max(0, found.start() - 40), found.start())]
+        keyed = (_LIST.match(pasted, key.end() - 1) for key in _IDS_KEY.finditer(pasted))
+        lists = list(islice(filter(None, keyed), 2))
     if len(lists) != 1 or _NEXT_ROW.match(pasted, lists[0].end()):
         raise InspectorError("The paste holds several lists of numbers, as a batch does. Paste one row of ids.")
     return lists[0][1]

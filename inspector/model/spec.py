@@ -81,7 +81,7 @@ def _split_engine(written: str) -> tuple[str | None, str | None, str]:
     prefix = _PREFIX.match(written)
     if not prefix:
         return None, None, written
-    engine, version = prefix[1].lower(), prefix[2]
+    engine, version = prefix[1][:40].lower(), prefix[2]
     if engine not in ENGINES:
         hint = did_you_mean(engine, ENGINES) or f" The engines are {', '.join(ENGINES)}."
         raise InspectorError(f"There is no engine named {engine}.{hint}")
@@ -89,12 +89,13 @@ def _split_engine(written: str) -> tuple[str | None, str | None, str]:
         raise InspectorError(f"{engine} has no releases to choose from. Remove the ==VERSION.")
     # The version reaches an installer, so nothing but a release number may pass.
     if version is not None and not _VERSION.fullmatch(version):
-        raise InspectorError(f"{version!r} is not a release number. Write it like {engine}==1.2.3:SOURCE.")
+        raise InspectorError(f"{version[:40]!r} is not a release number. Write it like {engine}==1.2.3:SOURCE.")
     return engine, version, written[prefix.end() :].lstrip()
 
 
 def _parse_options(written: str, position: int) -> Options:
     options: list[tuple[str, Value]] = []
+    keys: set[str] = set()
     while position < len(written):
         option = _OPTION.match(written, position)
         if not option:
@@ -103,11 +104,12 @@ def _parse_options(written: str, position: int) -> Options:
                 'Write ,KEY=VALUE and put a value that holds a comma in "double quotes".'
             )
         key, value = option[1], _typed(option[2])
-        if key != "special" and key in dict(options):
+        if key != "special" and key in keys:
             raise InspectorError(f"The option {key} is given twice. Keep one.")
         if key in ("add_special", "parse_special", "add_bos", "add_eos", "trust_remote_code") and value not in (0, 1):
             raise InspectorError(f"{key} is {value!r}. Write {key}=true or {key}=false.")
         options.append((key, value))
+        keys.add(key)
         position = option.end()
     return tuple(options)
 

@@ -3,22 +3,34 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, FailFast, TypeAdapter
 
 from inspector.analysis.audit import Request
 from inspector.model.baseline import Recording, inflate
 from inspector.model.errors import InspectorError
 from inspector.model.text import check_text
 from inspector.reports.json_report import read_document
-from inspector.reports.saved import reading
+from inspector.reports.saved import Number, reading
 
 _REMEDY = "Record one with tokinspect audit --format json -o FILE."
 
 
 class _Audit(BaseModel):
     baseline: str | None = None
+
+
+class _Recording(BaseModel):
+    """Each list stops at its first fault, or a small file could make millions of error messages."""
+
+    add_special: bool
+    parse_special: bool
+    texts: Annotated[list[str], FailFast()]
+    ids: Annotated[list[Annotated[list[Number], FailFast()]], FailFast()]
+
+
+_RECORDINGS = TypeAdapter(Annotated[list[_Recording], FailFast()])
 
 
 def request_of(
@@ -37,7 +49,7 @@ def request_of(
 def read_baseline(file: BinaryIO) -> list[Recording]:
     with reading("baseline", _REMEDY):
         packed = _Audit.model_validate_json(read_document(file)).baseline
-        recordings = TypeAdapter(list[Recording]).validate_json(inflate(packed)) if packed else []
+        recordings = [Recording(**vars(each)) for each in _RECORDINGS.validate_json(inflate(packed))] if packed else []
         for each in recordings:
             check_text("".join(each.texts))
             if len(each.texts) != len(each.ids):

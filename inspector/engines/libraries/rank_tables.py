@@ -8,8 +8,11 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspector.model.errors import InspectorError
+from inspector.model.errors import InspectorError, summary
 from inspector.model.notation import from_byte_level
+
+MAX_TEKKEN_SPECIAL = 100_000
+_IDS = range(2**32 - 1)  # what tiktoken can hold
 
 
 @dataclass
@@ -65,45 +68,68 @@ _TEKKEN_SPECIAL = (
 
 def read_rank_file(path: Path) -> RankTable:
     ranks = {}
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            token, rank = line.split()
-            ranks[base64.b64decode(token, validate=True)] = int(rank)
-        except ValueError:
-            raise InspectorError(
-                f"Line {number} of {path.name} is not a base64 token and a rank. Fetch the file again."
-            ) from None
-    if len(set(ranks.values())) < len(ranks):
-        raise InspectorError(f"{path.name} gives one rank to two tokens, as a cut-off file can. Fetch it again.")
-    return RankTable(ranks)
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.isspace():
+                continue
+            try:
+                token, rank = line.split(maxsplit=1)
+                ranks[base64.b64decode(token, validate=True)] = int(rank)
+            except ValueError:
+                raise InspectorError(
+                    f"Line {number} of {path.name} is not a base64 token and a rank. Fetch the file again."
+                ) from None
+    return _checked(RankTable(ranks), path)
 
 
 def read_tekken(path: Path) -> RankTable:
     """Special ids come first, and the config cuts the listed tokens short."""
-    saved = json.loads(path.read_bytes())
-    config = saved["config"]
-    reserved = config["default_num_special_tokens"]
-    tokens = saved["vocab"][: config["default_vocab_size"] - reserved]
-    listed = {token["rank"]: token["token_str"] for token in saved.get("special_tokens") or ()}
-    names = listed or dict(enumerate(_TEKKEN_SPECIAL.split()))
-    return RankTable(
-        {base64.b64decode(token["token_bytes"]): token["rank"] + reserved for token in tokens},
-        config["pattern"],
-        {names.get(token_id, f"<SPECIAL_{token_id}>"): token_id for token_id in range(reserved)},
-    )
+    try:
+        saved = json.loads(path.read_bytes())
+        config = saved["config"]
+        reserved, size = config["default_num_special_tokens"], config["default_vocab_size"]
+        if not 0 <= reserved <= min(size, MAX_TEKKEN_SPECIAL):
+            raise ValueError(f"it claims {reserved:,} special tokens")
+        tokens = saved["vocab"][: size - reserved]
+        listed = {token["rank"]: token["token_str"] for token in saved.get("special_tokens") or ()}
+        names = listed or dict(enumerate(_TEKKEN_SPECIAL.split()))
+        if not all(isinstance(each, str) for each in (config["pattern"], *names.values())):
+            raise ValueError("its pattern or a special token is not text")
+        table = RankTable(
+            {base64.b64decode(token["token_bytes"]): token["rank"] + reserved for token in tokens},
+            config["pattern"],
+            {names.get(token_id, f"<SPECIAL_{token_id}>"): token_id for token_id in range(reserved)},
+        )
+    except (ValueError, TypeError, LookupError) as error:
+        raise InspectorError(f"{path.name} is not a whole tekken.json ({summary(error)}). Fetch it again.") from None
+    return _checked(table, path)
+
+
+def _checked(table: RankTable, path: Path) -> RankTable:
+    """tiktoken panics on some of these, and never returns from an empty special token."""
+    ids = [*table.ranks.values(), *table.special.values()]
+    if not all(isinstance(each, int) and each in _IDS for each in ids):
+        raise InspectorError(f"{path.name} has a rank that is not from 0 to {_IDS[-1]:,}. Fetch it again.")
+    if len(set(ids)) < len(ids):
+        raise InspectorError(f"{path.name} gives one rank to two tokens, as a cut-off file can. Fetch it again.")
+    if not table.ranks or "" in table.special:
+        raise InspectorError(f"{path.name} has no tokens, or an empty special one. Fetch it again.")
+    return table
 
 
 def read_vocab_and_merges(vocab_path: Path) -> RankTable:
     """An id doubles as a merge's priority in a rank table, so the pair fits only if the two orders agree."""
     vocab: dict[str, int] = json.loads(vocab_path.read_bytes())
-    lines = vocab_path.with_name("merges.txt").read_text("utf-8-sig").splitlines()
-    merged = ["".join(line.split()) for line in lines if line.strip() and not line.startswith("#version")]
+    with vocab_path.with_name("merges.txt").open(encoding="utf-8-sig", errors="replace") as lines:
+        merged = dict.fromkeys(
+            "".join(each.split()) for each in lines if each.strip() and not each.startswith("#version")
+        )
     remedy = "Load it with tokenizers: or transformers: instead."
     if missing := next((piece for piece in merged if piece not in vocab), None):
-        raise InspectorError(f"merges.txt makes {missing!r}, which vocab.json lacks. Give two files of one tokenizer.")
-    ids = [vocab[piece] for piece in dict.fromkeys(merged)]
+        raise InspectorError(
+            f"merges.txt makes {missing[:40]!r}, which vocab.json lacks. Give two files of one tokenizer."
+        )
+    ids = [vocab[piece] for piece in merged]
     if ids != sorted(ids):
         raise InspectorError(f"The ids in vocab.json don't follow merge order, so tiktoken can't hold them. {remedy}")
     single_bytes = [piece for piece in vocab if len(piece) == len(from_byte_level(piece)) == 1]
@@ -113,4 +139,5 @@ def read_vocab_and_merges(vocab_path: Path) -> RankTable:
     special = {piece: token_id for piece, token_id in vocab.items() if piece not in mergeable}
     if any(piece.startswith("Ġ") for piece in special):
         raise InspectorError("merges.txt stops short of the words in vocab.json. Fetch it again.")
-    return RankTable({from_byte_level(piece): vocab[piece] for piece in mergeable}, special=special)
+    ranks = {from_byte_level(piece): vocab[piece] for piece in mergeable}
+    return _checked(RankTable(ranks, special=special), vocab_path)

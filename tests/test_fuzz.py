@@ -1,0 +1,184 @@
+"""Each parser of ours gives a result or a clear error, whatever it is fed."""
+
+import base64
+import io
+import json
+import zlib
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import get_args
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import inspector
+from inspector.analysis.audit.baseline import changes
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.explanation import explain
+from inspector.analysis.lane import Lane
+from inspector.analysis.stages import stages
+from inspector.engines.gguf_metadata import read_metadata, without_tensors
+from inspector.engines.libraries import Plan, load
+from inspector.engines.trust import Access
+from inspector.model.hub_source import parse_hub_source
+from inspector.model.pasted_ids import parse_ids
+from inspector.model.spec import parse_spec, without_secrets
+from inspector.reports import Format
+from inspector.reports.baseline import read_baseline
+from inspector.reports.drawing import drawing_data
+from inspector.reports.export import export
+from inspector.reports.json_report import read_report
+from inspector.reports.link import read_link, write_link
+from inspector.reports.script import write_script
+from tests.mutations import damaged, restructured
+from tests.support import PAIR
+
+SPECS = [
+    'tiktoken==0.9.0:./a.model,pattern="a,""b",special=<x>:7,add_special=true',
+    "https://huggingface.co/owner/repo/blob/v1/a%20b/tokenizer.json?download=true",
+    "owner/repo/sub@main,class=Fast,name=x",
+    "server:http://user:word@localhost:8080/?key=1,model=m",
+    "port.py:tokenizer",
+    "ids:[1, 2]",
+]
+PASTES = ["tensor([[15496,   995]], device='cuda:0')", "{'input_ids': [1, 2], 'mask': [1, 1]}", "[np.int64(5)]", "1 -2"]
+SYNTAX = [*',"=:@/[]()\n\0 -', "==", "...", "\ud800", "²", "٣", "9" * 5_000, "true"]
+LENGTHS = [number.to_bytes(8, "little") for number in (0, 1, 8, 9, 2**31, 2**40, 2**64 - 1)]
+
+
+@contextmanager
+def works_or_says_why():
+    try:
+        yield
+    except inspector.InspectorError as error:
+        assert str(error).endswith((".", "?")) and len(str(error).encode()) < 1_000
+
+
+def packed(data):
+    return base64.urlsafe_b64encode(zlib.compress(data)).decode()
+
+
+def mutated(sample):
+    """Mostly in its structure, since damaged bytes seldom get past the JSON parser."""
+    return st.sampled_from([*[restructured(sample)] * 4, damaged(json.dumps(sample).encode())]).flatmap(lambda way: way)
+
+
+@pytest.fixture(scope="module")
+def sent(files):
+    """A report whose reader can run one side, and must draw two from the recording."""
+    sides = [PAIR[0], files / "tokenizer.json", f"sentencepiece:{files}/spm,add_bos=true"]
+    return inspector.compare(sides, "é:\n\n1<|endoftext|>", add_special=True)
+
+
+def use_in_every_way(case):
+    comparison = Comparison(case.specs, Access(trusted=False, shared=True), case)
+    report = explain(comparison.lanes, comparison.report(case.text, case.settings), case)
+    for divergence in report.divergences[:2]:
+        stages(comparison.lanes, report, *divergence.span)
+    json.dumps(drawing_data(report), allow_nan=False)
+    for form in get_args(Format):
+        export(report, form).encode()
+    compile(write_script(report), "repro.py", "exec")
+    assert read_link(write_link(report, case.view)).text == case.text
+
+
+@pytest.fixture(autouse=True)
+def no_hub(monkeypatch):
+    """A damaged spec may read as a Hub id."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+
+@settings(max_examples=500)
+@given(st.sampled_from(SPECS).flatmap(lambda spec: damaged(spec, SYNTAX)))
+def test_a_spec(written):
+    without_secrets(written)
+    with works_or_says_why():
+        spec = parse_spec(written)
+        parse_hub_source(spec.source)
+        named = replace(spec, engine=spec.engine or "transformers")
+        assert parse_spec(str(named)) == named
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(PASTES).flatmap(lambda paste: damaged(paste, SYNTAX)))
+def test_pasted_ids(pasted):
+    with works_or_says_why():
+        ids = parse_ids(pasted)
+        assert parse_ids(str(ids)) == ids and all(abs(each) < 2**63 for each in ids)
+
+
+@given(st.data())
+def test_a_links_address(sent, data):
+    by_hand = f"http://x/?t={PAIR[0]}&t=ids:1+2&text=%C3%A9&add_special=true&split_at=1"
+    link = data.draw(damaged(by_hand, SYNTAX) | damaged(sent.link(), SYNTAX))
+    with works_or_says_why():
+        if case := read_link(link):
+            use_in_every_way(case)
+
+
+@given(st.data())
+def test_a_links_contents(sent, data):
+    saved = json.loads(zlib.decompress(base64.urlsafe_b64decode(sent.link().partition("#v1.")[2] + "==")))
+    link = f"http://x/#v1.{packed(data.draw(mutated(saved)))}"
+    with works_or_says_why():
+        use_in_every_way(read_link(link))
+
+
+@given(st.data())
+def test_a_json_report(sent, data):
+    document = data.draw(mutated(json.loads(sent.export("json"))))
+    with works_or_says_why():
+        use_in_every_way(read_report(io.BytesIO(document)))
+
+
+@given(mutated([{"add_special": False, "parse_special": True, "texts": ["\n\n", "é"], "ids": [[306], [128, 103]]}]))
+def test_a_baseline(recordings):
+    document = json.dumps({"format": 1, "baseline": packed(recordings)}).encode()
+    with works_or_says_why():
+        for finding, _ in changes(Lane(PAIR[1], Access()), read_baseline(io.BytesIO(document)), related=False):
+            assert finding.kind == "baseline"
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_gguf_metadata(gguf_model, data):
+    whole = gguf_model.read_bytes()
+    file = io.BytesIO(data.draw(damaged(whole[:600], LENGTHS)) + whole[600:])
+    with works_or_says_why():
+        metadata = without_tensors(read_metadata(file))
+        assert without_tensors(read_metadata(io.BytesIO(metadata))) == metadata
+
+
+def run_tiktoken(path, *options):
+    """In this process, where an error that isn't ours can't pass for a message."""
+    with works_or_says_why():
+        engine = load(Plan("tiktoken", str(path), None, options))
+        assert engine.info().vocabulary_size > 0
+
+
+@given(st.data())
+def test_a_rank_file(files, tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.model"
+    fragments = [b"-", b"\n", b" ", b"=", b"\xff", b"9" * 12, b"9" * 5_000, b"\nIQ== 7\n"]
+    path.write_bytes(data.draw(damaged((files / "ranks.model").read_bytes()[:200], fragments)))
+    run_tiktoken(path, ("preset", "gpt2"))
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_a_tekken_file(files, tmp_path_factory, data):
+    path, saved = tmp_path_factory.getbasetemp() / "fuzzed.json", json.loads((files / "tekken.json").read_text())
+    saved |= {"vocab": saved["vocab"][:5], "special_tokens": [{"rank": 0, "token_str": "<s>"}]}
+    path.write_bytes(data.draw(mutated(saved)))
+    run_tiktoken(path)
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_a_vocabulary_with_its_merges(files, tmp_path_factory, data):
+    folder = tmp_path_factory.mktemp("pair")
+    vocab, merges = ((files / name).read_bytes() for name in ("vocab.json", "merges.txt"))
+    (folder / "vocab.json").write_bytes(data.draw(st.just(vocab) | restructured(json.loads(vocab))))
+    (folder / "merges.txt").write_bytes(data.draw(st.just(merges) | damaged(merges)))
+    run_tiktoken(folder / "vocab.json")
