@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from pydantic import BaseModel, FailFast, TypeAdapter
+from pydantic_core import from_json
 
 from inspector.analysis.audit import Request
 from inspector.model.baseline import Recording, inflate
 from inspector.model.errors import InspectorError
 from inspector.model.text import check_text
+from inspector.reports.first_fault import StopsAtFirstFault
 from inspector.reports.json_report import read_document
 from inspector.reports.saved import Number, reading
 
@@ -21,13 +23,11 @@ class _Audit(BaseModel):
     baseline: str | None = None
 
 
-class _Recording(BaseModel):
-    """Each list stops at its first fault, or a small file could make millions of error messages."""
-
+class _Recording(StopsAtFirstFault):
     add_special: bool
     parse_special: bool
-    texts: Annotated[list[str], FailFast()]
-    ids: Annotated[list[Annotated[list[Number], FailFast()]], FailFast()]
+    texts: list[str]
+    ids: list[list[Number]]
 
 
 _RECORDINGS = TypeAdapter(Annotated[list[_Recording], FailFast()])
@@ -49,7 +49,8 @@ def request_of(
 def read_baseline(file: BinaryIO) -> list[Recording]:
     with reading("baseline", _REMEDY):
         packed = _Audit.model_validate_json(read_document(file)).baseline
-        recordings = [Recording(**vars(each)) for each in _RECORDINGS.validate_json(inflate(packed))] if packed else []
+        saved = _RECORDINGS.validate_python(from_json(inflate(packed))) if packed else []
+        recordings = [Recording(**vars(each)) for each in saved]
         for each in recordings:
             check_text("".join(each.texts))
             if len(each.texts) != len(each.ids):
