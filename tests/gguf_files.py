@@ -27,7 +27,7 @@ def _finish(writer, path):
     return path
 
 
-def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0):
+def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, template=None):
     """A llama model with the byte-level vocabulary of a tokenizer.json. Ballast replaces its weights with a hole."""
     writer, vocab = _writer(path, "llama"), saved["model"]["vocab"]
     special = {token["content"] for token in saved["added_tokens"]}
@@ -41,6 +41,8 @@ def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0):
     writer.add_bos_token_id(vocab["<|endoftext|>"])
     writer.add_eos_token_id(vocab["<|endoftext|>"])
     writer.add_add_bos_token(True)
+    if template:
+        writer.add_chat_template(template)
     if shards > 1:
         writer.add_uint16("split.no", 0)
         writer.add_uint16("split.count", shards)

@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from inspector.cli.audit import audit
+from inspector.cli.chat import chat
 from inspector.cli.compare import compare
 from inspector.cli.replay import replay
 from inspector.cli.scan import scan
@@ -14,7 +15,7 @@ from inspector.cli.serve import serve
 from inspector.model.errors import InspectorError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, compare, audit, scan, replay):
+for command in (serve, compare, audit, scan, chat, replay):
     app.command()(command)
 
 

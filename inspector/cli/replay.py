@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from inspector.cli.chat import await_chat
 from inspector.cli.options import FormatOption, Output
 from inspector.model.errors import InspectorError
 
@@ -35,4 +36,6 @@ def replay(
     if not case or not case.specs:
         raise InspectorError("It names no tokenizers. Copy the whole link, with the part after # or ?.")
     comparison = Comparison(case.specs, Access(trusted=trust), case)
+    if case.chat:
+        finish(await_chat(comparison.lanes, case.chat, case.settings, case), form, output)
     finish(await_report(comparison, case.text, case.settings), form, output)

@@ -1,12 +1,19 @@
 """A conversation, read from the JSON forms in which people keep one. Chats cross the pipe to a worker."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_TEXT_CHARACTERS
 
 Message = dict[str, Any]
+
+MAX_MESSAGES = 10_000
+MAX_NESTING = 50
+MAX_TEMPLATE_CHARACTERS = 200_000
+MAX_TEMPLATE_BYTES_IN_USE = 512 << 20  # of memory, while it renders
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
@@ -18,6 +25,38 @@ class Chat:
     tools: list[Any] | None = None
     add_generation_prompt: bool = False
     template: str | None = None  # in place of each side's own
+    variables: dict[str, Any] = field(default_factory=dict)  # for the template, such as enable_thinking
+
+    @property
+    def body(self) -> dict[str, Any]:
+        """As a request, which `read_chat` reads back. The template is no part of that."""
+        optional = {"tools": self.tools, "chat_template_kwargs": self.variables}
+        given = {key: value for key, value in optional.items() if value}
+        return {"messages": self.messages, **given, "add_generation_prompt": self.add_generation_prompt}
+
+
+@dataclass
+class Rendering:
+    """What a side makes of a chat."""
+
+    text: str
+    adds_markers: bool = False  # its library encodes that text with special tokens added
+    encoding: Encoding | None = None  # where the chat's ids are not simply those of the text
+    # The assistant mask: a 0 or 1 for each token where the library gives it, else the spans of characters.
+    mask: list[int] | None = None
+    generated: list[tuple[int, int]] | None = None
+    lacking: list[str] = field(default_factory=list)  # variables, such as bos_token, that this side can't fill
+    notes: list[str] = field(default_factory=list)
+    probes: list[str | None] = field(default_factory=list)  # the texts of other chats; None where that raised
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A message's own text among a side's tokens."""
+
+    message: int
+    role: str
+    tokens: tuple[int, int]  # the first, and one past the last
 
 
 def read_chat(value: object) -> Chat:
@@ -34,8 +73,10 @@ def read_chat(value: object) -> Chat:
         raise InspectorError(f"There is no list of messages. Write one like {_EXAMPLE}.")
     if not isinstance(tools, list | None):
         raise InspectorError("The tools are not a list. Put them in [brackets].")
+    if not isinstance(variables := body.get("chat_template_kwargs") or {}, dict):
+        raise InspectorError('chat_template_kwargs is not an object. Write it like {"enable_thinking": false}.')
     checked = [_message(message, number) for number, message in enumerate(messages, 1)]
-    return Chat(checked, tools or None, body.get("add_generation_prompt") is True)
+    return Chat(checked, tools or None, body.get("add_generation_prompt") is True, variables=variables)
 
 
 def _parsed(value: object, name: str) -> object:
@@ -45,7 +86,8 @@ def _parsed(value: object, name: str) -> object:
         return json.loads(value)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InspectorError(f"The {name} are not valid JSON at {place} ({error.msg}). Mend that place.") from None
+        remedy = "Give one chat, with its messages in [brackets]." if error.msg == "Extra data" else "Mend that place."
+        raise InspectorError(f"The {name} are not valid JSON at {place} ({error.msg}). {remedy}") from None
     except (RecursionError, ValueError):
         raise InspectorError(f"The {name} nest too deeply, or hold too long a number. Simplify them.") from None
 
@@ -58,3 +100,39 @@ def _message(message: object, number: int) -> Message:
     if not isinstance(message.get("content"), str | list) and not message.get("tool_calls"):
         raise InspectorError(f"Message {number} has no content. Give it a text, a list of parts, or tool_calls.")
     return message
+
+
+def read_chat_text(text: str) -> Chat:
+    """One chat to inspect, which must also fit in links and reports."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InspectorError(f"The messages are over {MAX_TEXT_CHARACTERS:,} characters. Inspect fewer at once.")
+    if not text.strip():
+        raise InspectorError(f"There are no messages. Write a list like {_EXAMPLE}.")
+    chat = read_chat(text.removeprefix("\ufeff"))
+    if len(chat.messages) > MAX_MESSAGES:
+        raise InspectorError(f"There are over {MAX_MESSAGES:,} messages. Inspect fewer at once.")
+    if _depth(chat.body) > MAX_NESTING:
+        raise InspectorError(f"The messages nest over {MAX_NESTING} deep. Simplify them.")
+    try:
+        json.dumps(chat.body, ensure_ascii=False, allow_nan=False).encode()
+    except UnicodeEncodeError as error:
+        escape = json.dumps(error.object[error.start])[1:-1]
+        raise InspectorError(f"The messages hold {escape}, half of a character. Remove it or complete it.") from None
+    except ValueError:
+        raise InspectorError("The messages hold NaN or an infinite number, which JSON lacks. Remove it.") from None
+    return chat
+
+
+def with_template(chat: Chat, template: str | None) -> Chat:
+    """A blank template is none."""
+    if template and len(template) > MAX_TEMPLATE_CHARACTERS:
+        raise InspectorError(f"The template is over {MAX_TEMPLATE_CHARACTERS:,} characters. Give the Jinja text alone.")
+    return replace(chat, template=template if template and template.strip() else None)
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [part for each in level for part in (each.values() if isinstance(each, dict) else each)]
+    return depth

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from inspector.model.chat import Chat, Turn
 from inspector.model.encoding import SpecialToken
 from inspector.model.findings import Finding, NotRun
 from inspector.model.tokens import Divergences, Tokens
@@ -61,6 +62,9 @@ class Side:
     recorded: bool = False
     decoded: str | None = None
     text: str | None = None  # in a chat, what this side's template rendered
+    chat_notes: list[str] = field(default_factory=list, repr=False)  # those of its notes that concern the chat
+    turns: list[Turn] = field(default_factory=list, repr=False)
+    assistant_mask: list[int] | None = field(default=None, repr=False)
     tokens: Tokens = field(default_factory=Tokens.none)
 
     @property
@@ -150,3 +154,4 @@ class Case:
     view: View = View()
     seen: list[Side] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # the sender's
+    chat: Chat | None = None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from inspector.model.chat_report import ChatReport, Version
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_DRAWN_TOKENS
 from inspector.model.report import Report, Side
@@ -23,11 +24,18 @@ VIEWER = files("inspector.reports") / "viewer"
 # Unicode gives controls no names, only aliases.
 _CONTROLS = {"\0": "NULL", "\t": "CHARACTER TABULATION", "\n": "LINE FEED", "\r": "CARRIAGE RETURN", "\x1b": "ESCAPE"}
 _NAMELESS = {"Cc": "control character", "Co": "private use"}
+_LONGEST_PART = 600  # characters of a rendered text, between two changes
+_LONGEST_WHOLE = 20_000
+_MOST_CHANGES = 200
 
 
-def bundle(suffix: str, *folders: Traversable) -> str:
-    """The folders' files as one, so that there is no build step. Modules lose their imports and share one scope."""
-    found = [each for folder in folders for each in sorted(folder.iterdir(), key=lambda each: each.name)]
+def bundle(suffix: str, *places: Traversable) -> str:
+    """Files and folders as one, so that there is no build step. Modules lose their imports and share one scope."""
+    found = [
+        each
+        for place in places
+        for each in (sorted(place.iterdir(), key=lambda each: each.name) if place.is_dir() else [place])
+    ]
     source = "\n".join(each.read_text("utf-8") for each in found if each.name.endswith(suffix))
     return re.sub(r"^import [^;]*;\n|^export (?!default)", "", source, flags=re.M)
 
@@ -46,7 +54,11 @@ def drawing_data(report: Report) -> dict[str, Any]:
         "agree": report.agree,
         "replay": report.replay and asdict(report.replay),
         "sides": [card_data(side) for side in report.sides],
-        "tokens": {side: _columns(report.sides[side].tokens, ranges) for side, ranges in found.token_ranges.items()},
+        "tokens": {
+            side: _columns(report.sides[side].tokens, ranges) | _marks(report.sides[side])
+            for side, ranges in found.token_ranges.items()
+        },
+        "versions": list(map(_version, report.versions)) if isinstance(report, ChatReport) else [],
         "boundaries": packed(found.boundaries),
         "divergences": {name: packed(getattr(found, name)) for name in ("starts", "ends", "members", "mismatched")},
         "names": {each: _name(each) for each in {*report.text, *pieces.decode(errors="ignore")}},
@@ -70,6 +82,31 @@ def _columns(tokens: Tokens, ranges: Column) -> dict[str, Any]:
         "reported": None if tokens.reported is None else packed(tokens.reported),
         "ranges": packed(ranges),
     }
+
+
+def _marks(side: Side) -> dict[str, Any]:
+    return {
+        "turns": [(turn.role[:40], *turn.tokens) for turn in side.turns],
+        "mask": side.assistant_mask and packed(side.assistant_mask, "u1"),
+    }
+
+
+def _version(version: Version) -> dict[str, Any]:
+    """A rendered text in parts, with the middle of each long one left out."""
+    data, at = version.text.encode(), 0
+    parts: list[tuple[str, bool]] = []
+    for start, end in version.changes[:_MOST_CHANGES]:
+        if end >= at:
+            parts += [(data[at:start].decode(), False), (data[max(start, at) : end].decode(), True)]
+            at = end
+    parts.append((data[at:].decode(), False))
+    most = _LONGEST_PART if version.changes else _LONGEST_WHOLE
+    return {"sides": version.sides, "parts": [(_abridged(text, most), is_changed) for text, is_changed in parts]}
+
+
+def _abridged(text: str, most: int) -> str:
+    left_out = len(text) - most
+    return text if left_out < 40 else f"{text[: most // 2]} … {left_out:,} characters … {text[-most // 2 :]}"
 
 
 def packed(column: ArrayLike, kind: str = "<i4") -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Annotated, BinaryIO, NotRequired
+from typing import Annotated, Any, BinaryIO, NotRequired
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -17,7 +17,18 @@ from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.report import REPORT_FORMAT, Case, Report, Settings, Side
 from inspector.model.text import check_text, literal, visible
 from inspector.model.tokens import FAULTS, Fault, Tokens
-from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading, sound_findings
+from inspector.reports.saved import (
+    ChatMarks,
+    Hex,
+    Number,
+    SideFacts,
+    check_format,
+    facts_of,
+    marks_of,
+    reading,
+    saved_chat,
+    sound_findings,
+)
 
 
 def write_json(report: Report) -> str:
@@ -61,7 +72,7 @@ def _object(fields: dict[str, str], depth: int) -> str:
 def _side(side: Side) -> str:
     fields = {key: _json(value) for key, value in facts_of(side).items()}
     fields |= {"ids": json.dumps(side.ids), "decoded": _json(side.decoded)}
-    fields |= {} if side.text is None else {"text": literal(side.text)}
+    fields |= {key: _json(value) for key, value in marks_of(side).items()}
     fields["tokens"] = _block("[]", _tokens(side.tokens), 3)
     fields["special_tokens"] = _block("[]", (_json(asdict(token)) for token in side.special_tokens), 3)
     return _object(fields, 2)
@@ -95,7 +106,7 @@ class _Token(TypedDict):
     fault: NotRequired[Fault | None]
 
 
-class _Side(SideFacts):
+class _Side(SideFacts, ChatMarks):
     ids: list[Number] | None
     decoded: str | None = None
     tokens: list[_Token] | None = None
@@ -111,6 +122,7 @@ class _Report(BaseModel):
     settings: Settings = Settings()
     sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]
     findings: list[Finding] = []
+    chat: dict[str, Any] | None = None
 
 
 def read_document(file: BinaryIO) -> str:
@@ -130,11 +142,12 @@ def read_report(file: BinaryIO) -> Case:
         check_text(saved.text)
         size = len(saved.text.encode())
         seen = [
-            side.side(_columns(side), size, decoded=side.decoded, special_tokens=side.special_tokens)
+            side.marked(side.side(_columns(side), size, decoded=side.decoded, special_tokens=side.special_tokens))
             for side in saved.sides
         ]
         findings = sound_findings(saved.findings, len(seen), size)
-    return Case(saved.text, [side.spec for side in seen], saved.settings, seen=seen, findings=findings)
+        chat = saved_chat(saved.chat)
+    return Case(saved.text, [side.spec for side in seen], saved.settings, seen=seen, findings=findings, chat=chat)
 
 
 def _columns(side: _Side) -> Tokens | None:

@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from inspector.model.baseline import inflate
+from inspector.model.chat_report import ChatReport
 from inspector.model.errors import InspectorError
 from inspector.model.findings import Finding
 from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_UNPACKED_LINK_BYTES
@@ -21,7 +22,18 @@ from inspector.model.notation import KINDS, Entry
 from inspector.model.report import Case, Report, Settings, Side, View
 from inspector.model.text import Column, check_text, to_characters
 from inspector.model.tokens import FAULTS, Tokens
-from inspector.reports.saved import Hex, Number, SideFacts, check_format, facts_of, reading, sound_findings
+from inspector.reports.saved import (
+    ChatMarks,
+    Hex,
+    Number,
+    SideFacts,
+    check_format,
+    facts_of,
+    marks_of,
+    reading,
+    saved_chat,
+    sound_findings,
+)
 
 LINK_FORMAT = 1
 LOCAL_ADDRESS = "http://localhost:8501/"
@@ -33,18 +45,22 @@ _REMEDY = "It may have been cut short: copy all of it, or ask for the JSON repor
 
 def write_link(report: Report, view: View | None = None, address: str = LOCAL_ADDRESS) -> str:
     """The case goes in the fragment, which a browser never sends, so the text stays out of server logs."""
-    case = {
+    case: dict[str, object] = {
         "text": report.text,
         "settings": asdict(report.settings),
         "view": asdict(view or View()),
-        "sides": [facts_of(side) | {"seen": _packed(side, report.text)} for side in report.sides],
+        "sides": [facts_of(side) | marks_of(side) | {"seen": _packed(side, report.text)} for side in report.sides],
         "findings": [asdict(replace(finding, link=None)) for finding in report.findings],
     }
+    is_chat = isinstance(report, ChatReport)
+    case |= report.additions() if is_chat else {}
     data = json.dumps(case, ensure_ascii=False, separators=(",", ":")).encode()
     if len(data) > MAX_UNPACKED_LINK_BYTES:
         raise InspectorError(_TOO_LARGE)
     base = (os.environ.get("TOKINSPECT_URL") or address).rstrip("/")
-    link = f"{base}/#v{LINK_FORMAT}.{base64.urlsafe_b64encode(zlib.compress(data)).decode().rstrip('=')}"
+    link = (
+        f"{base}/{'chat' * is_chat}#v{LINK_FORMAT}.{base64.urlsafe_b64encode(zlib.compress(data)).decode().rstrip('=')}"
+    )
     if len(link) > MAX_LINK_CHARACTERS:
         raise InspectorError(_TOO_LARGE)
     return link
@@ -88,7 +104,7 @@ class _Seen(BaseModel):
     decoded: str | bool | None  # true where it is the text
 
 
-class _Side(SideFacts):
+class _Side(SideFacts, ChatMarks):
     seen: _Seen | None
 
 
@@ -98,6 +114,7 @@ class _Link(BaseModel):
     view: View = View()
     sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]
     findings: list[Finding] = []
+    chat: dict[str, Any] | None = None
 
 
 def _sizes(ids: list[int], entries: dict[int, Entry]) -> Column:
@@ -151,6 +168,8 @@ def _read_fragment(fragment: str) -> Case:
         seen = []
         for side in saved.sides:
             decoded = side.seen and (saved.text if side.seen.decoded is True else side.seen.decoded)
-            seen.append(side.side(_unpacked(side.seen, data) if side.seen else None, len(data), decoded=decoded))
+            tokens = _unpacked(side.seen, data) if side.seen else None
+            seen.append(side.marked(side.side(tokens, len(data), decoded=decoded)))
         findings = sound_findings(saved.findings, len(seen), len(data))
-    return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen, findings)
+        chat = saved_chat(saved.chat)
+    return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen, findings, chat)

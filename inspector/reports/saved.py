@@ -1,17 +1,20 @@
 """What links and JSON reports share: the facts about a side, and the checks on reading someone else's."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
+from inspector.model.chat import Chat, Turn, read_chat_text, with_template
 from inspector.model.errors import InspectorError
 from inspector.model.findings import TITLES, Finding
 from inspector.model.limits import MAX_SIDES
 from inspector.model.report import Side, Status
+from inspector.model.text import check_text
 from inspector.model.tokens import Tokens
 
 Number = Annotated[int, Field(ge=-(1 << 63), lt=1 << 63)]
@@ -46,6 +49,39 @@ class SideFacts(BaseModel):
 
 def facts_of(side: Side) -> dict[str, Any]:
     return {name: getattr(side, name) for name in SideFacts.model_fields}
+
+
+class ChatMarks(BaseModel):
+    """What a chat adds to a side."""
+
+    text: str | None = None
+    turns: list[Turn] = []
+    assistant_mask: list[Annotated[int, Field(ge=0, le=1)]] | None = None
+
+    def marked(self, side: Side) -> Side:
+        if self.text is None or not side.has_tokens:
+            return side
+        check_text(self.text)
+        edges = [0, *(edge for turn in self.turns for edge in turn.tokens), len(side.tokens)]
+        is_sound = edges == sorted(edges) and all(0 <= turn.message < 1 << 31 for turn in self.turns)
+        if not is_sound or (self.assistant_mask is not None and len(self.assistant_mask) != len(side.tokens)):
+            raise ValueError("a side's turns or mask don't fit its tokens")
+        return replace(side, text=self.text, turns=self.turns, assistant_mask=self.assistant_mask)
+
+
+def marks_of(side: Side) -> dict[str, Any]:
+    marks = {"text": side.text, "turns": list(map(asdict, side.turns)), "assistant_mask": side.assistant_mask}
+    return {} if side.text is None else marks
+
+
+def saved_chat(body: dict[str, Any] | None) -> Chat | None:
+    if body is None:
+        return None
+    if not isinstance(template := body.get("chat_template"), str | None):
+        raise ValueError("its template is not text")
+    return with_template(
+        read_chat_text(json.dumps(body | {"chat_template": None}, ensure_ascii=False, separators=(",", ":"))), template
+    )
 
 
 def sound_findings(findings: list[Finding], sides: int, text_bytes: int) -> list[Finding]:

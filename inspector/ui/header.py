@@ -1,11 +1,13 @@
 """The title, with the menus that open files and export reports."""
 
 import io
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from inspector.model.report import Report
 from inspector.model.text import read_text
 from inspector.reports import Format
 from inspector.reports.export import export
@@ -27,13 +29,19 @@ def compare_header(workspace: Workspace, address: str) -> None:
             _text_file(workspace)
             _report_file(workspace)
         _upload_menu(workspace)
-        with st.popover("Export", icon=":material/download:"):
-            _exports(workspace, address)
+        export_menu(workspace.inquiry.explained_report, address)
 
 
-def sides_header(workspace: Workspace) -> None:
+def sides_header(workspace: Workspace, menus: Callable[[Workspace], None] | None) -> None:
     with _title_row():
         _upload_menu(workspace)
+        if menus:
+            menus(workspace)
+
+
+def report_menu(workspace: Workspace) -> None:
+    with st.popover("Open", icon=":material/folder_open:"):
+        _report_file(workspace)
 
 
 def _title_row() -> DeltaGenerator:
@@ -87,11 +95,12 @@ def _tokenizer_files(workspace: Workspace) -> None:
         st.form_submit_button("Add as a side", type="primary", on_click=add)
 
 
-def _exports(workspace: Workspace, address: str) -> None:
+def export_menu(report: Callable[[], Report], address: str) -> None:
     def build(form: Format) -> str:
         # On the click, since typing reruns the lanes but not this menu.
-        return export(workspace.inquiry.explained_report(), form, address)
+        return export(report(), form, address)
 
-    for form, label, suffix, mime in _EXPORTS:
-        name = f"tokenizer-report.{suffix}"
-        st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")
+    with st.popover("Export", icon=":material/download:"):
+        for form, label, suffix, mime in _EXPORTS:
+            name = f"tokenizer-report.{suffix}"
+            st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -27,10 +28,10 @@ def app_address() -> str:
     return re.sub(rf"(?<=[^/]/)({'|'.join(PAGES)})/?$", "", st.context.url or "")
 
 
-def sides_panel(*, switches: bool = False) -> Workspace:
+def sides_panel(*, switches: bool = False, menus: Callable[[Workspace], None] | None = None) -> Workspace:
     """The title, the cards and the picker. The page runs again whenever the sides, or the switches, change."""
     workspace = current_workspace()
-    sides_header(workspace)
+    sides_header(workspace, menus)
     st.session_state.page_built_on = None
     _sides(workspace, "switches" if switches else "sides")
     st.session_state.page_built_on = _state(workspace)

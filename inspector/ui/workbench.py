@@ -47,6 +47,9 @@ def _component() -> Callable[..., object]:
 
 @st.fragment(key="workbench")
 def workbench(workspace: Workspace) -> None:
+    if workspace.has_new_chat:
+        workspace.has_new_chat = False
+        st.switch_page("pages/chat.py")
     draw_component(workspace, "all")
 
 

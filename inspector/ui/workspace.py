@@ -12,6 +12,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
 from inspector.model.text import check_text, count
 from inspector.reports.link import read_link
+from inspector.ui.chat_draft import ChatDesk
 from inspector.ui.inquiry import Inquiry, Snapshot, Span
 from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
 from inspector.ui.uploads import Uploads
@@ -41,6 +42,8 @@ class Workspace:
         self.report: Report = self.comparison.report("", self.settings)
         self.inquiry = Inquiry(Snapshot((), self.report, None))
         self.undos: list[Undo] = []
+        self.chat = ChatDesk()
+        self.has_new_chat = False  # a link or report brought one, and the Chat page has yet to show it
         self._on_example = False
         self._edited = False
 
@@ -63,6 +66,9 @@ class Workspace:
                 self._on_example = True
 
     def open_case(self, case: Case) -> None:
+        if case.chat:  # Compare gets its text, but what the sender saw is of the chat
+            self.chat, self.has_new_chat = ChatDesk(case), True
+            case = Case(case.text, case.specs, case.settings)
         specs = case.specs or EXAMPLE.specs
         self.comparison = Comparison(specs, replace(self.access, trusted=False), case)
         self._show(case.text, case.settings)

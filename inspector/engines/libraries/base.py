@@ -2,19 +2,26 @@
 
 import inspect
 import operator
+import resource
 import zlib
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-from inspector.model.chat import Chat
+from inspector.model.chat import MAX_TEMPLATE_BYTES_IN_USE, Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
 from inspector.model.encoding import Encoding, Info, SpecialToken
 from inspector.model.errors import Crashed, InspectorError, did_you_mean, explain, summary
+from inspector.model.limits import MAX_TEXT_CHARACTERS
 from inspector.model.notation import Entry, Notation
 from inspector.model.spec import SIDE_OPTIONS, Options, Value
+
+_MARKER_ROLES = ("bos", "eos", "pad", "sep")
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Plan:
     source: str  # an absolute path, unless the engine knows it by name or address
     version: str | None = None
     options: Options = ()
+    tenant: str | None = None  # set for a worker that other visitors must not wait on
 
     def only(self, *known: str) -> dict[str, Value]:
         """The options, after refusing any but the known ones."""
@@ -48,6 +56,8 @@ class Engine(ABC):
     def __init__(self) -> None:
         self.notes: list[str] = []
         self.has_vocabulary = False  # known after info()
+        self._listed: dict[int, Entry] = {}  # its vocabulary; known after info()
+        self.markers: dict[str, str] = {}  # a template's bos_token and the like; known after info()
 
     @abstractmethod
     def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding: ...
@@ -75,7 +85,23 @@ class Engine(ABC):
 
     def render(self, chats: list[Chat]) -> list[str] | None:
         """Each chat as the model gets it, or None where there is no template."""
+        found = [self.rendering(chat) for chat in chats]
+        return [each.text for each in found if each] if all(found) else None
+
+    def own_template(self, chat: Chat) -> str | None:
         return None
+
+    def rendering(self, chat: Chat) -> Rendering | None:
+        source = chat.template or self.own_template(chat)
+        if not source or not find_spec("jinja2"):  # a pinned environment may lack it
+            return None
+        from inspector.engines.libraries.templates import render_template
+
+        return render_template(source, chat, self.markers)
+
+    def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
+        """Fill in the ids and the mask, where the library has its own way from a chat to them."""
+        return
 
     def id_of(self, entry: Entry) -> int | None:
         """The id that the library looks a piece up to. None where it has no such look-up."""
@@ -109,10 +135,14 @@ class Engine(ABC):
         fingerprint, special_tokens = array("I"), []
         for token_id in ids or ():
             if entry := self.entry(token_id):
+                self._listed[token_id] = entry
                 fingerprint.append(zlib.crc32(self.notation.positioned(entry)))
                 if entry.kind not in ("ordinary", "byte"):
                     special_tokens.append(SpecialToken(token_id, entry.piece, [entry.kind, *self.flags(token_id)]))
         self.has_vocabulary = ids is not None
+        self.markers |= {
+            f"{role}_token": token.piece for token in special_tokens for role in token.flags if role in _MARKER_ROLES
+        }
         if self.has_vocabulary and not fingerprint:
             raise InspectorError("The vocabulary is empty. Check that this is the tokenizer's own file.")
         return Info(
@@ -135,8 +165,7 @@ class Engine(ABC):
         return [list(self.encode(text, add_special, parse_special).ids) for text in texts]
 
     def definition(self) -> Definition:
-        entries = {each: entry for each in self.vocabulary() or () if (entry := self.entry(each))}
-        return Definition(entries, self.notation, self.model())
+        return Definition(self._listed, self.notation, self.model())
 
     def encode_each(self, texts: list[str], add_special: bool, parse_special: bool) -> list[bytes | Crashed]:
         """Each text's ids as packed 64-bit integers, or what it raised."""
@@ -147,6 +176,31 @@ class Engine(ABC):
 
     def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
         return _each(lambda some: self.render(some) or [None] * len(some), chats)
+
+    def run_chat(self, chat: Chat, probes: list[Chat]) -> Rendering | Crashed | None:
+        """A template's fault is returned and not raised, so that it doesn't cost a restart."""
+        try:
+            with _memory_capped(MAX_TEMPLATE_BYTES_IN_USE):
+                if not (rendering := self.rendering(chat)):
+                    return None
+                if len(rendering.text) > MAX_TEXT_CHARACTERS:
+                    return Crashed(f"Its template gave over {MAX_TEXT_CHARACTERS:,} characters.")
+                rendering.probes = list(map(self._probe, probes))
+            self.add_chat_ids(chat, rendering)
+            return rendering
+        except MemoryError:
+            return Crashed(f"Its template took over {MAX_TEMPLATE_BYTES_IN_USE >> 20} MB of memory, and was stopped.")
+        except InspectorError as error:
+            return Crashed(str(error))
+        except Exception as error:
+            line = f" at line {error.lineno}" if hasattr(error, "lineno") else ""
+            return Crashed(f"Its template raised{line}: {summary(error)}.")
+
+    def _probe(self, chat: Chat) -> str | None:
+        with suppress(Exception):
+            if (rendering := self.rendering(chat)) and len(rendering.text) <= 2 * MAX_TEXT_CHARACTERS:
+                return rendering.text
+        return None
 
     def misfiled(self, ids: list[int]) -> dict[int, int]:
         """The ids whose piece looks up to another id."""
@@ -182,6 +236,20 @@ def _each(work: Callable[[list[Any]], Sequence[Any]], items: list[Any]) -> list[
         if len(items) == 1:
             return [Crashed(explain(error, loading=False))]
         return [result for item in items for result in _each(work, [item])]
+
+
+@contextmanager
+def _memory_capped(room: int) -> Iterator[None]:
+    """Let this process grow by that many bytes and no more. Only Linux holds it to that."""
+    before, usage = resource.getrlimit(resource.RLIMIT_AS), Path("/proc/self/statm")
+    if usage.exists():
+        cap = int(usage.read_text().split()[0]) * resource.getpagesize() + room
+        if before[0] == resource.RLIM_INFINITY or cap < before[0]:
+            resource.setrlimit(resource.RLIMIT_AS, (cap, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
 
 
 def flat(offsets: Iterable[Sequence[int]]) -> Sequence[int]:

@@ -3,13 +3,14 @@
 import inspect
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
 from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
-from inspector.model.chat import Chat
+from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
@@ -136,6 +137,11 @@ class TransformersEngine(Engine):
         if not texts or self._overridden or not _is_stock(type(self._tokenizer).__call__):
             return super().encode_many(texts, add_special, parse_special)
         switches = self._switches(add_special, parse_special)
+        if len(texts) > 1 and self._backend and _only_calls_backend(self._tokenizer):
+            # One real call sets the backend up. Its batch without offsets is then a fifth quicker.
+            self._call("", **switches)
+            encodings = self._tokenizer.backend_tokenizer.encode_batch_fast(texts, add_special_tokens=add_special)
+            return [each.ids for each in encodings]
         return list(
             self._call(texts, **switches, return_attention_mask=False, return_token_type_ids=False)["input_ids"]
         )
@@ -170,19 +176,27 @@ class TransformersEngine(Engine):
     def normalize(self, text: str) -> str:
         return self._backend.normalize(text) if self._backend else text
 
-    def render(self, chats: list[Chat]) -> list[str] | None:
-        if not all(chat.template or self._tokenizer.chat_template for chat in chats):
+    def rendering(self, chat: Chat) -> Rendering | None:
+        if not (chat.template or getattr(self._tokenizer, "chat_template", None)):
             return None
-        return [
-            self._tokenizer.apply_chat_template(
-                chat.messages,
-                tools=chat.tools,
-                chat_template=chat.template,
-                add_generation_prompt=chat.add_generation_prompt,
-                tokenize=False,
-            )
-            for chat in chats
-        ]
+        return Rendering(self._apply_template(chat, tokenize=False))
+
+    def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
+        ids = as_ids(self._apply_template(chat, tokenize=True))
+        if ids != self.encode_many([rendering.text], False, True)[0]:
+            rendering.encoding = self.describe(Encoding(ids))
+        with suppress(Exception):  # slow tokenizers and old releases give no mask
+            masked = self._apply_template(chat, tokenize=True, return_dict=True, return_assistant_tokens_mask=True)
+            rendering.mask = list(masked["assistant_masks"]) if as_ids(masked) == ids else None
+
+    def _apply_template(self, chat: Chat, **switches: bool) -> Any:
+        apply = self._tokenizer.apply_chat_template
+        # The library takes a template's variables among its own keywords, which a chat must not set.
+        variables = {
+            key: each for key, each in chat.variables.items() if key not in inspect.signature(apply).parameters
+        }
+        given = {"tools": chat.tools, "chat_template": chat.template}
+        return apply(chat.messages, add_generation_prompt=chat.add_generation_prompt, **given, **switches, **variables)
 
     def id_of(self, entry: Entry) -> int | None:
         found: int | None = self._tokenizer.convert_tokens_to_ids(entry.piece)
@@ -222,6 +236,14 @@ class TransformersEngine(Engine):
 
     def cut(self, chunks: list[bytes]) -> list[list[int]] | None:
         return self._backend.cut(chunks) if self._backend else None
+
+
+def _only_calls_backend(tokenizer: Any) -> bool:
+    """Whether no model's class, nor a user's, has a hand in the way from a text to the backend and back."""
+    names = "__call__", "_call_one", "batch_encode_plus", "_batch_encode_plus", "_encode_plus", "_convert_encoding"
+    methods = [getattr(tokenizer, name) for name in names if hasattr(tokenizer, name)]
+    is_generic = all(str(each.__module__).startswith("transformers.tokenization_utils") for each in methods)
+    return is_generic and hasattr(tokenizer.backend_tokenizer, "encode_batch_fast")
 
 
 def _is_stock(method: Any) -> bool:

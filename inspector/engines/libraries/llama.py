@@ -13,6 +13,7 @@ from typing import Any
 from inspector.engines.gguf_metadata import Metadata, read_metadata, strings_of
 from inspector.engines.libraries.base import Engine, Plan, added_around, merge_ids
 from inspector.engines.libraries.llama_splits import PRE_TOKENIZERS, vocabulary_for
+from inspector.model.chat import Chat
 from inspector.model.definition import Algorithm, Model, Setup
 from inspector.model.encoding import Encoding, Info
 from inspector.model.errors import InspectorError
@@ -163,6 +164,11 @@ class LlamaEngine(Engine):
     def _file(self) -> Metadata:
         with self._path.open("rb") as file:
             return read_metadata(file)
+
+    def own_template(self, chat: Chat) -> str | None:
+        key = b"tokenizer.chat_template"
+        value = (chat.tools and self._file.get(key + b".tool_use")) or self._file.get(key)
+        return value[12:].decode() if value else None  # after its type and length
 
     def model(self) -> Model:
         if self._kind != "BPE":

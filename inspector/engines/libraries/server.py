@@ -7,12 +7,15 @@ from typing import Any
 import httpx
 
 from inspector.engines.libraries.base import Engine, Plan, added_around, as_ids
+from inspector.model.chat import Chat, Rendering
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
 from inspector.model.limits import SERVER_SECONDS
 from inspector.model.notation import Entry, Notation, plain_piece
 
 API_KEY_VARIABLE = "TOKINSPECT_API_KEY"
+_LEFT_OPEN = "The server leaves a final assistant message open, unless it is started with --no-prefill-assistant."
+_ADDRESS_REMEDY = "Give the base address of a llama.cpp or vLLM server."
 
 
 def load(plan: Plan) -> Engine:
@@ -54,10 +57,9 @@ class Connection:
             raise InspectorError(f"The server wants a valid API key. Set {API_KEY_VARIABLE} and start again.")
         if not isinstance(answer, dict):
             said = response.text.replace(self._key, "***") if self._key else response.text
-            raise InspectorError(
-                f"The server answered {path} with {response.status_code} {said[:200]!r}. "
-                "Give the base address of a llama.cpp or vLLM server."
-            )
+            is_chat = bool(body and "messages" in body)
+            remedy = "Check the messages against its template." if is_chat else _ADDRESS_REMEDY
+            raise InspectorError(f"The server answered {path} with {response.status_code} {said[:400]!r}. {remedy}")
         return answer
 
 
@@ -85,7 +87,22 @@ class LlamaServer(Server):
 
     def __init__(self, connection: Connection, model: str) -> None:
         super().__init__(connection, model)
-        self.version = str(connection.ask("/props").get("build_info", "")) or None
+        properties = connection.ask("/props")
+        self.version = str(properties.get("build_info", "")) or None
+        self.markers = {name: str(properties[name]) for name in ("bos_token", "eos_token") if name in properties}
+
+    def rendering(self, chat: Chat) -> Rendering | None:
+        if chat.template:  # it stays in our sandbox, and never goes to a server
+            return super().rendering(chat)
+        # The server leaves out a start marker that it will add as it encodes the prompt.
+        text = str(self._post("/apply-template", **chat.body)["prompt"])
+        last = chat.messages[-1]
+        is_open = last["role"] == "assistant" and isinstance(said := last.get("content"), str) and text.endswith(said)
+        return Rendering(text, adds_markers=True, notes=[_LEFT_OPEN] if is_open else [])
+
+    def render(self, chats: list[Chat]) -> list[str] | None:
+        """Its text alone is not what its model gets, so in a scan it takes another side's."""
+        return None
 
     def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         switches = {"add_special": add_special, "parse_special": parse_special}
@@ -113,7 +130,18 @@ class VllmServer(Server):
         return self._post("/tokenize", prompt=text, add_special_tokens=add_special, return_token_strs=True)
 
     def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
-        answer = self._ask(text, add_special)
+        return self._encoding(self._ask(text, add_special))
+
+    def rendering(self, chat: Chat) -> Rendering | None:
+        if chat.template:
+            return super().rendering(chat)
+        # It gives a chat's ids and not its text, so the text is what they decode to.
+        encoding = self._encoding(self._post("/tokenize", **chat.body, return_token_strs=True))
+        encoding.decoded = self.decode(list(encoding.ids))
+        is_plain = self._tokenize(encoding.decoded, False, True).ids == encoding.ids
+        return Rendering(encoding.decoded, encoding=None if is_plain else encoding)
+
+    def _encoding(self, answer: dict[str, Any]) -> Encoding:
         ids, pieces = as_ids(answer["tokens"]), answer.get("token_strs")
         if pieces is None:  # older releases
             return Encoding(ids)

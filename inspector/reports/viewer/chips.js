@@ -164,6 +164,7 @@ export function tokenChip(drawing, lane, token, label) {
   const divergence = lane.divergenceOf(index);
   const differs = divergence >= 0 && (divergences.members[divergence] >> side) & 1;
   if (differs) chip.dataset.divergence = String(divergence);
+  if (lane.mask?.[index]) chip.classList.add("masked");
   chip.classList.toggle("cut", Boolean(differs));
   const isWarm = differs && (divergences.mismatched[divergence] >> side) & 1;
   chip.classList.add(isWarm ? `warm${Math.abs(within) % 2}` : `cool${Math.abs(rank + within) % 3}`);

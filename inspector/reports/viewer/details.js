@@ -19,6 +19,20 @@ const MEANINGS = {
 };
 
 /**
+ * @param {Lane} lane
+ * @param {number} index
+ * @returns {[string, ...Child[]][]}
+ */
+function chatFacts(lane, index) {
+  if (!lane.turns.length) return [];
+  const [role, mask] = [lane.turnOf(index)?.[0], lane.mask ? String(lane.mask[index]) : "none given"];
+  return [
+    role === undefined ? ["Role", "none", remark("the template wrote it")] : ["Role", ...plainly(role)],
+    ["Assistant mask", mask],
+  ];
+}
+
+/**
  * @param {Drawing} drawing
  * @param {Lane} lane
  * @param {number} index
@@ -48,6 +62,7 @@ export function tokenDetails(drawing, lane, index) {
         ["Piece", el("bdi", {}, '"', ...plainly(token.piece), '"')],
         ["Bytes", hexBytes(token.bytes) || "none"],
         ["Kind", token.kind, meaning && remark(meaning)],
+        ...chatFacts(lane, index),
       ]),
     ),
     section(

@@ -60,6 +60,9 @@ export class Lane {
     this.reported = packed.reported === null ? null : unpackNumbers(packed.reported);
     this.ranges = unpackNumbers(packed.ranges);
     this.length = this.codes.length;
+    /** @type {[role: string, first: number, end: number][]} The tokens of each message of a chat. */
+    this.turns = packed.turns;
+    this.mask = packed.mask ? unpackBytes(packed.mask) : null;
   }
 
   /** @param {number} index */
@@ -87,6 +90,15 @@ export class Lane {
   divergenceOf(index) {
     const found = firstWhere(this.ranges.length / 2, (each) => this.ranges[2 * each + 1] > index);
     return this.ranges[2 * found] <= index ? found : -1;
+  }
+
+  /**
+   * The turn that a token lies in.
+   * @param {number} index
+   */
+  turnOf(index) {
+    const turn = this.turns.at(firstWhere(this.turns.length, (each) => this.turns[each][2] > index));
+    return turn && turn[1] <= index ? turn : null;
   }
 
   /**
@@ -123,6 +135,8 @@ export class Drawing {
     this.names = data.names;
     /** @type {Facts[]} */
     this.sides = data.sides;
+    /** @type {import("./chat-marks.js").Version[]} */
+    this.versions = data.versions;
     /** @type {Lane[]} */
     this.lanes = Object.entries(data.tokens).map(([side, packed]) => new Lane(Number(side), packed));
     this.boundaries = unpackNumbers(data.boundaries);

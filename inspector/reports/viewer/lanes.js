@@ -1,6 +1,7 @@
 // The aligned view. Only the rows in sight are in the document.
 
 import { BaseView } from "./base-view.js";
+import { roleLabel } from "./chat-marks.js";
 import { gapChip, labelOf, runNodes, runsOf, tokenChip } from "./chips.js";
 import { el, fill, firstWhere, grouped } from "./dom.js";
 import { gapLabel, Layout } from "./layout.js";
@@ -19,7 +20,8 @@ export class LanesView extends BaseView {
     this.promptEnd = drawing.promptEnd === null ? null : this.layout.xOf(drawing.promptEnd);
     this.gutter = port.clientWidth < 620 ? 76 : 150;
     this.edges = this.layout.rows(Math.max(port.clientWidth - this.gutter - 12, 120));
-    this.rowHeight = (drawing.lanes.length + 1) * LANE_HEIGHT + ROW_MARGIN;
+    this.spoken = this.layout.tracks.find((track) => track.lane.turns.length);
+    this.rowHeight = (drawing.lanes.length + (this.spoken ? 2 : 1)) * LANE_HEIGHT + ROW_MARGIN;
     /** @type {Map<number, HTMLElement>} */
     this.drawn = new Map();
     const height = (this.edges.length - 1) * this.rowHeight;
@@ -99,7 +101,19 @@ export class LanesView extends BaseView {
     const offset = this.layout.marks.offset[this.layout.markAt(left)];
     const source = [...this.sourceCells(left, right)].map((cell) => placed(...cell));
     const element = el("div", { class: "row", style: `top:${row * this.rowHeight}px;height:${this.rowHeight}px` });
-    fill(element, el("div", { class: "bands" }, ...frames), this.line([`byte ${grouped(offset)}`], source), ...lanes);
+    const roles =
+      this.spoken &&
+      this.line(
+        ["role"],
+        [...this.roleCells(this.spoken, left, right)].map((cell) => placed(...cell)),
+      );
+    fill(
+      element,
+      el("div", { class: "bands" }, ...frames),
+      roles,
+      this.line([`byte ${grouped(offset)}`], source),
+      ...lanes,
+    );
     if (this.promptEnd !== null && (this.promptEnd > left || !row) && this.promptEnd <= right) {
       const style = `left:${this.gutter + this.promptEnd - left}px`;
       element.append(el("span", { class: "join", role: "img", "aria-label": "The prompt ends here", style }));
@@ -131,6 +145,20 @@ export class LanesView extends BaseView {
     }
     const token = track.lane.token(track.tokens[item]);
     return tokenChip(this.drawing, track.lane, token, labelOf(token, this.labels));
+  }
+
+  /**
+   * Each message's role, over its own text.
+   * @param {import("./layout.js").Track} track
+   * @param {number} left
+   * @param {number} right
+   * @returns {Generator<[HTMLElement, number, number]>}
+   */
+  *roleCells(track, left, right) {
+    for (const [role, first, end] of track.lane.turns) {
+      const [from, to] = [track.left[track.itemOfToken[first]], track.right[track.itemOfToken[end - 1]]];
+      if (to > left && from < right) yield [roleLabel(role), from, to];
+    }
   }
 
   /**

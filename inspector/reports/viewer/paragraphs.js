@@ -2,6 +2,7 @@
 // A long text is cut into blocks, and only the blocks in sight are filled.
 
 import { BaseView } from "./base-view.js";
+import { roleLabel } from "./chat-marks.js";
 import { gapChip, labelOf, runsOf, tokenChip } from "./chips.js";
 import { el, fill, firstWhere } from "./dom.js";
 
@@ -103,7 +104,8 @@ export class ParagraphsView extends BaseView {
         yield* withBreaks(gapChip(covered, next, runsOf(gap, Infinity)), gap);
       }
       if (index === last) break;
-      const token = lane.token(index);
+      const [token, turn] = [lane.token(index), lane.turnOf(index)];
+      if (turn?.[1] === index) yield roleLabel(turn[0]);
       yield* withBreaks(tokenChip(this.drawing, lane, token, this.withPromptEnd(token)), token.bytes, this.labels);
       covered = token.end;
     }

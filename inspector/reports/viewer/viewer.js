@@ -1,5 +1,6 @@
 // The verdict, the findings, the two views and the details, with the selection that ties them together.
 
+import { Versions } from "./chat-marks.js";
 import { plainly } from "./chips.js";
 import { causeDetails, regionDetails, tokenDetails } from "./details.js";
 import { el, fill, firstWhere, grouped, switcher } from "./dom.js";
@@ -24,6 +25,7 @@ const LEGEND = [
   ["unknown", "?unknown"],
   ["gap", "no token"],
   ["fault", "≠not the text"],
+  ["masked", "in the assistant mask"],
 ];
 
 export class Viewer {
@@ -46,6 +48,8 @@ export class Viewer {
     this.hasError = null;
     this.onSelect = () => {};
     this.findings = new Findings((finding) => this.selectFinding(finding));
+    this.host = host;
+    this.versions = new Versions();
     this.stages = new Stages();
     this.verdict = el("p", { class: "verdict", role: "status" });
     this.replay = el("p", { class: "replay" });
@@ -77,7 +81,13 @@ export class Viewer {
       },
     });
     const legend = LEGEND.map(([style, name]) => el("span", { class: `chip ${style}` }, name));
-    const parts = [this.toolbar, this.overview.element, this.port, el("div", { class: "legend" }, ...legend)];
+    const parts = [
+      this.versions.element,
+      this.toolbar,
+      this.overview.element,
+      this.port,
+      el("div", { class: "legend" }, ...legend),
+    ];
     fill(host, this.verdict, this.replay, this.findings.element, ...parts, this.details, this.stages.element);
     this.adopt(view);
 
@@ -126,6 +136,11 @@ export class Viewer {
     this.verdict.textContent = drawing.verdict;
     fill(this.replay, ...plainly(drawing.replay?.message ?? ""));
     this.overview.show(drawing);
+    this.versions.show(drawing.versions);
+    this.host.classList.toggle(
+      "has-mask",
+      drawing.lanes.some((lane) => lane.mask),
+    );
     this.redraw(isEdit ? firstDifference(before.bytes, drawing.bytes) : undefined);
     if (this.revealSelection && isComplete) this.select(this.view.token, this.view.divergence);
     this.revealSelection &&= !isComplete;

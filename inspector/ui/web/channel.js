@@ -1,4 +1,4 @@
-// Requests to workbench.py. Streamlit merges triggers that it has not yet handled, so only one is ever in flight.
+// Requests to workbench.py or chat.py. Streamlit merges triggers that it has not yet handled, so one is in flight.
 
 const RESEND_MS = 5000;
 const POLL_MS = 120;
@@ -7,7 +7,7 @@ const PAUSE_MS = 350;
 /** @typedef {Record<string, unknown>} Action */
 
 export class Channel {
-  /** @param {() => {text: string | null} & Record<string, unknown>} snapshot The page's state; text only if it changed. */
+  /** @param {() => Record<string, unknown>} snapshot The page's state; a text only if it changed. */
   constructor(snapshot) {
     this.snapshot = snapshot;
     /** @type {(name: string, value: unknown) => void} */

@@ -6,6 +6,7 @@ import { Viewer } from "../../reports/viewer/viewer.js";
 import { Channel } from "./channel.js";
 import { Editor } from "./editor.js";
 import { Inquiry } from "./inquiry.js";
+import { LinkButton } from "./link-button.js";
 import { Picker } from "./picker.js";
 import { PromptEnd } from "./prompt-end.js";
 import { keepForReload, keptOverReload } from "./reload.js";
@@ -39,8 +40,7 @@ class Page {
     this.notice = el("p", { class: "notice", role: "alert" });
     this.problem = el("p", { class: "problem", role: "alert" });
     this.size = el("span", { class: "muted size" });
-    this.copyButton = el("button", { class: "primary", onclick: () => this.askForLink() }, "Copy link");
-    this.linkBox = el("input", { type: "text", readonly: true, "aria-label": "Link", hidden: true });
+    this.link = new LinkButton(() => this.askForLink());
     this.host = el("div", { class: "viewer" });
     const options = [
       el(
@@ -57,7 +57,7 @@ class Page {
       this.editor.area,
       el("div", { class: "options" }, ...options, this.promptEnd.element, this.size),
     );
-    this.viewer = new Viewer(this.host, this.view, [this.copyButton, this.linkBox]);
+    this.viewer = new Viewer(this.host, this.view, this.link.elements);
     this.inquiry = new Inquiry(this.viewer, (action) => this.channel.send(action));
     const parts = [this.notice, this.picker.element, editing, this.problem, this.inquiry.undo, this.host];
     const root = el("div", { class: "inspector" }, ...parts);
@@ -126,7 +126,7 @@ class Page {
     }
     if (data.drawing && data.epoch && data.version !== this.version) {
       this.version = data.version;
-      this.linkBox.hidden = true;
+      this.link.hide();
       this.viewer.show(data.drawing);
       this.inquiry.forget();
       this.showSize();
@@ -141,7 +141,7 @@ class Page {
     }
     this.showMessages();
     if (data.notice && data.notice !== before?.notice) this.notice.scrollIntoView({ block: "nearest" });
-    if (action?.type === "link" && data.link) this.copyLink(data.link);
+    if (action?.type === "link" && data.link) this.link.copy(data.link);
     this.channel.resume(isPending, data.unfinished);
   }
 
@@ -211,20 +211,6 @@ class Page {
 
   askForLink() {
     this.channel.send({ type: "link", address: location.origin + location.pathname });
-  }
-
-  /** @param {string} link */
-  async copyLink(link) {
-    history.replaceState(history.state, "", location.pathname + link.slice(link.indexOf("#")));
-    try {
-      await navigator.clipboard.writeText(link);
-      this.copyButton.textContent = "Copied ✓";
-      setTimeout(() => fill(this.copyButton, "Copy link"), 1500);
-    } catch {
-      // Plain HTTP has no clipboard, so the user copies it.
-      Object.assign(this.linkBox, { hidden: false, value: link });
-      this.linkBox.select();
-    }
   }
 
   close() {

@@ -1,0 +1,79 @@
+"""`tokinspect chat`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inspector.cli.options import FormatOption, Output, Related, Tokenizers
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_TEXT_CHARACTERS
+
+if TYPE_CHECKING:
+    from inspector.analysis.lane import Lane
+    from inspector.model.chat import Chat
+    from inspector.model.report import Case, Report, Settings
+
+
+def chat(
+    tokenizers: Tokenizers,
+    messages: Annotated[
+        Path,
+        typer.Argument(metavar="MESSAGES.json", help="A list of messages or a request body; - for standard input."),
+    ],
+    generation_prompt: Annotated[
+        bool | None,
+        typer.Option(
+            "--generation-prompt/--no-generation-prompt",
+            help="End with the start of a reply. By default as the request says, else off.",
+            show_default=False,
+        ),
+    ] = None,
+    template: Annotated[Path | None, typer.Option(metavar="FILE", help="A Jinja template for all sides.")] = None,
+    related: Related = False,
+    form: FormatOption = "text",
+    output: Output = None,
+) -> None:
+    """Show a chat as each side's model gets it. Exits 0 if all is well, 1 if not, 2 if one could not run."""
+    from inspector.analysis.comparison import Comparison
+    from inspector.cli.output import finish
+    from inspector.engines.trust import Access
+    from inspector.model.chat import read_chat_text, with_template
+    from inspector.model.report import Settings
+
+    read = with_template(read_chat_text(_text_of(messages)), _text_of(template) if template else None)
+    if template and not read.template:
+        raise InspectorError(f"{template} is empty. Give a file that holds a Jinja chat template.")
+    if generation_prompt is not None:
+        read = replace(read, add_generation_prompt=generation_prompt)
+    finish(await_chat(Comparison(tokenizers, Access()).lanes, read, Settings(related=related)), form, output)
+
+
+def await_chat(lanes: Sequence["Lane"], read: "Chat", settings: "Settings", case: "Case | None" = None) -> "Report":
+    """Run the chat, and meanwhile show what is going on."""
+    from rich.text import Text
+
+    from inspector.analysis.chat import Conversation
+    from inspector.cli.output import messages
+    from inspector.model.report import letter
+
+    conversation = Conversation(case, slow_seconds=None)
+    with messages.status("") as status:
+        while not (report := conversation.report(lanes, read, settings, patience=0.2)):
+            status.update(Text("  ".join(f"{letter(index)}: {lane.stage}" for index, lane in enumerate(lanes))))
+    return report
+
+
+def _text_of(path: Path) -> str:
+    with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+        data = file.read(4 * MAX_TEXT_CHARACTERS + 8)
+        if file.read(1):
+            raise InspectorError(f"{path} is over {MAX_TEXT_CHARACTERS:,} characters. For a data set, use scan.")
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InspectorError(f"{path} is not valid {error.encoding} at byte {error.start}. Save it as UTF-8.") from None

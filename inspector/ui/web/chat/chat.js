@@ -1,0 +1,202 @@
+// The Chat page's component: the messages, the switch, the template and the viewer, kept in step with chat.py.
+
+import { plainly } from "../../../reports/viewer/chips.js";
+import { el, fill } from "../../../reports/viewer/dom.js";
+import { Viewer } from "../../../reports/viewer/viewer.js";
+import { Channel } from "../channel.js";
+import { LinkButton } from "../link-button.js";
+
+/** @typedef {{messages: string, generation_prompt: boolean, template: string}} Draft */
+
+const DRAFT_KEY = "tokenizer-inspector-chat";
+const TYPING_MS = 250;
+
+class ChatPage {
+  /** @param {HTMLElement | ShadowRoot} parent */
+  constructor(parent) {
+    /** @type {any} The server's last answer. */
+    this.data = null;
+    /** @type {import("../../../reports/viewer/drawing.js").View} */
+    this.view = { mode: "lanes", labels: "text", escapes: false, token: null, divergence: null };
+    /** @type {number | null} */
+    this.epoch = null;
+    /** @type {number | null} */
+    this.version = null;
+    this.isEdited = false;
+    /** @type {unknown} What the pasted request last said of the generation prompt. */
+    this.requested = undefined;
+    this.timer = 0;
+    this.channel = new Channel(() => this.snapshot());
+
+    const typed = { spellcheck: "false", disabled: true, oninput: () => this.edited() };
+    this.messages = el("textarea", { ...typed, id: "messages", rows: 7, "aria-describedby": "problem" });
+    const placeholder = "Paste a Jinja chat template. Leave this empty for each side's own.";
+    this.template = el("textarea", { ...typed, "aria-label": "Template", rows: 5, placeholder });
+    this.prompt = el("input", { type: "checkbox", onchange: () => this.edited(0) });
+    this.summary = el("summary");
+    this.fold = el("details", { class: "template" }, this.summary, this.template);
+    this.problem = el("p", { id: "problem", class: "problem", role: "alert", hidden: true });
+    this.busy = el("span", { class: "muted size" }, el("span", { class: "spinner" }), "Rendering…");
+    this.link = new LinkButton(() => this.channel.send({ type: "link" }));
+    this.host = el("div", { class: "viewer" });
+    this.viewer = new Viewer(this.host, this.view, this.link.elements);
+    const editing = el(
+      "div",
+      {},
+      el("p", {}, el("label", { for: "messages" }, "Messages"), el("span", { class: "muted" }, HINT)),
+      this.messages,
+      el(
+        "div",
+        { class: "options" },
+        el("label", { title: PROMPT_HINT }, this.prompt, "Add the generation prompt"),
+        this.busy,
+      ),
+      this.fold,
+    );
+    const root = el("div", { class: "inspector chat", "data-parts": "all" }, editing, this.problem, this.host);
+    parent.appendChild(root);
+
+    this.listeners = new AbortController();
+    const { signal } = this.listeners;
+    addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
+    // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
+    for (const type of ["keydown", "keyup"]) root.addEventListener(type, (event) => event.stopPropagation());
+  }
+
+  /** @returns {Draft} */
+  get draft() {
+    return { messages: this.messages.value, generation_prompt: this.prompt.checked, template: this.template.value };
+  }
+
+  /** @param {Draft} draft */
+  write({ messages, generation_prompt, template }) {
+    Object.assign(this.messages, { value: messages, disabled: false });
+    Object.assign(this.template, { value: template, disabled: false });
+    this.prompt.checked = generation_prompt;
+    this.fold.open = Boolean(template);
+    this.requested = requestedPrompt(messages);
+  }
+
+  snapshot() {
+    const { epoch, version, view } = this;
+    const draft = this.isEdited ? this.draft : null;
+    this.isEdited = false;
+    return { workspace: this.data.workspace, epoch, version, view, draft };
+  }
+
+  edited(delay = TYPING_MS) {
+    const requested = requestedPrompt(this.messages.value) ?? this.requested;
+    if (requested !== this.requested) this.prompt.checked = requested === true;
+    this.requested = requested;
+    this.isEdited = true;
+    this.keep(true);
+    this.showState();
+    // The address must not go on showing a link to what is no longer here.
+    if (location.hash) history.replaceState(history.state, "", location.pathname);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.channel.send(), delay);
+  }
+
+  /**
+   * The tab's own storage carries the draft over a reload, and over a page switch in mid-typing.
+   * @param {boolean} isUnsent
+   */
+  keep(isUnsent) {
+    try {
+      const { workspace, epoch } = this.data;
+      sessionStorage.setItem(DRAFT_KEY, JSON.stringify({ draft: this.draft, unsent: isUnsent && [workspace, epoch] }));
+    } catch {
+      // Storage is full or switched off, so a reload starts afresh.
+    }
+  }
+
+  /** @param {any} data */
+  update(data) {
+    const isNew = data.workspace !== this.data?.workspace;
+    this.data = data;
+    if (isNew) {
+      this.epoch = this.version = null;
+      this.channel.restart(data.answered);
+      this.channel.send();
+    }
+    const action = this.channel.receive(data.answered);
+    if (data.opened && data.epoch !== this.epoch) this.open(data);
+    if (data.drawing && this.epoch && data.version !== this.version && !this.isEdited) {
+      this.version = data.version;
+      this.link.hide();
+      this.viewer.show(data.drawing);
+      this.viewer.explain(data.explanation);
+      if (location.hash && !data.drawing.replay && !data.busy)
+        history.replaceState(history.state, "", location.pathname);
+    }
+    this.showState();
+    if (action && data.link) this.link.copy(data.link);
+    this.channel.resume(data.busy || !this.epoch || (data.version !== this.version && Boolean(data.drawing)), false);
+  }
+
+  /** @param {any} data */
+  open({ workspace, epoch, opened }) {
+    const kept = keptDraft();
+    const isNewer = kept && (opened.untouched || String(kept.unsent) === String([workspace, epoch]));
+    this.epoch = epoch;
+    this.version = null;
+    this.viewer.adopt(opened.view);
+    this.write(isNewer ? kept.draft : opened.draft);
+    if (isNewer) this.edited(0);
+    else if (!opened.untouched) this.keep(false);
+  }
+
+  showState() {
+    const { problem, busy } = this.data;
+    this.problem.hidden = !problem;
+    if (this.problem.textContent !== (problem ?? "")) fill(this.problem, ...plainly(problem ?? ""));
+    this.messages.ariaInvalid = String(Boolean(problem));
+    this.host.classList.toggle("stale", Boolean(problem));
+    this.host.hidden = !this.viewer.drawing;
+    this.busy.hidden = !busy && !this.isEdited;
+    fill(this.summary, this.template.value.trim() ? "Your template, used for all sides" : "Supply a template");
+  }
+
+  close() {
+    clearTimeout(this.timer);
+    this.listeners.abort();
+    this.viewer.resizes.disconnect();
+    this.channel.stop();
+  }
+}
+
+const HINT = ": a JSON list, or a request body with messages and tools";
+const PROMPT_HINT = "End with the start of the assistant's reply, as for inference.";
+
+/** @returns {{draft: Draft, unsent: unknown} | null} */
+function keptDraft() {
+  try {
+    return JSON.parse(sessionStorage.getItem(DRAFT_KEY) ?? "null");
+  } catch {
+    return null;
+  }
+}
+
+/** @param {string} messages */
+function requestedPrompt(messages) {
+  try {
+    return JSON.parse(messages).add_generation_prompt;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {WeakMap<object, ChatPage>} */
+const chatPages = new WeakMap();
+
+/**
+ * Streamlit calls this again with each answer.
+ * @param {{data: any, parentElement: HTMLElement | ShadowRoot, setTriggerValue: (name: string, value: unknown) => void}} component
+ */
+export default function mount({ data, parentElement, setTriggerValue }) {
+  const page = chatPages.get(parentElement) ?? new ChatPage(parentElement);
+  chatPages.set(parentElement, page);
+  page.channel.trigger = setTriggerValue;
+  page.update(data);
+  return () => page.close();
+}
