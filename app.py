@@ -1,7 +1,5 @@
 """The app's entry point: `streamlit run app.py`."""
 
-from pathlib import Path
-
 import streamlit as st
 
 from inspector.ui.shell import PAGES
@@ -9,8 +7,7 @@ from inspector.ui.shell import PAGES
 
 def main() -> None:
     st.set_page_config(page_title="Tokenizer Inspector", page_icon="🔍", layout="wide")
-    names = [name for name in PAGES if Path(__file__).with_name("pages").joinpath(f"{name}.py").exists()]
-    pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == "compare") for name in names]
+    pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == "compare") for name in PAGES]
     st.navigation(pages, position="top").run()
 
 

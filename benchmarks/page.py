@@ -19,7 +19,7 @@ AWAIT_PAINT = """port => { window.painted = new Promise(resolve => {
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp)));
     });
-    observer.observe(port, { childList: true });
+    observer.observe(port, { childList: true, subtree: true });
   }, { once: true, capture: true });
 }) }"""
 FRAME_TIMES = """async (port, step) => {

@@ -22,10 +22,13 @@ export class LanesView extends BaseView {
     this.edges = this.layout.rows(Math.max(port.clientWidth - this.gutter - 12, 120));
     this.spoken = this.layout.tracks.find((track) => track.lane.turns.length);
     this.rowHeight = (drawing.lanes.length + (this.spoken ? 2 : 1)) * LANE_HEIGHT + ROW_MARGIN;
-    /** @type {Map<number, HTMLElement>} */
+    /** @type {Map<number, Element>} */
     this.drawn = new Map();
     const height = (this.edges.length - 1) * this.rowHeight;
-    this.element = el("div", { class: "lanes", style: `height:${height}px;--gutter:${this.gutter}px` });
+    // A key press changes few rows. Those that stay as they were need not be laid out and painted again.
+    this.element = port.querySelector(".lanes") ?? el("div", { class: "lanes" });
+    this.element.setAttribute("style", `height:${height}px;--gutter:${this.gutter}px`);
+    this.earlier = new Set(this.element.children);
   }
 
   /** @param {number} spare Rows beyond those in sight: they smooth scrolling, but would slow typing. */
@@ -40,9 +43,14 @@ export class LanesView extends BaseView {
     }
     for (let row = last - 1; row >= first; row--) {
       if (this.drawn.has(row)) continue;
+      const built = this.row(row);
+      const same = [...this.earlier].find((each) => each.isEqualNode(built));
+      if (same) this.earlier.delete(same);
       // In text order, for screen readers.
-      this.drawn.set(row, this.element.insertBefore(this.row(row), this.drawn.get(row + 1) ?? null));
+      this.drawn.set(row, same ?? this.element.insertBefore(built, this.drawn.get(row + 1) ?? null));
     }
+    for (const stale of this.earlier) stale.remove();
+    this.earlier.clear();
     this.onDrawn();
   }
 

@@ -176,7 +176,8 @@ export class Viewer {
     const shown = new Shown(port, this.drawing, view.labels, () => this.mark());
     this.shown = shown;
     const isEmpty = !this.drawing.lanes.some((lane) => lane.length || this.drawing?.bytes.length);
-    fill(port, isEmpty ? el("p", { class: "empty" }, "Tokens appear here as you type.") : shown.element);
+    const content = isEmpty ? el("p", { class: "empty" }, "Tokens appear here as you type.") : shown.element;
+    if (content.parentNode !== port) fill(port, content);
     port.scrollTop = top;
     shown.reveal(offset ?? inSight);
     this.overview.element.hidden = port.scrollHeight <= port.clientHeight;
