@@ -15,7 +15,7 @@ from inspector.analysis.verdict import assemble
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_SIDES
-from inspector.model.report import Case, Report, Settings, Side
+from inspector.model.report import Case, Report, Settings, Side, letter
 from inspector.model.text import check_text
 
 Result = TypeVar("Result")
@@ -87,6 +87,19 @@ class Comparison:
         if not self._latest or self._latest[0] != state:
             self._latest = state, self._assemble(text, settings, outcomes)
         return self._latest[1]
+
+    def await_report(
+        self, text: str, settings: Settings, say: Callable[[str], object], stop: threading.Event | None = None
+    ) -> Report:
+        """Wait for every side, and meanwhile say what each is doing. After a stop, some may still be pending."""
+        while True:
+            report = self.report(text, settings, patience=0.1)
+            stages = [
+                f"{letter(n)}: {side.notes[0]}" for n, side in enumerate(report.sides) if side.status == "pending"
+            ]
+            if not stages or (stop and stop.is_set()):
+                return report
+            say("  ".join(stages))
 
     def _job(self, key: object, request: object, work: Callable[[], Result]) -> Future[Result] | None:
         """Start the work unless it has begun. None while an earlier request still holds the side."""

@@ -2,7 +2,8 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ import numpy as np
 
 from inspector.analysis.decoding import text_of_ids
 from inspector.analysis.spans import place_tokens
-from inspector.engines.runners import POOL, LiveRunner, Runner
+from inspector.engines.runners import POOL, LiveRunner, PrivateRunner, Runner, WorkerRunner
 from inspector.engines.sources import resolve
 from inspector.engines.trust import Access
 from inspector.model.definition import Definition, Setup
@@ -70,6 +71,17 @@ class Lane:
     def cleared(self) -> bool:
         """Whether its spec has passed the trust rules."""
         return bool(self.runner) or self.is_pasted
+
+    @contextmanager
+    def apart(self) -> Iterator["Lane"]:
+        """This side in a worker of its own, for work that would keep others waiting."""
+        if not isinstance(self.runner, WorkerRunner):
+            yield self
+            return
+        twin = Lane(self.written, self.access)
+        twin._spec, twin._commit = self._spec, self._commit
+        with closing(PrivateRunner(self.runner.plan)) as twin.runner:
+            yield twin
 
     def blank(self, status: Status, error: str | None = None) -> Side:
         """This side with no tokens."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from inspector.analysis.corpus.files import Corpus
 from inspector.analysis.corpus.report import ScanReport
-from inspector.analysis.corpus.scanning import Scan, stopping_on_interrupt
+from inspector.analysis.corpus.scanning import Scan
+from inspector.analysis.interrupts import stopping_on_interrupt
 from inspector.api.common import Result, comparison_of
 from inspector.model.errors import InspectorError
 from inspector.model.report import Settings

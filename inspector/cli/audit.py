@@ -1,6 +1,5 @@
 """`tokinspect audit`."""
 
-import signal
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +27,7 @@ def audit(
 
     from inspector.analysis.audit import Auditor
     from inspector.analysis.comparison import Comparison
+    from inspector.analysis.interrupts import stopping_on_interrupt
     from inspector.cli.output import finish, messages
     from inspector.engines.trust import Access
     from inspector.model.text import count
@@ -37,12 +37,7 @@ def audit(
     request = request_of(seconds, seed, related, ignore or [], baseline)
     auditor, stop = Auditor(Comparison(tokenizers, Access()).lanes, request, link_if_short), threading.Event()
 
-    def interrupt(*_: object) -> None:
-        stop.set()  # the first Ctrl+C keeps the report so far
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, interrupt)
-    with messages.status("") as status:
+    with messages.status("") as status, stopping_on_interrupt(stop):
 
         def progress(share: float, line: str) -> None:
             status.update(Text(f"{share:.0%}  {line}  ({count(len(auditor.examiner.witnessed), 'finding')})"))

@@ -27,14 +27,7 @@ def say_error(message: str) -> None:
 def await_report(comparison: Comparison, text: str, settings: Settings, *, shrink: bool = False) -> Report:
     """Run the sides and explain them, and meanwhile show what is going on."""
     with messages.status("") as status:
-        while True:
-            report = comparison.report(text, settings, patience=0.2)
-            stages = [
-                f"{letter(n)}: {side.notes[0]}" for n, side in enumerate(report.sides) if side.status == "pending"
-            ]
-            if not stages:
-                break
-            status.update(Text("  ".join(stages)))
+        report = comparison.await_report(text, settings, lambda line: status.update(Text(line)))
         status.update("Looking for causes")
         report = explain(comparison.lanes, report, comparison.case)
         status.update("Shrinking")

@@ -33,7 +33,8 @@ def scan(
 
     from inspector.analysis.comparison import Comparison
     from inspector.analysis.corpus.files import Corpus
-    from inspector.analysis.corpus.scanning import Scan, stopping_on_interrupt
+    from inspector.analysis.corpus.scanning import Scan
+    from inspector.analysis.interrupts import stopping_on_interrupt
     from inspector.cli.output import finish, messages
     from inspector.engines.trust import Access
     from inspector.model.report import Settings

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 
 from inspector.analysis.audit import texts
@@ -63,8 +63,7 @@ class Auditor:
         self._differences: list[Difference] = []
 
     def run(self, progress: Callable[[float, str], None], stop: threading.Event) -> Audit:
-        progress(0, "Loading")
-        opening = self.examiner.comparison.report(PROBES[0], self._settings)
+        opening = self.examiner.comparison.await_report(PROBES[0], self._settings, partial(progress, 0), stop)
         coverage = []
         if all(side.status in ("ran", "crashed") for side in opening.sides):
             self.examiner.pairs = [pair[:2] for pair in pairs_of(opening.sides) if pair.related]

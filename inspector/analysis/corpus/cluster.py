@@ -89,7 +89,9 @@ def _connect(address: str) -> Any:
     try:
         dask = import_module("distributed")
     except ImportError:
-        raise InspectorError("--scheduler needs Dask. Install tokenizer-inspector[cluster].") from None
+        raise InspectorError(
+            '--scheduler needs Dask. In the project\'s folder, run pip install ".[cluster]".'
+        ) from None
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,11 +1,11 @@
 """A whole scan, from sides and files to the report."""
 
-import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.corpus import summary
@@ -45,7 +45,7 @@ class Scan:
     def run(self) -> ScanReport:
         self._check_call()
         shards = self._survey()
-        opening = self._load()
+        opening = Comparison.of(self.lanes).await_report(_PROBE, self.settings, partial(self.progress, 0), self.stop)
         tally, journal, ending = Tally(), Journal(), None
         crew = self._crew(opening.sides)
         # With one side left of several there is nothing to compare, and a long scan would only delay the error.
@@ -75,17 +75,6 @@ class Scan:
             if self.stop.is_set():
                 break
         return shards
-
-    def _load(self) -> Report:
-        comparison = Comparison.of(self.lanes)
-        while True:
-            report = comparison.report(_PROBE, self.settings, patience=0.1)
-            stages = [
-                f"{letter(n)}: {side.notes[0]}" for n, side in enumerate(report.sides) if side.status == "pending"
-            ]
-            if not stages or self.stop.is_set():
-                return report
-            self.progress(0, "  ".join(stages))
 
     def _crew(self, sides: list[Side]) -> Crew:
         loaded = {index: self.lanes[index] for index, side in enumerate(sides) if side.status in ("ran", "crashed")}
@@ -187,21 +176,3 @@ def _most_telling(causes: list[Cause], tally: Tally, examiner: Examiner, opening
         if document.size <= VARIED_BYTES and not tally.problems["crash"]:
             return examiner.report(document, document.text, examiner.settings_for(document))[1]
     return opening
-
-
-@contextmanager
-def stopping_on_interrupt(stop: threading.Event) -> Iterator[None]:
-    """The first Ctrl-C stops a scan and keeps its report. A second one gives up."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def interrupt(*_: object) -> None:
-        stop.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    before = signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
