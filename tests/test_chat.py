@@ -16,7 +16,7 @@ from inspector.analysis.chat.edits import Overlay, edits_between
 from inspector.analysis.comparison import Comparison
 from inspector.engines.sources import SAMPLES
 from inspector.engines.trust import Access
-from inspector.model.chat import Chat, read_chat_text
+from inspector.model.chat import Chat, read_chat_text, with_template
 from inspector.model.errors import InspectorError
 from inspector.model.report import Settings
 from inspector.reports.export import export
@@ -279,6 +279,12 @@ def test_released_chats_still_reproduce(name):
     assert sum(report["sides"][0]["assistant_mask"]) > 0
 
 
+def test_a_template_may_come_in_a_request_or_a_config():
+    chat = read_chat_text(json.dumps({"messages": MESSAGES, "chat_template": PLAIN}))
+    assert with_template(chat, " \n").template == PLAIN
+    assert with_template(chat, json.dumps({"bos_token": END, "chat_template": MASKED})).template == MASKED
+
+
 def test_the_command(tmp_path):
     (messages := tmp_path / "m.json").write_text(
         json.dumps({"messages": MESSAGES[:1], "add_generation_prompt": True}), "utf-16"
@@ -296,6 +302,7 @@ def test_the_command(tmp_path):
     ("text", "words"),
     [
         (" \n", "no messages"),
+        ("```json\n[]\n```", "no code fence"),
         ('[{"role": "user",\n"content": "a",}]', "line 2, column 16"),
         ('{"messages": []}\n{"messages": []}', "Give one chat"),
         ('[{"role": "user", "content": "\\ud83e"}]', "half of a character"),

@@ -33,7 +33,9 @@ def chat(
             show_default=False,
         ),
     ] = None,
-    template: Annotated[Path | None, typer.Option(metavar="FILE", help="A Jinja template for all sides.")] = None,
+    template: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Jinja template for all sides, or a config with one.")
+    ] = None,
     related: Related = False,
     form: FormatOption = "text",
     output: Output = None,
@@ -45,8 +47,9 @@ def chat(
     from inspector.model.chat import read_chat_text, with_template
     from inspector.model.report import Settings
 
-    read = with_template(read_chat_text(_text_of(messages)), _text_of(template) if template else None)
-    if template and not read.template:
+    source = _text_of(template) if template else ""
+    read = with_template(read_chat_text(_text_of(messages)), source)
+    if template and not source.strip():
         raise InspectorError(f"{template} is empty. Give a file that holds a Jinja chat template.")
     if generation_prompt is not None:
         read = replace(read, add_generation_prompt=generation_prompt)

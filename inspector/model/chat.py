@@ -1,6 +1,7 @@
 """A conversation, read from the JSON forms in which people keep one. Chats cross the pipe to a worker."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -87,6 +88,8 @@ def _parsed(value: object, name: str) -> object:
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         remedy = "Give one chat, with its messages in [brackets]." if error.msg == "Extra data" else "Mend that place."
+        if value[error.pos :].startswith(("```", "//", "/*", "#")):
+            remedy = "Give the JSON alone, with no code fence or comment."
         raise InspectorError(f"The {name} are not valid JSON at {place} ({error.msg}). {remedy}") from None
     except (RecursionError, ValueError):
         raise InspectorError(f"The {name} nest too deeply, or hold too long a number. Simplify them.") from None
@@ -108,7 +111,8 @@ def read_chat_text(text: str) -> Chat:
         raise InspectorError(f"The messages are over {MAX_TEXT_CHARACTERS:,} characters. Inspect fewer at once.")
     if not text.strip():
         raise InspectorError(f"There are no messages. Write a list like {_EXAMPLE}.")
-    chat = read_chat(text.removeprefix("\ufeff"))
+    text = text.removeprefix("\ufeff")
+    chat = with_template(read_chat(text), _template_field(text))
     if len(chat.messages) > MAX_MESSAGES:
         raise InspectorError(f"There are over {MAX_MESSAGES:,} messages. Inspect fewer at once.")
     if _depth(chat.body) > MAX_NESTING:
@@ -124,10 +128,20 @@ def read_chat_text(text: str) -> Chat:
 
 
 def with_template(chat: Chat, template: str | None) -> Chat:
-    """A blank template is none."""
+    """The template is Jinja, or a config that holds it. A blank one changes nothing."""
+    template = _template_field(template or "") or template
     if template and len(template) > MAX_TEMPLATE_CHARACTERS:
         raise InspectorError(f"The template is over {MAX_TEMPLATE_CHARACTERS:,} characters. Give the Jinja text alone.")
-    return replace(chat, template=template if template and template.strip() else None)
+    if template and any("\ud800" <= each <= "\udfff" for each in template):
+        raise InspectorError("The template holds half of a character. Remove it or complete it.")
+    return replace(chat, template=template) if template and template.strip() else chat
+
+
+def _template_field(text: str) -> str | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(body := json.loads(text), dict) and isinstance(found := body.get("chat_template"), str):
+            return found
+    return None
 
 
 def _depth(value: object) -> int:

@@ -72,7 +72,7 @@ def chat_panel(workspace: Workspace) -> None:
         "opened": opened if exchange.epoch and exchange.known_epoch != exchange.epoch else None,
         "version": exchange.version,
         "busy": desk.is_busy,
-        "problem": desk.problem or exchange.notice,
+        "problem": desk.problem or desk.failure or exchange.notice,
         "link": exchange.link,
     }
     if desk.report and exchange.known_version != exchange.version:

@@ -9,6 +9,7 @@ from inspector.model.chat import Chat, read_chat_text, with_template
 from inspector.model.chat_report import ChatReport
 from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Settings, View
+from inspector.ui.inquiry import failure_message
 
 _WAIT_SECONDS = 5
 
@@ -46,6 +47,7 @@ class ChatDesk:
         self.draft, self.view = Draft.of(self.chat), case.view if case else View()
         self.is_untouched = case is None
         self.problem: str | None = None  # why the draft is not the chat
+        self.failure: str | None = None  # why the chat has no report
         self.report: ChatReport | None = None
         self.is_busy = True
         self._conversation = Conversation(case)
@@ -60,7 +62,12 @@ class ChatDesk:
             self.problem = str(error)
 
     def refresh(self, comparison: Comparison, related: bool, patience: float) -> None:
-        report = self._conversation.report(comparison.lanes, self.chat, Settings(related=related), patience=patience)
+        settings, self.failure = Settings(related=related), None
+        try:
+            report = self._conversation.report(comparison.lanes, self.chat, settings, patience=patience)
+        except Exception as error:  # a fault of ours must not cost the editor
+            self.failure, self.report, self.is_busy = failure_message(error), None, False
+            return
         self.report = report or self.report
         self.is_busy = not report or any(side.status == "pending" for side in report.sides)
 
@@ -71,5 +78,5 @@ class ChatDesk:
         for _ in range(2):  # the first may end an earlier chat's work
             self.refresh(comparison, related, _WAIT_SECONDS)
         if self.is_busy or not self.report:
-            raise InspectorError("A side is still at work. Try again when it is done, or remove it.")
+            raise InspectorError(self.failure or "A side is still at work. Try again when it is done, or remove it.")
         return self.report

@@ -62,11 +62,15 @@ class _Errand(Generic[Result]):
 def _attempt(work: Callable[[], Result], stand_in: Result) -> Answer[Result]:
     try:
         return Answer(work())
-    except InspectorError as error:
-        return Answer(stand_in, str(error))
     except Exception as error:  # a fault of ours must not cost the lanes
-        logging.getLogger(__name__).exception("The analysis failed")
-        return Answer(stand_in, f"The analysis failed ({type(error).__name__}). Please report this, with a link.")
+        return Answer(stand_in, failure_message(error))
+
+
+def failure_message(error: Exception) -> str:
+    if isinstance(error, InspectorError):
+        return str(error)
+    logging.getLogger(__name__).error("The analysis failed", exc_info=error)
+    return f"The analysis failed ({type(error).__name__}). Please report this, with a link."
 
 
 class Inquiry:

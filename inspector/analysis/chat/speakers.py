@@ -42,7 +42,7 @@ class Script:
         try:
             lane.load()
             runner = lane.runner
-            if self.chat.template and lane.access.shared and isinstance(runner, WorkerRunner):
+            if (self.chat.template or self.chat.variables) and lane.access.shared and isinstance(runner, WorkerRunner):
                 # A visitor's template may never end, so it gets a worker that no other visitor waits on.
                 runner = POOL.runner(replace(runner.plan, tenant=str(id(tenant))), tenant)
             seconds = encode_seconds(self.characters)
