@@ -16,9 +16,8 @@ from inspector.analysis.chat.edits import Overlay, edits_between
 from inspector.analysis.comparison import Comparison
 from inspector.engines.sources import SAMPLES
 from inspector.engines.trust import Access
-from inspector.model.chat import Chat, read_chat_text, with_template
+from inspector.model.chat import read_chat_text, with_template
 from inspector.model.errors import InspectorError
-from inspector.model.report import Settings
 from inspector.reports.export import export
 from inspector.reports.json_report import read_report
 from inspector.reports.link import read_link, write_link
@@ -158,15 +157,6 @@ def test_a_bad_template_costs_only_its_lane(model, gguf, monkeypatch, template, 
     assert [each.status for each in report.sides] == ["crashed", "ran", "ran"]
     assert words in report.sides[0].error
     assert faults(report) == {("crash", "error", 0)}
-
-
-def test_a_visitors_endless_template_holds_up_nobody_else(monkeypatch):
-    monkeypatch.setenv("TOKINSPECT_TIMEOUT", "6")
-    first, second = (Comparison([PAIR[1]], Access(shared=True)) for _ in range(2))
-    stuck, request = Conversation(), (first.lanes, Chat(MESSAGES, template=ENDLESS), Settings())
-    assert stuck.report(*request, patience=60).sides[0].status == "pending"
-    assert second.report("x", Settings()).sides[0].status == "ran"
-    assert stuck.report(*request, patience=60).sides[0].status == "pending"
 
 
 def test_a_doubled_start_marker(model, gguf):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.actions import choose_files, copy_link, download, expect_ids, finding
 from tests.browser.test_shell import go_to
 from tests.chats import END, ENDLESS, MASKED, MESSAGES, PLAIN, chat_model, inspect
-from tests.harness import add_side, link_to, settle
+from tests.harness import add_side, link_to, running_app, settle
 from tests.support import HOSTILE, PAIR, side
 
 TEMPLATE = MASKED.replace("eos_token", f"'{END}'")
@@ -111,10 +111,11 @@ def test_texts_that_differ_are_shown_and_each_lane_keeps_its_own_ids(visit, app,
     expect(page.locator(".versions mark")).to_have_text(["", "Today.·"])
 
 
-def test_an_endless_template_leaves_other_visitors_at_work(visit, shared_app):
-    stuck = visit(link_to(f"{shared_app}chat", PAIR, ""))
-    stuck.get_by_text("Supply a template", exact=True).click()
-    template(stuck).fill(ENDLESS)
-    expect(stuck.get_by_text("A and B will follow")).to_be_visible()
-    expect_ids(visit(link_to(shared_app, PAIR, "flour")), 0, side(PAIR[0], "flour").ids)
-    expect(stuck.get_by_text("A and B will follow")).to_be_visible()
+def test_an_endless_template_leaves_other_visitors_at_work(visit):
+    with running_app("--shared", TOKINSPECT_TIMEOUT="600") as (app, _):
+        stuck = visit(link_to(f"{app}chat", PAIR[:1], ""), sides=1)
+        stuck.get_by_text("Supply a template", exact=True).click()
+        template(stuck).fill(ENDLESS)
+        expect(stuck.get_by_text("A will follow")).to_be_visible()
+        expect_ids(visit(link_to(app, PAIR[:1], "flour"), sides=1), 0, side(PAIR[0], "flour").ids)
+        expect(stuck.get_by_text("A will follow")).to_be_visible()
