@@ -92,6 +92,20 @@ def test_a_baselines_first_fault_is_the_only_one_described(head):
     assert peak_of_refusal("damaged", open_baseline, data) < 8 * MEGABYTE
 
 
+@pytest.mark.parametrize("field", [b'"findings":[', b'"findings":[{"sides":[', b'"sides":[{"notes":[', b'"sides":['])
+def test_a_links_or_reports_first_fault_is_the_only_one_described(field):
+    head, tail = b'{"format":1,' + field, b"null]}" + b"]}" * (b"{" in field)
+    assert peak_of_refusal("damaged", open_link, packed(head, b"null,", 1, tail)) < 8 * MEGABYTE
+    assert peak_of_refusal("damaged", read_report, io.BytesIO(head + b"null," * 200_000 + tail)) < 20 * MEGABYTE
+
+
+def test_a_link_that_repeats_one_enormous_token():
+    seen = dict.fromkeys(["ids", "kinds", "gaps", "inexact", "faults"], [0] * 10_000)
+    seen |= {"entries": {0: ["x", "78" * 100_000]}, "stretches": [-100_000] * 10_000, "slips": None, "decoded": None}
+    case = json.dumps({"text": "", "settings": {}, "sides": [{"spec": "./x", "seen": seen}]}).encode()
+    assert peak_of_refusal("far more than a text", open_link, packed(case, b" ", 0)) < 8 * MEGABYTE
+
+
 @pytest.mark.parametrize("level", [b"[", b'{"a":'])
 def test_deep_nesting(level, tmp_path):
     nested = b'{"format":' + level * 40_000

@@ -62,3 +62,11 @@ def test_an_edit_renews_an_open_sides_findings_and_vocabulary(tmp_path):
     assert state(DIVERGING) == (["pre-tokenization"], "<|endoftext|>", False)
     path.write_text((SAMPLES / "original.json").read_text().replace("<|endoftext|>", "<|end|>"))
     assert state(DIVERGING + "!") == ([], "<|end|>", True)
+
+
+def test_an_edit_to_the_merges_beside_a_vocabulary_is_seen(files, tmp_path):
+    for name in ("vocab.json", "merges.txt"):
+        shutil.copy(files / name, tmp_path)
+    assert side(tmp_path / "vocab.json", "x").error is None
+    (tmp_path / "merges.txt").write_text("zz zz\n")
+    assert "vocab.json lacks" in side(tmp_path / "vocab.json", "x").error

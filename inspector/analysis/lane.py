@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -75,6 +75,8 @@ class Lane:
     @contextmanager
     def apart(self) -> Iterator["Lane"]:
         """This side in a worker of its own, for work that would keep others waiting."""
+        with suppress(InspectorError):  # whoever runs it is told again
+            self.load()
         if not isinstance(self.runner, WorkerRunner):
             yield self
             return

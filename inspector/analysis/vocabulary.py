@@ -12,13 +12,11 @@ import pyarrow.compute as pc
 
 from inspector.model.definition import Definition
 from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_QUERY_CHARACTERS, SEARCH_SECONDS
 from inspector.model.notation import Entry
 from inspector.model.text import Column, Mask, check_text
 
 Mode = Literal["text", "id", "bytes", "regex"]
-
-MAX_QUERY_CHARACTERS = 2_000
-SEARCH_SECONDS = 3
 
 
 @dataclass(frozen=True)

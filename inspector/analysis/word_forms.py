@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from inspector.analysis.lane import Lane
 from inspector.model.definition import Definition
 from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_WORD_CHARACTERS
 from inspector.model.report import Settings
 from inspector.model.text import check_text
-
-MAX_WORD_CHARACTERS = 200
 
 
 @dataclass(frozen=True)

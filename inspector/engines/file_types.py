@@ -5,9 +5,7 @@ import re
 from pathlib import Path
 
 from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_TOKENIZER_BYTES
-
-MAX_JSON_VALUES = 10_000_000  # a vocabulary of 260,000 with its merges has 2,500,000
+from inspector.model.limits import MAX_JSON_VALUES, MAX_TOKENIZER_BYTES
 
 # Each type's engine, and what a message calls it.
 FILE_TYPES = {

@@ -188,7 +188,8 @@ def _stamp(plan: Plan) -> object:
     if not path.is_absolute():  # a name or an address
         return None
     try:
-        stats = {each.name: each.stat() for each in (path.iterdir() if path.is_dir() else [path])}
+        files = path.iterdir() if path.is_dir() else [path, *path.parent.glob("merges.txt")]  # half of a vocab.json
+        stats = {each.name: each.stat() for each in files}
         return {name: (stat.st_mtime_ns, stat.st_size) for name, stat in stats.items()}
     except OSError:
         return None

@@ -7,14 +7,15 @@ from typing import Any
 
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_TEXT_CHARACTERS
+from inspector.model.limits import (
+    MAX_MESSAGES,
+    MAX_NESTING,
+    MAX_TEMPLATE_CHARACTERS,
+    MAX_TEXT_CHARACTERS,
+)
 
 Message = dict[str, Any]
 
-MAX_MESSAGES = 10_000
-MAX_NESTING = 50
-MAX_TEMPLATE_CHARACTERS = 200_000
-MAX_TEMPLATE_BYTES_IN_USE = 512 << 20  # of memory, while it renders
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}

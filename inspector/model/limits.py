@@ -7,12 +7,16 @@ from inspector.model.errors import InspectorError
 MAX_SIDES = 12
 MAX_SPEC_CHARACTERS = 20_000  # but for pasted ids
 MAX_TEXT_CHARACTERS = 2_000_000
+MAX_PASTED_IDS = MAX_TEXT_CHARACTERS
 MAX_DRAWN_TOKENS = 5_000_000  # more would not fit in one Streamlit message
 MAX_LINK_CHARACTERS = 2_000_000  # Chromium drops longer addresses
 MAX_UNPACKED_LINK_BYTES = 64 << 20
 MAX_UNPACKED_BASELINE_BYTES = 128 << 20
 MAX_REPORT_BYTES = 1 << 30
+MAX_SAVED_FINDINGS = 2_000  # in a link or a report; each costs a pass over the text
 MAX_TOKENIZER_BYTES = 200 << 20  # one side's files, or a GGUF's metadata
+MAX_JSON_VALUES = 10_000_000  # a vocabulary of 260,000 with its merges has 2,500,000
+MAX_TEKKEN_SPECIAL = 100_000
 MAX_GGUF_KEYS = 10_000
 MAX_GGUF_STRINGS = 4_000_000  # tokens and merges together
 MAX_UPLOADED_BYTES = 500 << 20  # in one browser tab
@@ -28,6 +32,17 @@ MAX_AUDIT_SECONDS = 86_400
 MAX_PAGE_AUDIT_SECONDS = 600
 SHRINK_SECONDS = 20
 INSTALL_SECONDS = 1800  # llama-cpp-python compiles
+
+# The Vocabulary page.
+MAX_QUERY_CHARACTERS = 2_000
+SEARCH_SECONDS = 3
+MAX_WORD_CHARACTERS = 200
+
+# A chat.
+MAX_MESSAGES = 10_000
+MAX_NESTING = 50
+MAX_TEMPLATE_CHARACTERS = 200_000
+MAX_TEMPLATE_BYTES_IN_USE = 512 << 20  # of memory, while it renders
 
 # A scan.
 MAX_DOCUMENT_CHARACTERS = 10_000_000

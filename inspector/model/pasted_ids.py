@@ -4,9 +4,7 @@ import re
 from itertools import islice
 
 from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_TEXT_CHARACTERS
-
-MAX_PASTED_IDS = MAX_TEXT_CHARACTERS
+from inspector.model.limits import MAX_PASTED_IDS
 
 _NUMBER = re.compile("-?[0-9]{1,18}")
 _BOXED = re.compile(r"\b(?:np\.u?int[0-9]+|tensor)\((-?[0-9]+)\)")  # a list of numpy or torch scalars

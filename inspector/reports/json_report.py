@@ -17,6 +17,7 @@ from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.report import REPORT_FORMAT, Case, Report, Settings, Side
 from inspector.model.text import check_text, literal, visible
 from inspector.model.tokens import FAULTS, Fault, Tokens
+from inspector.reports.first_fault import StopsAtFirstFault
 from inspector.reports.saved import (
     ChatMarks,
     Hex,
@@ -113,11 +114,11 @@ class _Side(SideFacts, ChatMarks):
     special_tokens: list[SpecialToken] = Field(default_factory=list)
 
 
-class _Version(BaseModel):
+class _Version(StopsAtFirstFault, BaseModel):
     format: Annotated[int, Field(ge=1)]
 
 
-class _Report(BaseModel):
+class _Report(StopsAtFirstFault, BaseModel):
     text: str
     settings: Settings = Settings()
     sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]

@@ -12,6 +12,7 @@ from urllib.parse import parse_qs
 
 import numpy as np
 from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
 from inspector.model.baseline import inflate
 from inspector.model.chat_report import ChatReport
@@ -22,6 +23,7 @@ from inspector.model.notation import KINDS, Entry
 from inspector.model.report import Case, Report, Settings, Side, View
 from inspector.model.text import Column, check_text, to_characters
 from inspector.model.tokens import FAULTS, Tokens
+from inspector.reports.first_fault import StopsAtFirstFault
 from inspector.reports.saved import (
     ChatMarks,
     Hex,
@@ -90,7 +92,7 @@ def read_link(link: str) -> Case | None:
     return Case(case.text, query.get("t", []), case.settings)
 
 
-class _Seen(BaseModel):
+class _Seen(StopsAtFirstFault, BaseModel):
     """Spans and offsets are stored as departures from the obvious, which is nearly all zeros and compresses away."""
 
     ids: list[Number]
@@ -108,7 +110,7 @@ class _Side(SideFacts, ChatMarks):
     seen: _Seen | None
 
 
-class _Link(BaseModel):
+class _Link(StopsAtFirstFault, BaseModel):
     text: str
     settings: Settings
     view: View = View()
@@ -143,6 +145,8 @@ def _unpacked(seen: _Seen, data: bytes) -> Tokens:
     if any(len(each) != len(seen.ids) for each in (seen.kinds, seen.gaps, seen.stretches, seen.inexact, seen.faults)):
         raise ValueError("its columns differ in length")
     entries = {each: Entry(piece, bytes.fromhex(hexed)) for each, (piece, hexed) in seen.entries.items()}
+    if sum(len(entries[each].piece) + len(entries[each].data) for each in seen.ids) > MAX_UNPACKED_LINK_BYTES:
+        raise ValueError("its tokens spell far more than a text can hold")
     lengths = _sizes(seen.ids, entries) + np.array(seen.stretches, np.int64)
     ends = np.cumsum(np.array(seen.gaps, np.int64) + lengths)
     slips = None if seen.slips is None else np.array(seen.slips, np.int64).reshape(len(seen.ids), 2)
@@ -162,7 +166,7 @@ def _read_fragment(fragment: str) -> Case:
     version, _, packed = fragment[1:].partition(".")
     with reading("link", _REMEDY):
         check_format("link", int(version[:9]), LINK_FORMAT)
-        saved = _Link.model_validate_json(inflate(packed, MAX_UNPACKED_LINK_BYTES, "link"))
+        saved = _Link.model_validate(from_json(inflate(packed, MAX_UNPACKED_LINK_BYTES, "link")))  # in half the memory
         check_text(saved.text)
         data = saved.text.encode()
         seen = []

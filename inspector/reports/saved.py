@@ -12,16 +12,17 @@ from pydantic import BaseModel, Field, ValidationError
 from inspector.model.chat import Chat, Turn, read_chat_text, with_template
 from inspector.model.errors import InspectorError
 from inspector.model.findings import TITLES, Finding
-from inspector.model.limits import MAX_SIDES
+from inspector.model.limits import MAX_SAVED_FINDINGS, MAX_SIDES
 from inspector.model.report import Side, Status
 from inspector.model.text import check_text
 from inspector.model.tokens import Tokens
+from inspector.reports.first_fault import StopsAtFirstFault
 
 Number = Annotated[int, Field(ge=-(1 << 63), lt=1 << 63)]
 Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})*$")]
 
 
-class SideFacts(BaseModel):
+class SideFacts(StopsAtFirstFault, BaseModel):
     spec: str
     name: str | None = None
     status: Status | None = None
@@ -51,7 +52,7 @@ def facts_of(side: Side) -> dict[str, Any]:
     return {name: getattr(side, name) for name in SideFacts.model_fields}
 
 
-class ChatMarks(BaseModel):
+class ChatMarks(StopsAtFirstFault, BaseModel):
     """What a chat adds to a side."""
 
     text: str | None = None
@@ -86,6 +87,8 @@ def saved_chat(body: dict[str, Any] | None) -> Chat | None:
 
 def sound_findings(findings: list[Finding], sides: int, text_bytes: int) -> list[Finding]:
     """The sender's findings, less their links and witnesses, and less any code of a later release."""
+    if len(findings) > MAX_SAVED_FINDINGS:
+        raise ValueError(f"it has over {MAX_SAVED_FINDINGS:,} findings")
     for finding in findings:
         span = finding.span or [0, 0]
         if not {*finding.sides} <= {*range(sides)} or len(span) != 2 or not 0 <= span[0] <= span[1] <= text_bytes:
@@ -100,7 +103,7 @@ def reading(what: str, remedy: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        place = ".".join(map(str, first["loc"]))
+        place = ".".join(str(each)[:40] for each in first["loc"])
         raise InspectorError(
             f"The {what} is damaged ({f'{place}: ' if place else ''}{first['msg']}). {remedy}"
         ) from None

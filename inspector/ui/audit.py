@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 
 import streamlit as st
@@ -63,9 +64,11 @@ def _form(workspace: Workspace, lanes: Sequence[Lane]) -> None:
 
     def work(progress: running.Progress, stop: threading.Event) -> Audit:
         request = Request(seconds, seed, related, baseline=read_baseline(io.BytesIO(recorded)) if recorded else ())
-        auditor = Auditor(lanes, request, link)
-        auditor.examiner.witnessed = witnessed
-        return auditor.run(progress, stop)
+        with ExitStack() as workers:
+            own = [workers.enter_context(lane.apart()) for lane in lanes] if workspace.access.shared else lanes
+            auditor = Auditor(own, request, link)
+            auditor.examiner.witnessed = witnessed
+            return auditor.run(progress, stop)
 
     st.session_state.audit_witnessed = witnessed
     running.start(_RUN, work)

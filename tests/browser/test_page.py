@@ -83,11 +83,8 @@ def test_every_export(visit, app, tmp_path):
     assert exported(page)["text"] == text
     assert f"(<{app}#v1." in download(page, "Markdown, for").read_text()
     with download(page, "CSV, of").open() as table:
-        assert [row["ids"] or row["finding"] for row in csv.DictReader(table)] == [
-            "[306]",
-            "[199, 199]",
-            "pre-tokenization",
-        ]
+        rows = [(row["ids"], row["finding"]) for row in csv.DictReader(table)]
+    assert rows == [("[306]", ""), ("[199, 199]", "pre-tokenization")]
 
     shutil.copy(download(page, "HTML, with"), tmp_path / "report.html")
     offline = visit((tmp_path / "report.html").as_uri(), offline=True)

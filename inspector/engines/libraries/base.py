@@ -13,11 +13,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from inspector.model.chat import MAX_TEMPLATE_BYTES_IN_USE, Chat, Rendering
+from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
 from inspector.model.encoding import Encoding, Info, SpecialToken
 from inspector.model.errors import Crashed, InspectorError, did_you_mean, explain, summary
-from inspector.model.limits import MAX_TEXT_CHARACTERS
+from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
 from inspector.model.notation import Entry, Notation
 from inspector.model.spec import SIDE_OPTIONS, Options, Value
 

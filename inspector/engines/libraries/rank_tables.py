@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.model.errors import InspectorError, summary
+from inspector.model.limits import MAX_TEKKEN_SPECIAL
 from inspector.model.notation import from_byte_level
 
-MAX_TEKKEN_SPECIAL = 100_000
 _IDS = range(2**32 - 1)  # what tiktoken can hold
 
 
