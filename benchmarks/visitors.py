@@ -58,7 +58,7 @@ def start_audit(page):
     page.get_by_label("Seconds").press("Enter")
     page.keyboard.press("Escape")
     button(page, "Audit").click()
-    page.get_by_test_id("stProgress").wait_for()
+    expect(page.get_by_test_id("stProgress")).to_be_visible()
 
 
 def add_crashing_side(page):
