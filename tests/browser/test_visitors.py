@@ -1,9 +1,10 @@
 """Several visitors on one shared server, and so on the same workers."""
 
+import psutil
 from playwright.sync_api import expect
 
-from tests.browser.actions import editor, expect_ids
-from tests.harness import link_to
+from tests.browser.actions import button, editor, expect_ids
+from tests.harness import link_to, running_app
 from tests.support import PAIR, side
 
 TEXTS = ["Mix the flour 1", "250 g of sugar.", "Steps: bake, 30"]
@@ -21,3 +22,18 @@ def test_visitors_who_type_at_once_see_only_their_own_tokens(visit, shared_app):
         expect(page.get_by_text(f"{len(text) + 1} characters")).to_be_visible()
         for index, spec in enumerate(PAIR):
             expect_ids(page, index, side(spec, f">{text}").ids)
+
+
+def test_an_audit_has_workers_of_its_own_until_it_ends(visit):
+    with running_app("--shared") as (address, server):
+
+        def workers():
+            return sum(each.cmdline()[-1].endswith("worker.py") for each in psutil.Process(server.pid).children())
+
+        page = visit(link_to(f"{address}audit", PAIR, ""))
+        button(page, "Audit").click()
+        expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
+        assert workers() == 4
+        page.get_by_role("button", name="Stop").last.click()
+        expect(page.get_by_text("A and B are not the same tokenizer")).to_be_visible()
+        assert workers() == 2
