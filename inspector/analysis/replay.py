@@ -6,6 +6,8 @@ A replay is an explanation, never a result: whoever shows one first checks that 
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from inspector.model.definition import Definition
 
 LONGEST_CHUNK = 400  # bytes; merging here is quadratic
@@ -26,9 +28,10 @@ class Replay:
         self.is_bpe = self.model.algorithm in ("merges", "ranks", "scores")
 
     @cached_property
-    def _merges(self) -> dict[tuple[int, int], int]:
-        column = self.model.merges
-        return {pair: rank for rank, pair in enumerate(zip(column[::2], column[1::2], strict=True))}
+    def _merges(self) -> dict[int, int]:
+        """Each merge's rank, by its two ids in one number."""
+        column = np.asarray(self.model.merges, np.int64)
+        return dict(zip((column[::2] << 32 | column[1::2]).tolist(), range(len(column) // 2), strict=True))
 
     @cached_property
     def _pieces(self) -> dict[bytes, int]:
@@ -46,7 +49,7 @@ class Replay:
     def priority(self, left: bytes, right: bytes) -> float | None:
         """None where these two never merge."""
         if self.model.algorithm == "merges":
-            return self._merges.get((self._pieces.get(left, -1), self._pieces.get(right, -1)))
+            return self._merges.get(self._pieces.get(left, -1) << 32 | self._pieces.get(right, -1))
         if self.model.algorithm == "ranks":
             return self._pieces.get(left + right)
         score = self.score(left + right)

@@ -12,7 +12,7 @@ from inspector.analysis.audit import texts
 from inspector.analysis.audit.baseline import changes
 from inspector.analysis.audit.conclusion import conclude
 from inspector.analysis.audit.definitions import study
-from inspector.analysis.audit.examiner import TEXT_CHECKS, Examiner, packed
+from inspector.analysis.audit.examiner import TEXT_CHECKS, Effort, Examiner, packed
 from inspector.analysis.comparison import in_background
 from inspector.analysis.differences import matching_flags
 from inspector.analysis.explanation import explain
@@ -133,10 +133,10 @@ class Auditor:
         entries = (entry for each in definitions if each for entry in each.entries.values())
         return texts.alone(dict.fromkeys(entry.data for entry in entries if entry.kind == "ordinary" and entry.data))
 
-    def _sweep(self, some: list[str], settings: Settings, *, record: bool = True, one_by_one: bool = False) -> Steps:
+    def _sweep(self, some: list[str], settings: Settings, effort: Effort = "sampled", *, record: bool = True) -> Steps:
         for start in range(0, len(some), _BATCH):
             batch = some[start : start + _BATCH]
-            ids = self.examiner.sweep(batch, settings, one_by_one=one_by_one)
+            ids = self.examiner.sweep(batch, settings, effort)
             if record and ids is not None:
                 self._recordings.append(Recording(settings.add_special, settings.parse_special, batch, ids))
             yield None if ids is None else len(batch)
@@ -165,7 +165,7 @@ class Auditor:
     def _likely(self) -> Steps:
         some = PROBES + texts.around_special(self._special[:_CHECKED_SPECIAL])
         for settings in self._all_settings:
-            yield from self._sweep(some, settings, one_by_one=settings == self._settings)
+            yield from self._sweep(some, settings, "one by one" if settings == self._settings else "together")
         for settings in self._all_settings:
             self.examiner.examine(PROBES[2], settings)
 
@@ -177,7 +177,7 @@ class Auditor:
     def _special_tokens(self) -> Steps:
         some = texts.around_special(self._special)
         for settings in self._all_settings:
-            yield from self._sweep(some, settings)
+            yield from self._sweep(some, settings, "together")
 
     def _definitions(self) -> Steps:
         for job in [in_background(lane.definition) for lane in self._lanes]:
@@ -186,7 +186,7 @@ class Auditor:
             found = study(self._lanes, *pair)
             self._differences += found.differences
             for batch in found.batches:
-                yield from self._sweep(batch, self._settings, record=False)
+                yield from self._sweep(batch, self._settings, "together", record=False)
                 if any(each.code == "id-mismatch" and each.sides == [*pair] for each, _ in self.examiner.witnessed):
                     self.examiner.renumbering[pair] = found.renumbering
 

@@ -1,8 +1,11 @@
 """From texts that may show a fault to one finding for each fault, with a witness that was run again."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from inspector.analysis.checks import RUNNERS
 from inspector.analysis.comparison import Comparison, in_background
@@ -18,8 +21,10 @@ TEXT_CHECKS = ("offsets", "text-lost", "round-trip")  # the others don't need ma
 
 _SHRINK_SECONDS = 4
 _TRIED_ALONE = 4  # of a batch's mismatches; the rest are judged together, as one text
+_MOST_ALIKE = 150  # mismatches that are examined among texts with the same kinds of character
 _PACKED_CHARACTERS = 20_000
 
+Effort = Literal["one by one", "together", "sampled"]  # how a batch's mismatches are examined
 Ids = list[list[int]]
 
 
@@ -31,9 +36,10 @@ class Examiner:
         self.renumbering: dict[tuple[int, int], dict[int, int]] = {}  # a known fault to look past, for each pair
         self.witnessed: list[tuple[Finding, Report]] = []
         self.differed = False
+        self._shapes: Counter[frozenset[str]] = Counter()
         self._seen: set[object] = set()
 
-    def sweep(self, texts: list[str], settings: Settings, *, one_by_one: bool = False) -> Ids | None:
+    def sweep(self, texts: list[str], settings: Settings, effort: Effort) -> Ids | None:
         """Compare ids alone, and examine the mismatches. Returns the first side's ids."""
         try:
             jobs = [in_background(partial(lane.encode_many, texts, settings)) for lane in self.lanes]
@@ -44,7 +50,9 @@ class Examiner:
         suspects = sorted(
             {texts[at] for pair in self.pairs for at in self._mismatches(pair, results, settings)}, key=_short_first
         )
-        alone = len(suspects) if one_by_one else _TRIED_ALONE
+        if effort == "sampled":
+            suspects = [text for text in suspects if self._is_rare(text)]
+        alone = len(suspects) if effort == "one by one" else _TRIED_ALONE
         for text in suspects[:alone] + packed(suspects[alone:]):
             self.examine(text, settings, ())
         return results[0]
@@ -61,6 +69,12 @@ class Examiner:
                 core = tuple(mine[head : len(mine) - tail]), tuple(theirs[head : len(theirs) - tail])
                 found += [at] * self._is_new(hash((pair, settings, core, not head)))
         return found
+
+    def _is_rare(self, text: str) -> bool:
+        """A loud fault fills its own kinds of text with mismatches, and would use up the time for the other kinds."""
+        shape = frozenset(map(unicodedata.category, text))
+        self._shapes[shape] += 1
+        return self._shapes[shape] <= _MOST_ALIKE
 
     def _find_crash(self, texts: list[str], settings: Settings) -> None:
         """Halve down to one text. Each crash costs a reload, so the rest of the batch is given up."""

@@ -1,8 +1,10 @@
 """Read the pipeline of a `tokenizer.json`: its notation, and its settings in words."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from inspector.model.definition import pattern_step
@@ -76,3 +78,11 @@ def _in_words(stage: str, step: Json) -> str:
         if key not in _UNSAID and (value or (key == "strip_accents" and value is False))
     ]
     return f"{kind}({', '.join(said)})" if said else str(kind)
+
+
+def declared_in(path: Path) -> list[tuple[str, int, str]]:
+    """The ids that a tokenizer.json gives to its added tokens. The long rest of it is not parsed."""
+    text = path.read_text("utf-8-sig")
+    found = re.search(r'(?<!\\)"added_tokens"\s*:\s*(?=\[)', text)
+    listed = json.JSONDecoder().raw_decode(text, found.end())[0] if found else ()
+    return [(token["content"], token["id"], path.name) for token in listed]

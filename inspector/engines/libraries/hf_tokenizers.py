@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids, flat, merge_ids
-from inspector.engines.libraries.hf_pipeline import notation_of, settings_of, steps
+from inspector.engines.libraries.hf_pipeline import declared_in, notation_of, settings_of, steps
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.notation import Entry, from_byte_level
@@ -132,10 +132,7 @@ class TokenizersEngine(Engine):
         return Model("wordpiece" if model.get("type") == "WordPiece" else None)
 
     def setup(self) -> Setup:
-        declared = None
-        if self.file:
-            listed = json.loads(self.file.read_bytes()).get("added_tokens") or ()
-            declared = [(token["content"], token["id"], self.file.name) for token in listed]
+        declared = declared_in(self.file) if self.file else None
         return Setup(self._settings, declared=declared, pad_id=(self._tokenizer.padding or {}).get("pad_id"))
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:

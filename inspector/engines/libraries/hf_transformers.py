@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
+from inspector.engines.libraries.hf_pipeline import declared_in
 from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Model, Setup
@@ -260,9 +261,7 @@ def _declarations(folder: Path) -> tuple[list[tuple[str, int, str]], int | None]
     added = read("tokenizer_config.json").get("added_tokens_decoder") or {}
     declared = [(token["content"], int(each), "tokenizer_config.json") for each, token in added.items()]
     declared += [(text, each, "added_tokens.json") for text, each in read("added_tokens.json").items()]
-    declared += [
-        (each["content"], each["id"], "tokenizer.json") for each in read("tokenizer.json").get("added_tokens", ())
-    ]
+    declared += declared_in(folder / "tokenizer.json") if (folder / "tokenizer.json").is_file() else []
     config = read("config.json")
     size = (config.get("text_config") or {}).get("vocab_size") or config.get("vocab_size")
     return declared, size if isinstance(size, int) else None
