@@ -2,14 +2,17 @@
 
 import streamlit as st
 
-from inspector.ui.shell import PAGES
+from inspector.ui.warm_up import warm_up
 
 
 def main() -> None:
+    from inspector.ui.shell import PAGES  # by now, warm_up has imported it
+
     st.set_page_config(page_title="Tokenizer Inspector", page_icon="🔍", layout="wide")
     pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == "compare") for name in PAGES]
     st.navigation(pages, position="top").run()
 
 
+warm_up()
 # With a plain script, a deep link into a fresh server would skip this file for the one in pages/.
 app = st.App(main)

@@ -1,5 +1,6 @@
 """From starting the command to painted lanes, against an empty Streamlit app: `python -m benchmarks.start`."""
 
+import os
 import sys
 import tempfile
 import time
@@ -9,7 +10,7 @@ from statistics import median
 from benchmarks.page import SIDES
 from tests.harness import free_port, link_to, running_app, running_browser, serving
 
-RUNS = 5
+RUNS = 3
 
 
 def empty_app(page, script):
@@ -34,6 +35,7 @@ def our_app(page, specs):
 
 
 def main():
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, as Streamlit does
     with tempfile.TemporaryDirectory() as folder, running_browser() as browser:
         script = Path(folder, "empty.py")
         script.write_text("import streamlit as st\nst.text('Empty')")

@@ -7,6 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,6 +23,15 @@ Progress = Callable[[str], None]
 
 _WORKER = str(Path(__file__).with_name("worker.py"))
 _ENVIRONMENT = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
+
+
+_spares: list[Process] = []
+
+
+def start_spare() -> None:
+    """Start a worker for the first transformers side to take, since importing that library takes seconds."""
+    command = [sys.executable, "-u", "-P", _WORKER, "transformers.models.auto.tokenization_auto"]
+    _spares.append(Process(command, environment=_ENVIRONMENT))
 
 
 class Runner(Protocol):
@@ -124,7 +134,11 @@ class WorkerRunner:
             raise InspectorError(str(error)) from None
 
     def _spawn(self, command: list[str]) -> Process:
-        process = self._process = Process(command, cwd=self._folder, environment=_ENVIRONMENT)
+        spare = None
+        if self.plan.engine == "transformers" and not self.plan.version:
+            with suppress(IndexError):
+                spare = _spares.pop()
+        process = self._process = spare or Process(command, cwd=self._folder, environment=_ENVIRONMENT)
         return process
 
     def _admit(self) -> None:

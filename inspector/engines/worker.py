@@ -24,6 +24,8 @@ def serve() -> None:
     from inspector.engines.libraries import load
     from inspector.model.errors import explain
 
+    for name in sys.argv[1:]:  # ahead of need
+        importlib.import_module(name)
     engine = None
     while requests.peek(1):
         method, arguments = pickle.load(requests)
