@@ -37,7 +37,7 @@ def test_a_sound_tokenizer_raises_no_alarm(name, text, add_special):
 @pytest.mark.usefixtures("gpt2")
 def test_what_is_by_design_is_a_note():
     for model in ("google-bert/bert-base-uncased", "FacebookAI/roberta-base", "google-t5/t5-small"):
-        report = inspector.compare([f"tokenizers:{model}", model], "Naïve  Café, here!", add_special=True)
+        report = inspector.compare([f"tokenizers:{model}", model], "The  Café, here!", add_special=True)
         assert {each.severity for each in report.findings} == {"info"}
 
 

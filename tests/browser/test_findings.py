@@ -215,5 +215,5 @@ def test_the_html_file_shows_what_a_report_adds_and_all_of_it_stays_text(visit, 
     expect(page.locator(".witness").first).to_contain_text("--add-special")
     expect(page.get_by_role("link")).to_have_attribute("href", findings[0].link)
     expect(page.locator("td.number")).to_have_text(["12,345", "0"])
-    expect(page.locator("summary")).to_have_text("1 check not run")
+    expect(page.locator("summary:visible")).to_have_text("1 check not run")
     expect(page.locator("img, i")).to_have_count(0)

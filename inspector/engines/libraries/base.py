@@ -56,7 +56,7 @@ class Engine(ABC):
     def __init__(self) -> None:
         self.notes: list[str] = []
         self.has_vocabulary = False  # known after info()
-        self._listed: dict[int, Entry] = {}  # its vocabulary; known after info()
+        self._entries: dict[int, Entry] | None = None
         self.markers: dict[str, str] = {}  # a template's bos_token and the like; known after info()
 
     @abstractmethod
@@ -128,18 +128,22 @@ class Engine(ABC):
         """The ids that its files give with no loader in between."""
         return None
 
+    @property
+    def _listed(self) -> dict[int, Entry] | None:
+        """Its whole vocabulary, listed once."""
+        if self._entries is None and (ids := self.vocabulary()) is not None:
+            self._entries = {each: entry for each in ids if (entry := self.entry(each))}
+        return self._entries
+
     # What a worker's parent calls.
 
     def info(self) -> Info:
-        ids = self.vocabulary()
         fingerprint, special_tokens = array("I"), []
-        for token_id in ids or ():
-            if entry := self.entry(token_id):
-                self._listed[token_id] = entry
-                fingerprint.append(zlib.crc32(self.notation.positioned(entry)))
-                if entry.kind not in ("ordinary", "byte"):
-                    special_tokens.append(SpecialToken(token_id, entry.piece, [entry.kind, *self.flags(token_id)]))
-        self.has_vocabulary = ids is not None
+        for token_id, entry in (self._listed or {}).items():
+            fingerprint.append(zlib.crc32(self.notation.positioned(entry)))
+            if entry.kind not in ("ordinary", "byte"):
+                special_tokens.append(SpecialToken(token_id, entry.piece, [entry.kind, *self.flags(token_id)]))
+        self.has_vocabulary = self._listed is not None
         self.markers |= {
             f"{role}_token": token.piece for token in special_tokens for role in token.flags if role in _MARKER_ROLES
         }
@@ -165,7 +169,7 @@ class Engine(ABC):
         return [list(self.encode(text, add_special, parse_special).ids) for text in texts]
 
     def definition(self) -> Definition:
-        return Definition(self._listed, self.notation, self.model())
+        return Definition(self._listed or {}, self.notation, self.model())
 
     def encode_each(self, texts: list[str], add_special: bool, parse_special: bool) -> list[bytes | Crashed]:
         """Each text's ids as packed 64-bit integers, or what it raised."""
