@@ -27,6 +27,7 @@ from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
 from inspector.model.report import Report, Settings
 
 _BATCH = 2_000  # texts; others who share a worker wait for one batch at most
+_CHIEF_SPECIAL = 50  # tokens, each of which gets a text for each kind of neighbour
 _CHECKED_SPECIAL = 5  # tokens; all are compared, but checks need the slow path
 
 Steps = Iterator[int | None]  # after each piece of work, the number of texts that it covered; None if a side crashed
@@ -175,7 +176,7 @@ class Auditor:
         yield from self._one_at_a_time(texts.around_special(self._special[:_CHECKED_SPECIAL]), self._settings)
 
     def _special_tokens(self) -> Steps:
-        some = texts.around_special(self._special)
+        some = texts.around_special(self._special[:_CHIEF_SPECIAL]) + texts.among_text(self._special[_CHIEF_SPECIAL:])
         for settings in self._all_settings:
             yield from self._sweep(some, settings, "together")
 

@@ -25,6 +25,11 @@ def around_special(pieces: Iterable[str]) -> list[str]:
     return [form.format(piece) for piece in pieces for form in _AROUND_SPECIAL]
 
 
+def among_text(pieces: Iterable[str]) -> list[str]:
+    """The same neighbours in one text for each, since some vocabularies have thousands of special tokens."""
+    return [f"{piece}a{piece} b {piece}\nc\n{piece}" for piece in pieces]
+
+
 def completions(data: bytes, *, thorough: bool = False) -> Iterator[str]:
     """Valid texts that hold these bytes, which may start or end inside a character."""
     starts_inside = b"\x80" <= data[:1] < b"\xc0"

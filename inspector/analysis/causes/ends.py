@@ -164,9 +164,8 @@ def decoding(one: Subject, other: Subject) -> Cause | None:
         return None
     at = shared_start(first, second)
     shorter = one if len(first) < len(second) else other
-    tidies = (
-        first.replace(" ", "") == second.replace(" ", "") and max(first, second, key=len)[at + 1 : at + 2] in ".,!?'n"
-    )
+    is_spacing = first.replace(" ", "") == second.replace(" ", "")
+    tidies = is_spacing and max(first, second, key=len).startswith((" .", " ,", " !", " ?", " '", " n't"), at)
 
     def account() -> Account:
         steps = (each.setup.loaded.get("decoder") for each in (one, other))
@@ -175,10 +174,10 @@ def decoding(one: Subject, other: Subject) -> Cause | None:
             sentences(
                 f"The ids are the same, but {one.name} decodes them to {excerpt(first, at)} and {other.name} to "
                 f"{excerpt(second, at)}.",
-                f"{shorter.name} removes the space before punctuation." * (tidies and at > 0),
+                f"{shorter.name} removes the space before punctuation." * tidies,
                 contrast("decoder", (one.name, other.name), *steps),
             ),
-            CLEAN_UP_FIX if tidies and at else f"Give {other.name} the decoder of {one.name}.",
+            CLEAN_UP_FIX if tidies else f"Give {other.name} the decoder of {one.name}.",
         )
 
     return Cause("decoding", account)
