@@ -9,7 +9,7 @@ from functools import partial
 from benchmarks import prose
 from benchmarks.page import SIDES
 from inspector.analysis.alignment import Pair, align
-from inspector.analysis.comparison import Comparison
+from inspector.analysis.comparison import Comparison, in_background
 from inspector.analysis.explanation import explain
 from inspector.analysis.spans import place_tokens
 from inspector.engines.libraries import load
@@ -52,6 +52,21 @@ def whole_comparison(lanes, text):
     assert not any(side.error for side in report.sides), report.verdict
 
 
+def libraries_alone(lanes, text):
+    """Each side's encoding and decoding in its worker, in parallel as in a comparison."""
+    for job in [in_background(partial(lane.ask, "run", text, False, True, characters=len(text))) for lane in lanes]:
+        job.result()
+
+
+def growth(work, text):
+    """The seconds for the text, and their ratio to those for a tenth. A tenth is timed five times, on different parts."""
+    size, start = len(text) // 10, time.perf_counter()
+    for at in range(0, len(text), 2 * size):
+        work(text[at : at + size])
+    short, long = (time.perf_counter() - start) / 5, quickest(partial(work, text), 1)
+    return long, long / short
+
+
 def peak_bytes(work):
     tracemalloc.start()
     work()
@@ -71,12 +86,14 @@ def main():
         ("a divergence at every token", RENUMBERED, prose(size)),
     ]:
         lanes = Comparison(specs, Access()).lanes
-        short, long = (partial(whole_comparison, lanes, part) for part in (text[: size // 10], text))
-        short()
-        seconds, memory = (quickest(short, 2), quickest(long, 1)), (peak_bytes(short), peak_bytes(long))
+        whole_comparison(lanes, text[: size // 10])
+        (seconds, ratio), (theirs, their_ratio) = (
+            growth(partial(work, lanes), text) for work in (whole_comparison, libraries_alone)
+        )
+        short, long = (peak_bytes(partial(whole_comparison, lanes, part)) for part in (text[: size // 10], text))
         print(
-            f"{name}: 1,000,000 characters take {seconds[1]:.1f} s and {memory[1] >> 20} MB, "
-            f"{seconds[1] / seconds[0]:.1f} and {memory[1] / memory[0]:.1f} times 100,000",
+            f"{name}: 1,000,000 characters take {seconds:.1f} s and {long >> 20} MB, {ratio:.1f} and {long / short:.1f} "
+            f"times 100,000. The libraries alone take {theirs:.1f} s, {their_ratio:.1f} times.",
             flush=True,
         )
 

@@ -5,6 +5,7 @@ import io
 import json
 import random
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -24,7 +25,9 @@ def audited(sides, until, **request):
     """Stop on reaching a kind of text, not by the clock, so that a slow machine covers the same."""
     stop = threading.Event()
     auditor = Auditor([Lane(side, Access()) for side in sides], Request(600, **request), lambda report: None)
-    return auditor.run(lambda share, what: stop.set() if what.startswith(until) else None, stop)
+    report = auditor.run(lambda share, what: stop.set() if what.startswith(until) else None, stop)
+    assert not report.passed or not report.partial
+    return replace(report, partial=False)
 
 
 def faults(report):
@@ -116,6 +119,18 @@ def tokenizer(text):
     assert (found["crash"], "pre-tokenization" in found) == ("\u2029", True)
 
 
+def test_a_failure_that_no_text_repeats_does_not_pass():
+    real, calls = build(family("byte-level")), []
+
+    def flaky(text):
+        calls.append(text)
+        assert len(calls) != 50
+        return real.encode(text).ids
+
+    report = audited([real, flaky], "Special")
+    assert ([(each.code, each.witness) for each in report.findings], report.passed) == ([("crash", None)], False)
+
+
 def test_the_command_and_its_exit_status(tmp_path):
     status, out, _ = run("audit", *flags(*PAIR), "--seconds", "0.01", "--format", "json")
     [finding] = json.loads(out)["findings"]
@@ -143,6 +158,7 @@ def test_a_baseline_fails_the_build_when_ids_change(tmp_path):
     assert (report.passed, report.verdict[:42]) == (False, "A no longer gives the ids in the baseline.")
     assert [each.code for each in report.findings] == ["pre-tokenization"]
     assert not inspector.compare(PAIR, report.findings[0].witness).agree
+    assert inspector.audit([PAIR[1]], seconds=0.01, baseline=baseline, ignore=["pre-tokenization"]).passed
 
 
 def test_assert_same_fails_readably():

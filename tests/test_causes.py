@@ -114,6 +114,14 @@ def test_nothing_is_proved_where_a_second_fault_keeps_the_sides_apart():
     assert causes([build(family("byte-level")), build(shifted)], "Mix")["normalization"].confidence == "observed"
 
 
+def test_sides_that_truncate_alike_are_not_blamed_for_it():
+    saved = changed(family("byte-level"), "truncation_saved", random.Random(0))[0]
+    saved["truncation"] |= {"direction": "Right", "max_length": 6}
+    one = build(saved)
+    saved["model"]["merges"].remove(["h", "e"])
+    assert causes([one, build(saved)], "he" + " the" * 9)["segmentation"].span == [0, 2]
+
+
 def test_bytes_mapped_by_a_fixed_offset():
     ids = [byte + 3 for byte in "鬱".encode()]
     [finding] = causes([PAIR[0], f"ids:{ids}"], "鬱").values()

@@ -11,13 +11,20 @@ import pytest
 from markdown_it import MarkdownIt
 
 import inspector
+from inspector.api.common import comparison_of
+from inspector.cli.chat import await_chat
+from inspector.model.chat import Chat
+from inspector.model.report import Settings
 from inspector.reports import Format
+from inspector.reports.export import export
 from inspector.reports.script import write_script
 from tests.hostile import EVERYTHING, STEERING, TEXT, hostile_corpus, hostile_pair, named
 from tests.support import flags, run
 
+CHAT = Chat([{"role": EVERYTHING, "content": TEXT}], template="{{ messages[0].role }}: {{ messages[0].content }}")
 
-@pytest.fixture(scope="module", params=["compare", "audit", "scan"])
+
+@pytest.fixture(scope="module", params=["compare", "audit", "scan", "chat"])
 def report(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     sides = hostile_pair(folder)
@@ -25,6 +32,7 @@ def report(request, tmp_path_factory):
         "compare": lambda: inspector.compare([*sides, EVERYTHING], TEXT),
         "audit": lambda: inspector.audit(sides, seconds=3),
         "scan": lambda: inspector.scan(sides, hostile_corpus(folder), jobs=1),
+        "chat": lambda: await_chat(comparison_of(sides).lanes, CHAT, Settings()),
     }[request.param]()
     assert any("zz" in finding.message for finding in made.findings)
     return made
@@ -71,7 +79,7 @@ CHECKS = {"markdown": check_markdown, "html": check_html, "csv": check_csv, "jso
 
 @pytest.mark.parametrize("form", [*get_args(Format), "script"])
 def test_in_every_export(report, form):
-    written = write_script(report) if form == "script" else report.export(form)
+    written = write_script(report) if form == "script" else export(report, form)
     assert "zz" in written
     assert STEERING & {*written} == set()
     (CHECKS | {"script": check_script})[form](written)

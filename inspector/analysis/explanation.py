@@ -23,7 +23,7 @@ def explain(lanes: Sequence[Lane], report: Report, case: Case | None = None) -> 
     found = report.divergences
     causes = np.where(found.mismatched == 0, _BITS["different-vocabulary"], 0)
     findings = list(report.findings)
-    for pair, group in _groups(report, subjects):
+    for pair, group in cause_groups(report, subjects):
         findings.append(group.finding(pair))
         places = np.array(group.places, np.int64).reshape(-1, 2)
         for side in pair:
@@ -54,7 +54,7 @@ def causes(lanes: Sequence[Lane], report: Report) -> list[Finding]:
     """The causes alone, with no proof and no message: for counting."""
     return [
         Finding(group.cause.code, group.severity, "inferred", sides, "", span=group.span, kind=group.cause.kind)
-        for sides, group in _groups(report, subjects_of(lanes, report))
+        for sides, group in cause_groups(report, subjects_of(lanes, report))
     ]
 
 
@@ -62,7 +62,7 @@ def checks(lanes: Sequence[Lane], report: Report, codes: Collection[str]) -> lis
     return run_checks(report, subjects_of(lanes, report), codes)[0]
 
 
-def _groups(report: Report, subjects: Mapping[int, Subject]) -> list[tuple[list[int], Group]]:
+def cause_groups(report: Report, subjects: Mapping[int, Subject]) -> list[tuple[list[int], Group]]:
     return [
         ([first, second], group)
         for first, second, related in pairs_of(report.sides)

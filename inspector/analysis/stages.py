@@ -5,13 +5,12 @@ from itertools import groupby
 
 import numpy as np
 
-from inspector.analysis.causes import diagnose
 from inspector.analysis.causes.region import Stretch
+from inspector.analysis.explanation import cause_groups
 from inspector.analysis.lane import Lane
 from inspector.analysis.normalized import units_of
 from inspector.analysis.replay import Node, Replay
 from inspector.analysis.subject import LITERAL_KINDS, Subject, subjects_of
-from inspector.analysis.verdict import pairs_of
 from inspector.analysis.wording import code_points
 from inspector.model.encoding import Encoding
 from inspector.model.report import Report
@@ -98,7 +97,7 @@ def _model(window: _Window) -> Shown:
     subject, replay = window.subject, window.subject.replay
     if not replay:
         return [Item(readable(piece)) for piece in window.pieces], "It doesn't show its merges or scores."
-    keys = [subject.notation.positioned(entry) for entry in window.entries]
+    keys = window.keys
     if replay.model.algorithm == "wordpiece":
         return [Item(entry.piece) for entry in window.entries], "The longest piece that fits, from the left."
     if not replay.is_bpe:
@@ -187,9 +186,7 @@ def _causes_at(report: Report, subjects: dict[int, Subject], start: int, end: in
         return set(found[int(here[0])].causes)
     return {
         group.cause.code
-        for first, second, related in pairs_of(report.sides)
-        if related
-        for group in diagnose(subjects[first], subjects[second])
+        for _, group in cause_groups(report, subjects)
         if (group.span and group.span[0] <= end and group.span[1] >= start and not group.places)
         or any(
             start <= subjects[side].tokens.starts[at] <= subjects[side].tokens.ends[at] <= end

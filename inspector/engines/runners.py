@@ -60,6 +60,8 @@ class LiveRunner:
         try:
             with _LIVE:
                 return getattr(self._loaded[0], method)(*arguments)
+        except KeyboardInterrupt:
+            raise
         except BaseException as error:  # a Rust panic is no Exception
             raise Crashed(explain(error, loading=False)) from None
 

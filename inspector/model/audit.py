@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import ClassVar
 
 from inspector.model.baseline import Recording, pack
+from inspector.model.findings import CAUSES
 from inspector.model.report import Report, Table, letter
 from inspector.model.text import literal, visible
 
@@ -50,12 +51,12 @@ class Audit(Report):
 
     @property
     def passed(self) -> bool:
-        """As for a comparison, but for the findings that were accepted."""
+        """As for a comparison, but for the findings that were accepted. One that was stopped has not passed."""
         accepted = [each for each in self.findings if each.code in self.ignored and each.witness is not None]
         others = [each for each in self.findings if each not in accepted]
-        if any(each.severity == "error" or each.code in _UNEQUAL for each in others):
+        if self.partial or any(each.severity == "error" or each.code in _UNEQUAL for each in others):
             return False
-        return self.same_ids or bool(accepted)
+        return self.same_ids or any(each.code in (*CAUSES, "crash") and each.code != "decoding" for each in accepted)
 
     def tables(self) -> list[Table]:
         differences = [[", ".join(map(letter, each.sides)), each.message] for each in self.differences]

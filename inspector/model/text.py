@@ -94,6 +94,12 @@ def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     return next(compress(range(len(one)), map(operator.ne, one, other)), min(len(one), len(other)))
 
 
+def shared_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, int]:
+    """How many they have in common at the start, and then at the end."""
+    head = shared_start(one, other)
+    return head, shared_start(one[head:][::-1], other[head:][::-1])
+
+
 def visible(text: str) -> str:
     r"""Text with every control and invisible character escaped, so that it can't steer a terminal.
 

@@ -27,6 +27,7 @@ from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
 from inspector.model.report import Report, Settings
 
 _BATCH = 2_000  # texts; others who share a worker wait for one batch at most
+_SMALL_BATCH = 100
 _CHIEF_SPECIAL = 50  # tokens, each of which gets a text for each kind of neighbour
 _CHECKED_SPECIAL = 5  # tokens; all are compared, but checks need the slow path
 
@@ -60,15 +61,24 @@ class Auditor:
         self.examiner, self._lanes, self._request = Examiner(lanes, link), list(lanes), request
         self._settings = Settings(related=request.related)
         self._pieces = cache(self._list_pieces)
+        self._batch = _BATCH
         self._recordings: list[Recording] = []
         self._differences: list[Difference] = []
 
     def run(self, progress: Callable[[float, str], None], stop: threading.Event) -> Audit:
         opening = self.examiner.comparison.await_report(PROBES[0], self._settings, partial(progress, 0), stop)
-        coverage = []
+        coverage: list[Coverage] = []
         if all(side.status in ("ran", "crashed") for side in opening.sides):
             self.examiner.pairs = [pair[:2] for pair in pairs_of(opening.sides) if pair.related]
-            coverage = self._against_baseline(progress) + list(self._search(progress, stop))
+            # A side that lists no vocabulary may be a server, which a large batch would keep past its time limit.
+            self._batch = _BATCH if all(side.vocabulary_size for side in opening.sides) else _SMALL_BATCH
+            try:
+                coverage += self._against_baseline(progress)
+                for each in self._search(progress, stop):
+                    coverage.append(each)
+            except InspectorError as error:  # such as a side that won't load again
+                self.examiner.report_failure(error)
+                coverage.append(Coverage("The rest, since a side failed", 0, done=False))
             opening = explain(self._lanes, opening)
         audit = conclude(opening, self.examiner, coverage, self._differences, list(self._request.ignore), stop.is_set())
         return replace(audit, seed=self._request.seed, recordings=self._recordings)
@@ -79,7 +89,9 @@ class Auditor:
         if not baseline:
             return []
         progress(0, "The baseline")
-        for finding, shown_by in changes(self._lanes[0], baseline, self._request.related):
+        for finding, shown_by in changes(
+            self._lanes[0], baseline, self._request.related, every=bool(self._request.ignore)
+        ):
             self.examiner.differed = True
             self.examiner.report(finding, shown_by)
         return [Coverage("The baseline's texts", sum(len(each.texts) for each in baseline), done=True)]
@@ -135,8 +147,8 @@ class Auditor:
         return texts.alone(dict.fromkeys(entry.data for entry in entries if entry.kind == "ordinary" and entry.data))
 
     def _sweep(self, some: list[str], settings: Settings, effort: Effort = "sampled", *, record: bool = True) -> Steps:
-        for start in range(0, len(some), _BATCH):
-            batch = some[start : start + _BATCH]
+        for start in range(0, len(some), self._batch):
+            batch = some[start : start + self._batch]
             ids = self.examiner.sweep(batch, settings, effort)
             if record and ids is not None:
                 self._recordings.append(Recording(settings.add_special, settings.parse_special, batch, ids))

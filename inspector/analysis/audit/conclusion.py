@@ -46,7 +46,7 @@ def conclude(
         partial=stopped,
         ignored=ignored,
         coverage=coverage,
-        not_covered=_not_covered(examiner, coverage),
+        not_covered=_not_covered(examiner, opening, coverage),
         differences=differences,
     )
 
@@ -58,7 +58,7 @@ def _accepted(finding: Finding) -> Finding:
 def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) -> str:
     everyone, tried = listed(list(range(sides))), count(texts, "text")
     shown = [each for each in findings if each.witness is not None]
-    faults = [each for each in shown if each.severity == "error"]
+    faults = [each for each in findings if each.severity == "error"]
     causes = [each for each in shown if each.code in CAUSES and each.severity != "info" and each.kind != "baseline"]
     if any(each.kind == "baseline" for each in faults):
         return "A no longer gives the ids in the baseline."
@@ -67,10 +67,12 @@ def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) ->
         return f"{differing} are not the same tokenizer: {count(len(causes), 'cause')} found in {tried}."
     if unrelated := [each for each in findings if each.code == "different-vocabulary"]:
         opening = f"{listed(unrelated[0].sides)} are unrelated tokenizers"
-    elif not same_ids:
+    elif not same_ids and sides > 1:
         accepted = any(each.severity == "info" and each.code in (*CAUSES, "crash") for each in shown)
         opening = (
-            f"{everyone} showed no difference but those accepted" if accepted else f"Some of {tried} gave no equal ids"
+            f"{everyone} showed no difference but those accepted"
+            if accepted
+            else f"{everyone} did not give equal ids on all {tried}"
         )
     elif sides > 1:
         opening = f"{everyone} gave the same ids on all {tried}, which is evidence and not proof"
@@ -79,12 +81,12 @@ def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) ->
     return f"{opening}; {count(len(faults), 'check')} failed." if faults else f"{opening}."
 
 
-def _not_covered(examiner: Examiner, coverage: list[Coverage]) -> list[str]:
+def _not_covered(examiner: Examiner, opening: Report, coverage: list[Coverage]) -> list[str]:
     gaps = ["Any text that was not tried; pairs of texts, and chat templates"]
     if not all(each.done for each in coverage[:-1]):
         gaps.append("The rest of what is marked as in part or not reached: give the audit more seconds")
     for index, lane in enumerate(examiner.lanes):
-        if not lane.load().fingerprint:
+        if not opening.sides[index].vocabulary_size:
             gaps.append(f"The definition of {letter(index)}, which lists no vocabulary")
         gaps += [
             f"The other setting of {name} on {letter(index)}, which its spec fixes"

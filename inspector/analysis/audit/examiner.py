@@ -12,10 +12,10 @@ from inspector.analysis.comparison import Comparison, in_background
 from inspector.analysis.explanation import causes, checks, explain
 from inspector.analysis.lane import Lane
 from inspector.analysis.shrinking import shrink
-from inspector.model.errors import Crashed
+from inspector.model.errors import Crashed, InspectorError
 from inspector.model.findings import Finding
 from inspector.model.report import Report, Settings
-from inspector.model.text import shared_start
+from inspector.model.text import shared_ends
 
 TEXT_CHECKS = ("offsets", "text-lost", "round-trip")  # the others don't need many texts
 
@@ -44,9 +44,11 @@ class Examiner:
         try:
             jobs = [in_background(partial(lane.encode_many, texts, settings)) for lane in self.lanes]
             results: list[Ids] = [job.result() for job in jobs]
-        except Crashed:
+        except Crashed as error:
             self._find_crash(texts, settings)
+            self.report_failure(error)
             return None
+        self.differed |= any(each != results[0] for each in results)
         suspects = sorted(
             {texts[at] for pair in self.pairs for at in self._mismatches(pair, results, settings)}, key=_short_first
         )
@@ -62,12 +64,8 @@ class Examiner:
         one, other = (results[side] for side in pair)
         renumbering, found = self.renumbering.get(pair, {}), []
         for at, (mine, theirs) in enumerate(zip(one, other, strict=True) if one != other else ()):
-            self.differed |= mine != theirs
             if mine != theirs and (mine := [renumbering.get(each, each) for each in mine]) != theirs:
-                head = shared_start(mine, theirs)
-                tail = shared_start(mine[head:][::-1], theirs[head:][::-1])
-                core = tuple(mine[head : len(mine) - tail]), tuple(theirs[head : len(theirs) - tail])
-                found += [at] * self._is_new(hash((pair, settings, core, not head)))
+                found += [at] * self._is_new(hash((pair, settings, core_of(mine, theirs))))
         return found
 
     def _is_rare(self, text: str) -> bool:
@@ -92,22 +90,34 @@ class Examiner:
     def examine(self, text: str, settings: Settings, codes: Collection[str] = RUNNERS.keys()) -> None:
         """Look for causes, and run these checks."""
         report = self.comparison.report(text, settings)
+        self.differed |= not report.agree
         for finding in report.findings + causes(self.lanes, report) + checks(self.lanes, report, codes):
             if _is_fault(finding) and self._is_new((finding.key, finding.severity)):
                 self._witness(report, finding)
 
     def _witness(self, report: Report, finding: Finding) -> None:
         shrunk = shrink(self.lanes, report, finding, _SHRINK_SECONDS)
-        settings = Settings.of_flags(shrunk.flags) if shrunk.witness is not None else report.settings
-        settings = replace(settings, related=report.settings.related)
-        again = explain(self.lanes, self.comparison.report(shrunk.witness or report.text, settings))
-        same = (
-            each for each in again.findings if each.key[:2] == finding.key[:2] and {*finding.sides} <= {*each.sides}
-        )
-        if not (confirmed := next(same, None)):
-            self._seen.discard((finding.key, finding.severity))
-        elif self._is_new(("reported", confirmed.key)):
-            self.report(replace(confirmed, witness=again.text, flags=settings.flags), again)
+        cases = [(report.text, report.settings)]
+        if shrunk.witness is not None:  # if another side fails on it too, it shows less than the whole text does
+            cases.insert(0, (shrunk.witness, replace(Settings.of_flags(shrunk.flags), related=report.settings.related)))
+        for text, settings in cases:
+            again = explain(self.lanes, self.comparison.report(text, settings))
+            for each in again.findings:
+                is_same = each.key[:2] == finding.key[:2] and {*finding.sides} <= {*each.sides}
+                if is_same and (each.severity == "error" or finding.severity != "error"):
+                    if self._is_new(("reported", each.key)):
+                        self.report(replace(each, witness=text, flags=settings.flags), again)
+                    return
+        self._seen.discard((finding.key, finding.severity))
+
+    def report_failure(self, error: InspectorError) -> None:
+        """What a side raised, unless a crash has its witness already. Texts that it kept us from trying can't pass."""
+        self.differed = True
+        if not any(finding.code == "crash" for finding, _ in self.witnessed):
+            message = f"A side failed on a batch of texts, and no single text does that again. {error}"
+            fix = "Check that it keeps no state between texts, and that any server is up. Then audit again."
+            finding = Finding("crash", "error", "observed", list(range(len(self.lanes))), message, fix, kind="batch")
+            self.witnessed.append((finding, self.comparison.report("", Settings())))
 
     def report(self, finding: Finding, shown_by: Report) -> None:
         self.witnessed.append((replace(finding, link=self._link(shown_by)), shown_by))
@@ -116,6 +126,12 @@ class Examiner:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
+
+
+def core_of(one: list[int], other: list[int]) -> object:
+    """What is left of two lists of ids without the ends that they share. Equal cores have one cause."""
+    head, tail = shared_ends(one, other)
+    return tuple(one[head : len(one) - tail]), tuple(other[head : len(other) - tail]), not head
 
 
 def _is_fault(finding: Finding) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from inspector.analysis.subject import Subject, solid
 from inspector.model.notation import KINDS
-from inspector.model.text import shared_start
+from inspector.model.text import shared_ends
 from inspector.model.tokens import FAULTS, INSERTED
 
 _MOST_DIFFED = 2_000  # tokens; difflib is quadratic
@@ -70,8 +70,7 @@ def _blocks(one: list[int], other: list[int]) -> Iterator[Block]:
             places = list(run)
             yield is_equal, places[0], places[-1] + 1, places[0], places[-1] + 1
         return
-    head = shared_start(one, other)
-    tail = shared_start(one[head:][::-1], other[head:][::-1])
+    head, tail = shared_ends(one, other)
     mine, theirs = one[head : len(one) - tail], other[head : len(other) - tail]
     if max(len(mine), len(theirs)) > _MOST_DIFFED:
         return

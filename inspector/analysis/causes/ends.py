@@ -46,7 +46,11 @@ def markers(one: Subject, other: Subject, added: tuple[Mask, Mask]) -> Iterator[
         if len(here) == len(there) and all(_same_marker(one, at, other, to) for at, to in pairs):
             at, to = next((at, to) for at, to in pairs if one.tokens.ids[at] != other.tokens.ids[to])
             data = one.entries[at].data or other.entries[to].data
-            yield renumbered_special(one, other, data, int(one.tokens.ids[at]), int(other.tokens.ids[to])), one, at
+            yield (
+                renumbered_special(one, other, data, (int(one.tokens.ids[at]), int(other.tokens.ids[to])), ""),
+                one,
+                at,
+            )
         else:
             cause = Cause("markers", partial(_markers_account, one, here, other, there, place))
             yield (cause, one, here[0]) if len(here) > len(there) else (cause, other, there[0])
@@ -129,7 +133,7 @@ def truncation(region: Region) -> Cause | None:
             continue
         kept = full.pieces[: len(short.ids)] if at_end else full.pieces[len(full.ids) - len(short.ids) :]
         lost = full.pieces[len(kept) :] if at_end else full.pieces[: len(full.ids) - len(kept)]
-        is_cut_off = short.subject.is_cut_off
+        is_cut_off = short.subject.is_cut_off if at_end or kept == short.pieces else False
         if is_cut_off or (
             is_cut_off is None and kept == short.pieces and any(map(str.isalnum, readable(b"".join(lost))))
         ):

@@ -14,16 +14,12 @@ _DRIFT = 0.02  # what summing them in float32 over a long text adds to that
 Reason = tuple[str, str, str]  # a kind, what differs, and the fix
 
 
-def _keys(stretch: Stretch) -> list[bytes]:
-    return [stretch.subject.notation.positioned(entry) for entry in stretch.entries]
-
-
 def _scores(judge: Stretch, stretch: Stretch) -> list[float] | None:
     """A stretch's scores in one side's Unigram model."""
     replay = judge.subject.replay
     if not replay or replay.model.algorithm != "unigram":
         return None
-    scores = [score for key in _keys(stretch) if (score := replay.score(key)) is not None]
+    scores = [score for key in stretch.keys if (score := replay.score(key)) is not None]
     return scores if len(scores) == len(stretch.ids) else None
 
 
@@ -73,7 +69,7 @@ def segmentation(region: Region) -> Cause:
 
 def _missing_piece(has: Stretch, lacks: Stretch) -> Reason | None:
     definition = lacks.subject.definition
-    for entry, key in zip(has.entries, _keys(has), strict=True):
+    for entry, key in zip(has.entries, has.keys, strict=True):
         if definition and has.subject.has_vocabulary and entry.kind == "ordinary" and key not in definition.ids:
             return "piece", f"{lacks.name} has no piece {quoted(entry.data)}.", f"Add it to {lacks.name}'s vocabulary."
     return None

@@ -11,6 +11,7 @@ from inspector.analysis.causes.spelling import normalization
 from inspector.analysis.normalized import folded
 from inspector.analysis.subject import Subject
 from inspector.analysis.wording import numbers, quoted, sentences
+from inspector.model.findings import Confidence
 
 _USUAL_BYTE_OFFSETS = (0, 3)  # 3 is Llama's layout, which runtimes take for granted
 _SAMPLED_IDS = 200
@@ -89,15 +90,11 @@ def _offset_account(region: Region, stray: Stretch, sound: Stretch, offset: int)
 
 def same_pieces(region: Region) -> Cause | None:
     one, other = region.both
-    if one.pieces != other.pieces or (_positions(one) != _positions(other) and region.is_shown):
+    if one.pieces != other.pieces or (one.keys != other.keys and region.is_shown):
         return None
     if (one.has("byte") or other.has("byte")) and not _is_shifted(region):
         return Cause("byte-fallback", lambda: _bytes_account(region))
     return _renumbered(region)
-
-
-def _positions(stretch: Stretch) -> list[bytes]:
-    return [stretch.subject.notation.positioned(entry) for entry in stretch.entries]
 
 
 def _shift(region: Region) -> int:
@@ -125,12 +122,12 @@ def _renumbered(region: Region) -> Cause:
     at = next(at for at, (mine, theirs) in enumerate(zip(one.ids, other.ids, strict=True)) if mine != theirs)
     entry = (other if one.is_astray else one).entries[at]
     if entry.kind not in ("ordinary", "byte"):
-        return renumbered_special(one.subject, other.subject, entry.data, one.ids[at], other.ids[at])
+        return renumbered_special(one.subject, other.subject, entry.data, (one.ids[at], other.ids[at]), region.window)
     shift = _usual_shift(region) if _usual_shift(region) == other.ids[at] - one.ids[at] else 0
 
     def account() -> Account:
         return Account(
-            sureness(proved=region.is_shown, observed=False),
+            _sureness(one.subject, other.subject, region.window),
             sentences(
                 f"Both cut the text alike, but {quoted(entry.data)} is {one.ids[at]} in {one.name} and "
                 f"{other.ids[at]} in {other.name}.",
@@ -142,16 +139,25 @@ def _renumbered(region: Region) -> Cause:
     return Cause("id-mismatch", account, "shift" if shift else "piece")
 
 
-def renumbered_special(one: Subject, other: Subject, data: bytes, first: int, second: int) -> Cause:
+def renumbered_special(one: Subject, other: Subject, data: bytes, ids: tuple[int, int], text: str) -> Cause:
     def account() -> Account:
         return Account(
-            sureness(proved=one.has_vocabulary and other.has_vocabulary, observed=False),
-            f"The special token {quoted(data)} is {first} in {one.name} and {second} in {other.name}.",
+            _sureness(one, other, text),
+            f"The special token {quoted(data)} is {ids[0]} in {one.name} and {ids[1]} in {other.name}.",
             "Give it the id that the model was trained with. Loaders and converters append a token that they can't "
             "find, and close up holes in the range of ids.",
         )
 
     return Cause("id-mismatch", account, "special")
+
+
+def _sureness(one: Subject, other: Subject, text: str) -> Confidence:
+    """Run both again, and give one's tokens the ids that the other's vocabulary has for them."""
+    if not one.definition or not other.definition:
+        return "inferred"
+    mine, theirs = (each.ids(text, add=each.adds) or [] for each in (one, other))
+    renumbered = [one.definition.ids.get(other.definition.keys.get(each, b"")) for each in theirs]
+    return sureness(proved=mine != theirs and renumbered == list(mine), observed=True)
 
 
 def raw_bytes(region: Region) -> Cause | None:

@@ -44,6 +44,11 @@ class Stretch:
         self.ids: list[int] = subject.tokens.ids[low:high].tolist()
         self.pieces = [entry.data for entry in self.entries]
 
+    @property
+    def keys(self) -> list[bytes]:
+        """Its pieces with their places in a word, as a definition has them."""
+        return [self.subject.notation.positioned(entry) for entry in self.entries]
+
     def has(self, kind: str) -> bool:
         return any(entry.kind == kind for entry in self.entries)
 

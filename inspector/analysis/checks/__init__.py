@@ -37,6 +37,7 @@ def run_checks(
                         finding.kind,
                         finding.severity,
                         str(finding.span),
+                        finding.witness,
                         finding.message * (finding.severity == "info"),
                     )
                     first = alike.get(key)
