@@ -59,7 +59,7 @@ def libraries_alone(lanes, text):
 
 
 def growth(work, text):
-    """The seconds for the text, and their ratio to those for a tenth. A tenth is timed five times, on different parts."""
+    """The seconds for the text, and their ratio to the mean for five different tenths of it."""
     size, start = len(text) // 10, time.perf_counter()
     for at in range(0, len(text), 2 * size):
         work(text[at : at + size])
@@ -92,8 +92,8 @@ def main():
         )
         short, long = (peak_bytes(partial(whole_comparison, lanes, part)) for part in (text[: size // 10], text))
         print(
-            f"{name}: 1,000,000 characters take {seconds:.1f} s and {long >> 20} MB, {ratio:.1f} and {long / short:.1f} "
-            f"times 100,000. The libraries alone take {theirs:.1f} s, {their_ratio:.1f} times.",
+            f"{name}: 1,000,000 characters take {seconds:.1f} s and {long >> 20} MB, {ratio:.1f} and "
+            f"{long / short:.1f} times 100,000. The libraries alone: {theirs:.1f} s, {their_ratio:.1f} times.",
             flush=True,
         )
 

@@ -94,7 +94,7 @@ def _chunks(window: _Window) -> Shown:
 
 
 def _model(window: _Window) -> Shown:
-    subject, replay = window.subject, window.subject.replay
+    replay = window.subject.replay
     if not replay:
         return [Item(readable(piece)) for piece in window.pieces], "It doesn't show its merges or scores."
     keys = window.keys

@@ -27,6 +27,7 @@ class Info:
     notation: Notation
     normalizes: bool
     decodes: bool
+    unheeded: tuple[str, ...] = ()  # the switches that a user's own code has no parameter for
 
 
 @dataclass

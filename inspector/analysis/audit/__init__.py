@@ -130,8 +130,10 @@ class Auditor:
 
     @cached_property
     def _all_settings(self) -> list[Settings]:
-        """The four, less any that the specs make equal."""
+        """The four, less any that the specs make equal, or that a user's code can't follow."""
         four = [Settings(add, parse, self._request.related) for add, parse in product((False, True), (True, False))]
+        unheeded = {name for lane in self._lanes for name in lane.load().unheeded}
+        four = [each for each in four if all(getattr(each, name) == getattr(self._settings, name) for name in unheeded)]
         by_effect = {str([lane.switches(each) for lane in self._lanes]): each for each in reversed(four)}
         return [each for each in four if each in by_effect.values()]
 

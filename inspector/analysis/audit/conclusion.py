@@ -1,10 +1,12 @@
 """What an audit's findings add up to."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from inspector.analysis.audit.examiner import Examiner
 from inspector.analysis.verdict import listed
 from inspector.model.audit import Audit, Coverage, Difference
+from inspector.model.errors import InspectorError
 from inspector.model.findings import CAUSES, Finding, worst_first
 from inspector.model.report import Report, letter
 from inspector.model.text import count
@@ -93,4 +95,9 @@ def _not_covered(examiner: Examiner, opening: Report, coverage: list[Coverage]) 
             for name in ("add_special", "parse_special")
             if lane.option(name) is not None
         ]
+        with suppress(InspectorError):
+            gaps += [
+                f"The other setting of {name}, which {letter(index)} has no parameter for"
+                for name in lane.load().unheeded
+            ]
     return gaps

@@ -52,6 +52,7 @@ class Engine(ABC):
     notation = Notation()
     normalizes = False
     decodes = True
+    unheeded: tuple[str, ...] = ()
 
     def __init__(self) -> None:
         self.notes: list[str] = []
@@ -159,6 +160,7 @@ class Engine(ABC):
             notation=self.notation,
             normalizes=self.normalizes,
             decodes=self.decodes,
+            unheeded=self.unheeded,
         )
 
     def run(self, text: str, add_special: bool, parse_special: bool) -> Encoding:

@@ -88,8 +88,10 @@ class PlainEngine(Engine):
         except ValueError:  # compiled code may publish no signature
             self._parameters = set()
         if self._parameters.isdisjoint(_ADD_SWITCHES):
+            self.unheeded += ("add_special",)
             self.notes.append("No switch for adding special tokens: the code decides.")
         if "parse_special" not in self._parameters:
+            self.unheeded += ("parse_special",)
             self.notes.append("No switch for parsing special tokens: the code decides.")
 
     def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
