@@ -86,8 +86,9 @@ def speed(folder):
 
 def changes_behaviour(one, other, touched):
     """Apart from the audit: the model alone, on each touched piece and beside every other piece of the vocabulary."""
-    if not touched or one.model.__getstate__() == other.model.__getstate__():
-        return True  # a change to the pipeline
+    if one.model.__getstate__() == other.model.__getstate__() or not touched:  # a change to the pipeline
+        texts = [f"a{space}{piece}{space}b" for piece in touched for space in ("", " ", "  ", "\n")]
+        return not texts or any(one.encode(text).ids != other.encode(text).ids for text in texts)
     pieces = list(one.get_vocab())
     chunks = (each for piece in touched for near in ["", *pieces] for each in (piece + near, near + piece))
     return any(
@@ -111,7 +112,7 @@ def recall(folder):
             other, (copy, code, touched) = build(result[0]), result
             report, first, _ = timed_audit([saved, copy], folder, stop_at_first=True)
             named = {each.code for each in report.findings if each.severity != "info"} & CAUSES.keys()
-            if not named and not changes_behaviour(one, other, touched):
+            if not named - {"tie"} and not changes_behaviour(one, other, touched):
                 tally["without effect"] += 1
                 continue
             start = time.perf_counter()
@@ -122,7 +123,7 @@ def recall(folder):
             if named != {code}:
                 print(f"  {model}, {name} {touched}: named {sorted(named)}", flush=True)
     print(
-        f"{tally['changes']} changes ({tally['without effect']} more had no effect): the audit found and named "
+        f"{tally['changes']} changes ({tally['without effect']} more had no effect, or only tipped a tie): the audit found and named "
         f"{tally['audit']} in {tally['audit seconds']:.0f} s; a loop over 5 MB found {tally['loop']} in "
         f"{tally['loop seconds']:.0f} s. Alarms on {len(MODELS)} unchanged copies: {tally['false alarms']}."
     )

@@ -122,6 +122,13 @@ def test_sides_that_truncate_alike_are_not_blamed_for_it():
     assert causes([one, build(saved)], "he" + " the" * 9)["segmentation"].span == [0, 2]
 
 
+def test_a_special_token_that_a_unigram_model_finds_is_a_piece_like_any():
+    split = {"type": "Split", "pattern": {"String": "/"}, "behavior": "Isolated", "invert": False}
+    saved = family("unigram")
+    other = saved | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [saved["pre_tokenizer"], split]}}
+    assert list(causes([build(saved), build(other)], "a</s>", parse_special=False)) == ["pre-tokenization"]
+
+
 def test_bytes_mapped_by_a_fixed_offset():
     ids = [byte + 3 for byte in "鬱".encode()]
     [finding] = causes([PAIR[0], f"ids:{ids}"], "鬱").values()

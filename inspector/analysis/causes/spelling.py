@@ -19,6 +19,9 @@ _STRIPS = {-1: "rstrip", 1: "lstrip"}  # the flag by which a special token in th
 
 
 def special_parsing(region: Region) -> Cause | None:
+    models = [None if each.subject.parses else each.subject.setup.loaded.get("model") for each in region.both]
+    if all(model and model[0].startswith("Unigram") for model in models):
+        return None  # with parsing off, such a model still finds a special token, as it finds any piece
     for parser, speller in region.either_way:
         matched = Counter(
             [*_matched_whole(speller), *(each.data for each in speller.entries if each.kind == "ordinary")]
