@@ -123,9 +123,10 @@ def recall(folder):
             if named != {code}:
                 print(f"  {model}, {name} {touched}: named {sorted(named)}", flush=True)
     print(
-        f"{tally['changes']} changes ({tally['without effect']} more had no effect, or only tipped a tie): the audit found and named "
-        f"{tally['audit']} in {tally['audit seconds']:.0f} s; a loop over 5 MB found {tally['loop']} in "
-        f"{tally['loop seconds']:.0f} s. Alarms on {len(MODELS)} unchanged copies: {tally['false alarms']}."
+        f"{tally['changes']} changes ({tally['without effect']} more had no effect, or only tipped a tie): "
+        f"the audit found and named {tally['audit']} in {tally['audit seconds']:.0f} s; "
+        f"a loop over 5 MB found {tally['loop']} in {tally['loop seconds']:.0f} s. "
+        f"Alarms on {len(MODELS)} unchanged copies: {tally['false alarms']}."
     )
 
 
