@@ -136,7 +136,7 @@ def test_a_json_report(sent, data):
 def test_a_baseline(recordings):
     document = json.dumps({"format": 1, "baseline": packed(recordings)}).encode()
     with works_or_says_why():
-        for finding, _ in changes(Lane(PAIR[1], Access()), read_baseline(io.BytesIO(document)), related=False):
+        for finding, _ in changes(Lane(PAIR[1], Access()), read_baseline(io.BytesIO(document)), False, every=True):
             assert finding.kind == "baseline"
 
 
