@@ -151,6 +151,28 @@ def test_a_row_past_the_limit_is_skipped_whole(shards, monkeypatch):
     monkeypatch.setattr(rows, "MAX_ROW_CHARACTERS", 50)
     assert outline(shards("a.jsonl", json_lines(["a", "x" * 200, "b"]))) == [(1, "a"), (2, None), (3, "b")]
     assert outline(shards("a.csv", table(["a", "x" * 200, "b"]))) == [(2, "a"), (3, None), (4, "b")]
+    assert outline(shards("a.csv", f'id,text\n1,"open\n2,{"x" * 200}\n3,b\n')) == [(2, None), (3, None), (4, "b")]
+
+
+@given(st.lists(st.text('a",', max_size=5).map("{}\n".format), max_size=8))
+def test_after_a_bad_record_the_next_line_is_read_afresh(lines):
+    expected, start = [], 0
+    while start < len(lines):
+        reader = csv.reader(lines[start:], strict=True)
+        try:
+            cells, length = next(reader), reader.line_num
+        except csv.Error:
+            cells, length = None, 1
+        expected += [(start + 1, cells)] * (cells is None or any(cells))
+        start += length
+    found = rows.records(io.StringIO("".join(lines)), ",")
+    assert [(line, None if isinstance(cells, str) else cells) for line, cells in found] == expected
+
+
+def test_rows_that_each_leave_a_quote_open_are_not_read_over_and_over(shards):
+    """A file gets like this when its lines are stripped of their outer quotes."""
+    found = outline(shards("a.csv", "id,text\n0,a\n" + '1","a\n' * 100_000 + "2,b\n"))
+    assert found == [(2, "a"), *((line, None) for line in range(3, 100_003)), (100_003, "b")]
 
 
 @pytest.mark.parametrize(

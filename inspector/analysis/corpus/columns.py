@@ -10,7 +10,7 @@ from typing import Any
 from inspector.analysis.corpus.documents import BadRow, Document, Place, Row
 from inspector.model.chat import read_chat
 from inspector.model.errors import InspectorError, did_you_mean
-from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS, MAX_NESTING
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.text import literal
 
@@ -20,7 +20,6 @@ USUAL_NAMES = {name for choice in _PLAIN_CHOICES for name in choice}
 
 _NUMERIC = re.compile(r"[-+0-9.,:/%\s\[\]]*")
 _MOST_LISTED = 12
-_MOST_DEPTH = 100
 
 
 class NoPlainColumn(InspectorError):
@@ -66,8 +65,8 @@ def _chat_document(row: Row, cells: list[Any]) -> Document:
     tools = row.value.get(_key(list(row.value), "tools")) if isinstance(row.value, dict) else None
     chat = read_chat([*cells[0], *cells[1]] if len(cells) == 2 else cells[0])
     if tools:
-        chat = read_chat({"messages": chat.messages, "tools": tools})
-    _check_depth([chat.messages, chat.tools], _MOST_DEPTH)
+        chat = read_chat(chat.body | {"tools": tools})
+    _check_depth([chat.messages, chat.tools], MAX_NESTING)
     size = _size(json.dumps([chat.messages, chat.tools], ensure_ascii=False, default=str))
     document = Document(row.place, "", size, chat=chat)
     if len(cells) == 2 and cells[0]:
@@ -79,7 +78,7 @@ def _check_depth(value: object, room: int) -> None:
     """A worker can't be sent what nests hundreds deep."""
     if isinstance(value, dict | list):
         if not room:
-            raise InspectorError(f"Its messages or tools nest over {_MOST_DEPTH} deep. Simplify them.")
+            raise InspectorError(f"Its messages or tools nest over {MAX_NESTING} deep. Simplify them.")
         for each in value.values() if isinstance(value, dict) else value:
             _check_depth(each, room - 1)
 

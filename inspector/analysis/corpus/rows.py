@@ -103,15 +103,17 @@ def _is_cut(error: Exception, text: str) -> bool:
 def records(stream: TextIO, separator: str) -> Iterator[tuple[int, list[str] | str]]:
     """Each record of a table that is not empty: its first line, and its cells or what is wrong with it."""
     lines = _lines(stream)
-    taken: list[str] = []
-    returned: deque[str] = deque()
+    taken: list[str | None] = []  # the lines of the record being read
+    returned: deque[str | None] = deque()
 
     def feed() -> Iterator[str]:
         while (line := returned.popleft() if returned else next(lines, "")) != "":
-            taken.append(line or "\n")
+            taken.append(line)
             if line is None:
                 raise csv.Error(f"over {MAX_ROW_CHARACTERS:,} characters")
             yield line
+            if taken and returned:  # it would fail where the last open quote did, and reading there again is quadratic
+                raise csv.Error("a quote is left open")
 
     number = 1
     while True:
@@ -127,7 +129,7 @@ def records(stream: TextIO, separator: str) -> Iterator[tuple[int, list[str] | s
             first, *rest = taken
             returned.extendleft(reversed(rest))
             taken.clear()
-            if separator == "\t" and first.strip():  # many a TSV has no quoting, so its quotes are text
+            if separator == "\t" and first:  # many a TSV has no quoting, so its quotes are text
                 yield number, first.rstrip("\r\n").split("\t")
             else:
                 yield number, f'It is not valid CSV ({error}). Put the cell in quotes, and write a quote in it as "".'
