@@ -1,4 +1,4 @@
-"""Charts of a report."""
+"""Charts of a report, and the look that all charts share."""
 
 import html
 
@@ -8,17 +8,23 @@ import plotly.graph_objects as go
 from inspector.model.report import Report, letter
 from inspector.model.text import to_characters, visible
 
+CALM, WARM = "#5b8def", "#f27a1a"
+NO_TOOLBAR = {"displayModeBar": False}
+
 _MOST_POINTS = 3_000
-_CALM, _WARM = "#5b8def", "#f27a1a"
 _LAYOUT = {"height": 300, "margin": {"l": 0, "r": 10, "t": 30, "b": 0}}
+
+
+def side_label(index: int, name: str) -> str:
+    """Escaped, since Plotly reads tags in labels."""
+    return f"{letter(index)}  {html.escape(visible(name[:28]), quote=False)}"
 
 
 def token_counts(report: Report) -> go.Figure:
     sides = {index: side for index, side in enumerate(report.sides) if side.has_tokens}
-    # Plotly reads tags in labels.
-    names = [f"{letter(index)}  {html.escape(visible(side.name[:28]), quote=False)}" for index, side in sides.items()]
+    names = [side_label(index, side.name) for index, side in sides.items()]
     counts = [len(side.tokens) for side in sides.values()]
-    bars = go.Bar(x=counts, y=names, text=counts, orientation="h", marker_color=_CALM, hoverinfo="skip")
+    bars = go.Bar(x=counts, y=names, text=counts, orientation="h", marker_color=CALM, hoverinfo="skip")
     return go.Figure(bars, _LAYOUT | {"xaxis": {"title": "tokens"}, "yaxis": {"autorange": "reversed"}})
 
 
@@ -31,8 +37,8 @@ def offsets(report: Report, index: int) -> go.Figure:
     axes = {"xaxis": {"title": "true offset, in characters"}, "yaxis": {"title": "reported offset"}}
     figure = go.Figure(layout=_LAYOUT | axes | {"legend": {"orientation": "h", "y": 1.15}, "showlegend": True})
     for name, chosen, marker in (
-        ("edges match", np.flatnonzero(true == reported), {"color": _CALM, "size": 6}),
-        ("edges differ", np.flatnonzero(true != reported), {"color": _WARM, "size": 9, "symbol": "x"}),
+        ("edges match", np.flatnonzero(true == reported), {"color": CALM, "size": 6}),
+        ("edges differ", np.flatnonzero(true != reported), {"color": WARM, "size": 9, "symbol": "x"}),
     ):
         shown = chosen[:: len(chosen) // _MOST_POINTS + 1]
         figure.add_scatter(

@@ -1,16 +1,13 @@
 """Charts of a scan."""
 
-import html
-
 import plotly.graph_objects as go
 
 from inspector.analysis.corpus.report import ScanReport
 from inspector.analysis.verdict import listed
-from inspector.model.report import letter
-from inspector.model.text import visible
+from inspector.ui.charts import CALM, WARM, side_label
 
 _MOST_BARS = 10
-_SIDE_COLOURS = ["#5b8def", "#f27a1a", "#2fa57f", "#b36ae2", "#d9558a", "#8a8f9c"]
+_SIDE_COLOURS = [CALM, WARM, "#2fa57f", "#b36ae2", "#d9558a", "#8a8f9c"]
 _LAYOUT = {"height": 260, "margin": {"l": 0, "r": 10, "t": 10, "b": 0}}
 
 
@@ -21,7 +18,7 @@ def causes(report: ScanReport) -> go.Figure:
         f"{'about ' if each.estimate else 'at least ' * each.sampled}{number:,}"
         for each, number in zip(shown, counts, strict=True)
     ]
-    bars = go.Bar(x=counts, text=labels, orientation="h", width=0.5, marker_color=_SIDE_COLOURS[1], hoverinfo="skip")
+    bars = go.Bar(x=counts, text=labels, orientation="h", width=0.5, marker_color=WARM, hoverinfo="skip")
     # By position, since two faults may share a code.
     names = {"tickvals": list(range(len(shown))), "ticktext": [f"{each.code} ({listed(each.sides)})" for each in shown]}
     rows = {"range": [max(len(shown), 3) - 0.5, -0.5], "zeroline": False, "showgrid": False}
@@ -33,12 +30,12 @@ def efficiency(report: ScanReport) -> go.Figure:
     figure = go.Figure(layout=_LAYOUT | legend | {"colorway": _SIDE_COLOURS, "yaxis": {"title": "bytes per token"}})
     for total in report.totals:
         rows = [each for each in report.scripts if each.side == total.side][:_MOST_BARS]
-        name = report.sides[total.side].name[:28] if total.side < len(report.sides) else "ids"
+        name = report.sides[total.side].name if total.side < len(report.sides) else "ids"
         figure.add_bar(
             x=[each.script for each in rows],
             y=[each.bytes_per_token for each in rows],
             customdata=[(each.documents, each.tokens, each.unknown) for each in rows],
-            name=f"{letter(total.side)}  {html.escape(visible(name), quote=False)}",  # plotly reads tags in labels
+            name=side_label(total.side, name),
             hovertemplate="%{y} bytes per token<br>%{customdata[1]:,} tokens in %{customdata[0]:,} documents<br>"
             "%{customdata[2]:,} unknown",
         )

@@ -4,8 +4,7 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -102,15 +101,9 @@ def _scan(workspace: Workspace, corpus: Corpus) -> Scan:
 def _work(scan: Scan, saved: _Saved, progress: running.Progress, stop: threading.Event) -> ScanReport:
     """Holding `saved` keeps its files."""
     scan.progress, scan.stop = progress, stop
-    with _in_the_pages_words():
-        return scan.run()
-
-
-@contextmanager
-def _in_the_pages_words() -> Iterator[None]:
     try:
-        yield
-    except InspectorError as error:
+        return scan.run()
+    except InspectorError as error:  # it names the command's options
         message = str(error)
         for flag, control in _CONTROLS.items():
             message = message.replace(f" {flag}", f" “{control}”")

@@ -11,6 +11,7 @@ from inspector.model.report import Case, Settings
 from inspector.model.text import count, literal, visible
 from inspector.reports import Format
 from inspector.ui import corpus_charts, results
+from inspector.ui.charts import NO_TOOLBAR
 from inspector.ui.shell import open_in_compare
 
 _EXPORTS: dict[Format, str] = {
@@ -20,7 +21,6 @@ _EXPORTS: dict[Format, str] = {
     "json": "JSON",
 }
 _MOST_EXCERPT = 200  # characters
-_PLAIN = {"displayModeBar": False}
 
 
 def corpus_results(report: ScanReport) -> None:
@@ -32,9 +32,9 @@ def corpus_results(report: ScanReport) -> None:
     causes, efficiency = st.columns(2, gap="large") if report.causes else (None, st.container())
     if causes:
         causes.markdown(f"**{report.causes_table().title}**")
-        causes.plotly_chart(corpus_charts.causes(report), config=_PLAIN)
+        causes.plotly_chart(corpus_charts.causes(report), config=NO_TOOLBAR)
     efficiency.markdown("**Bytes per token, by each document's main script**")
-    efficiency.plotly_chart(corpus_charts.efficiency(report), config=_PLAIN)
+    efficiency.plotly_chart(corpus_charts.efficiency(report), config=NO_TOOLBAR)
     for number, finding in enumerate(report.findings):
         results.finding_card(finding, f"finding{number}", partial(_case, report, finding))
     _documents(report)
