@@ -1,6 +1,7 @@
 """Searching vocabularies, and a word's forms."""
 
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -12,7 +13,7 @@ from inspector.analysis.vocabulary import Index, search
 from inspector.analysis.word_forms import word_forms
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError
-from inspector.ui.vocabulary_tables import match_table
+from inspector.ui.vocabulary_tables import declared_table, match_table
 from tests.support import PAIR, side, texts
 
 
@@ -65,7 +66,7 @@ def test_an_id_shows_what_it_is_on_each_side(indexes):
 
 def test_part_of_a_character_is_shown_as_bytes(indexes):
     shown = [match_table(search(indexes, query, "bytes", most=1).best, indexes).text[0] for query in ("e2", "5c", "0a")]
-    assert shown == [r'"\xe2"', json.dumps("\\"), r'"\n"']
+    assert shown == ['"<E2>"', json.dumps("\\"), r'"\n"']
 
 
 def test_a_regex(indexes):
@@ -96,6 +97,18 @@ def test_a_slow_regex_is_stopped(indexes, monkeypatch):
     monkeypatch.setattr(vocabulary, "SEARCH_SECONDS", -1)
     with pytest.raises(InspectorError, match="Make it simpler"):
         found(indexes, "a", "regex")
+
+
+def test_declared_ids_are_set_against_those_given(files, tmp_path):
+    shutil.copy(files / "spm" / "tokenizer.model", tmp_path)
+    added = {"1": {"content": "<s>", "special": True}, "2": {"content": "<|end|>", "special": True}}
+    config = {"tokenizer_class": "LlamaTokenizer", "pad_token": "<pad>", "added_tokens_decoder": added}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    (tmp_path / "config.json").write_text('{"model_type": "llama", "vocab_size": 380}')
+    assert declared_table({0: lane(PAIR[0]), 1: lane(files / "vocab.json"), 2: lane(tmp_path)}).to_numpy().tolist() == [
+        ["C", '"<|end|>"', 380, "2", "tokenizer_config.json"],
+        ["C", '"<pad>"', 381, "under 380", "config.json"],
+    ]
 
 
 def test_a_word_with_and_without_its_space(gpt2):

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -46,7 +47,8 @@ class Index:
         if not query:
             return self.ids
         if mode == "id":
-            return self.ids[np.any([(first <= self.ids) & (self.ids <= last) for first, last in _ranges(query)], 0)]
+            within = ((first <= self.ids) & (self.ids <= last) for first, last in _ranges(query))
+            return self.ids[reduce(np.logical_or, within)]
         if mode == "bytes":
             found = np.asarray(pc.match_substring(self.data, _bytes(query)))
         elif mode == "text":

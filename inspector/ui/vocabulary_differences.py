@@ -1,4 +1,4 @@
-"""The tab that sets one vocabulary against another: a summary, a map over the ids, and a table for each kind."""
+"""The tab that sets a vocabulary against its own files, and against another: a summary, a map and tables."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -6,17 +6,42 @@ import streamlit as st
 
 from inspector.analysis.differences import compare_definitions, compare_special_tokens
 from inspector.analysis.relation import vocabularies_related
+from inspector.analysis.wording import joined
 from inspector.model.differences import Differences
 from inspector.model.report import letter
 from inspector.model.text import count
-from inspector.ui.vocabulary_tables import MOST_ROWS, Group, Sides, difference_groups, label, with_vocabulary
+from inspector.ui.charts import NO_TOOLBAR, WARM
+from inspector.ui.vocabulary_tables import (
+    MOST_ROWS,
+    Group,
+    Sides,
+    declared_table,
+    difference_groups,
+    label,
+    with_vocabulary,
+)
 
 _BINS = 240
 _ALGORITHMS = {"merges": "BPE", "ranks": "BPE", "scores": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece"}
 
 
 def differences_panel(sides: Sides) -> None:
-    first, *others = with_vocabulary(sides)
+    listing = with_vocabulary(sides)
+    _against_their_files(listing)
+    _against_each_other(listing)
+
+
+def _against_their_files(sides: Sides) -> None:
+    with st.spinner("Reading the declared ids"):
+        table = declared_table(sides)
+    if not table.empty:
+        names = joined(table.side.unique())
+        st.markdown(f"**In {names}, the files declare other ids than the tokenizer gives.**")
+        st.dataframe(table, hide_index=True, placeholder="–")
+
+
+def _against_each_other(sides: Sides) -> None:
+    first, *others = sides
     if not others:
         st.caption("Add a second tokenizer with a vocabulary, such as a conversion of this one, to see what differs.")
         return
@@ -37,7 +62,7 @@ def differences_panel(sides: Sides) -> None:
     related = vocabularies_related(info.fingerprint or (), other_info.fingerprint or ())
     st.markdown(" ".join(_summary(kept[2], letter(first), letter(second), related=related, differ=bool(groups))))
     if groups:
-        st.plotly_chart(id_map(groups, max(*one.entries, *other.entries)), config={"displayModeBar": False})
+        st.plotly_chart(id_map(groups, max(*one.entries, *other.entries)), config=NO_TOOLBAR)
         _tables(groups)
 
 
@@ -87,7 +112,7 @@ def id_map(groups: list[Group], last_id: int) -> go.Figure:
             marker={
                 "symbol": "line-ns",
                 "size": 14,
-                "line": {"color": "#f27a1a", "width": 2 + 4 * np.minimum(counts / width, 1)},
+                "line": {"color": WARM, "width": 2 + 4 * np.minimum(counts / width, 1)},
             },
             hovertemplate="%{customdata[0]:,} from id %{x:d} to %{customdata[1]:d}<extra></extra>",
         )

@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from inspector.analysis.declared_ids import declared_ids
 from inspector.analysis.differences import matching_flags
 from inspector.analysis.lane import Lane
 from inspector.analysis.vocabulary import Index, Match
 from inspector.model.differences import Differences, Merge, Moved, Piece, Renumbered, Rescored, SpecialDifference
 from inspector.model.encoding import SpecialToken
 from inspector.model.errors import InspectorError
-from inspector.model.notation import Entry, plain_piece
+from inspector.model.notation import Entry
 from inspector.model.report import letter
-from inspector.model.text import literal, visible
+from inspector.model.text import literal, readable, visible
 
 MOST_ROWS = 1_000
 
@@ -32,8 +33,7 @@ def with_vocabulary(sides: Sides) -> Sides:
 
 
 def _text(entry: Entry) -> str:
-    r"""Part of a character is written \xe2."""
-    return literal(plain_piece(entry.data.replace(b"\\", b"\\\\"))).replace("\\\\", "\\")
+    return literal(readable(entry.data))
 
 
 def _frame(rows: Iterable[Mapping[str, object]]) -> pd.DataFrame:
@@ -49,6 +49,26 @@ def match_table(matches: list[Match], indexes: Mapping[int, Index]) -> pd.DataFr
         return cells | {"kind": match.entry.kind, "bytes": match.entry.data.hex(" ")}
 
     return _frame(map(row, matches))
+
+
+def declared_table(sides: Sides) -> pd.DataFrame:
+    """The tokens whose id is not what their own side's files declare."""
+    rows = []
+    for side, lane in sides.items():
+        found = declared_ids(lane)
+        claims = [(text, str(declared), file) for text, (declared, file) in found.moved.items()]
+        claims += [(text, f"under {lane.setup().model_size}", "config.json") for text in found.beyond]
+        rows += [
+            {
+                "side": letter(side),
+                "token": literal(text),
+                "id": found.given[text],
+                "declared": said,
+                "by": visible(file),
+            }
+            for text, said, file in sorted(claims, key=lambda claim: found.given[claim[0]] or 0)
+        ]
+    return _frame(rows)
 
 
 @dataclass(frozen=True)

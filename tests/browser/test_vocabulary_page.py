@@ -48,6 +48,18 @@ def test_differences_as_a_map_and_tables(visit, app):
     expect_cell(page, '"</s>"')
 
 
+def test_one_side_is_set_against_the_ids_that_it_declares(visit, app, tmp_path):
+    saved = json.loads((SAMPLES / "port.json").read_text())
+    saved["added_tokens"].append(saved["added_tokens"][0] | {"id": 500, "content": "<|end|>"})
+    (tmp_path / "tokenizer.json").write_text(json.dumps(saved))
+    page = open_vocabulary(visit, app, PAIR[:1])
+    upload_tokenizer(page, [tmp_path / "tokenizer.json"])
+    settle(page, 2)
+    open_tab(page, "Differences")
+    expect(page.get_by_text("In B, the files declare other ids")).to_be_visible()
+    expect(page.locator("tbody").first.locator("td")).to_have_text(["B", '"<|end|>"', "422", "500", "tokenizer.json"])
+
+
 def test_the_same_vocabulary_with_another_pipeline(visit, app):
     page = open_vocabulary(visit, app, PAIR)
     open_tab(page, "Differences")
