@@ -18,6 +18,7 @@ from inspector.engines.sources import SAMPLES
 from scripts.train_samples import RECIPES
 from tests.harness import TOKINSPECT
 from tests.support import DIVERGING, HOSTILE, PAIR, SMOL, flags, run
+from tests.test_servers import KEY, llama_server  # noqa: F401
 
 ORIGINAL, PORT = (Tokenizer.from_file(str(SAMPLES / f"{name}.json")) for name in ("original", "port"))
 WRAPPED = f"""
@@ -97,6 +98,39 @@ def test_a_column_of_ids_is_one_more_side(tmp_path):
     assert report.sides[1].ids == PORT.encode(report.text).ids
 
 
+def test_a_gguf_is_scanned_with_its_own_template(tmp_path, llama_cpp):
+    from tests.gguf_files import write_model
+
+    template = "{{ bos_token }}{% for m in messages %}{{ m.content }}{% endfor %}"
+    model = write_model(tmp_path / "a.gguf", json.loads((SAMPLES / "port.json").read_text()), template=template)
+    report = inspector.scan([PAIR[0], model], write(tmp_path / "a.jsonl", chats(8)))
+    rendered = [f"<|endoftext|>How?{row['messages'][1]['content']}" for row in chats(8)]
+    assert (report.mismatched, report.totals[1].tokens) == (2, sum(len(PORT.encode(text)) for text in rendered))
+    assert "With pre=smollm, B agrees" in report.findings[0].message
+
+
+def test_a_real_llama_server_is_scanned(tmp_path, llama_server, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
+    texts = [*recipes(30), "", "é🦊<|endoftext|>"]
+    report = inspector.scan([*PAIR, llama_server], write(tmp_path / "a.jsonl", texts))
+    assert (report.mismatched, report.totals[2].tokens) == (10, sum(len(PORT.encode(text)) for text in texts))
+    assert [(each.code, each.sides, each.documents) for each in report.causes] == [
+        ("pre-tokenization", [0, 1], 10),
+        ("pre-tokenization", [0, 2], 10),
+    ]
+
+
+def test_a_column_of_ids_against_a_server_which_lists_no_vocabulary(tmp_path, llama_server, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
+    rows = [{"text": text, "same": PORT.encode(text).ids, "other": ORIGINAL.encode(text).ids} for text in recipes(9)]
+    path = write(tmp_path / "a.jsonl", rows)
+    assert inspector.scan([llama_server], path, ids_column="same").passed
+    report = inspector.scan([llama_server], path, ids_column="other")
+    [finding] = report.findings
+    assert (report.mismatched, finding.count, "no vocabulary" in finding.message) == (3, 3, True)
+    assert all("no vocabulary" in report.export(form) for form in ("text", "json", "markdown", "html"))
+
+
 def test_prompt_and_completion_check_the_join(tmp_path):
     pairs = [("Mix the", " flour"), ("Mix the ", "flour"), ("Mix th", "e flour"), ("", "Mix")]
     path = write(tmp_path / "a.jsonl", [{"prompt": prompt, "completion": rest} for prompt, rest in pairs])
@@ -163,8 +197,9 @@ def test_the_command_exits_as_diff_does(tmp_path):
     status, said, _ = run("scan", *flags(*PAIR), "a.jsonl", cwd=tmp_path)
     assert (status, said.splitlines()[0]) == (0, "A and B agree on 1 document; 1 row could not be read.")
     assert "a.jsonl:2" in said
-    status, _, error = run("scan", *flags(*PAIR), path, "-o", path)
-    assert (status, "one of the files" in error) == (2, True)
+    for scanned in (path, tmp_path):
+        status, _, error = run("scan", *flags(*PAIR), scanned, "-o", path)
+        assert (status, "one of the files" in error) == (2, True)
     status, said, _ = run("scan", *flags(*PAIR, "./missing.json"), path, "--format=json")
     assert (status, json.loads(said)["documents"], json.loads(said)["agree"]) == (2, 1, False)
 
@@ -242,4 +277,5 @@ def test_each_side_renders_with_its_own_template(tmp_path):
     report = inspector.scan([plain, spaced], path)
     assert [(finding.code, finding.count) for finding in report.findings] == [("template", 5)]
     assert [side.text[:9] for side in report.sides] == ["user:How?", "user: How"]
-    assert inspector.scan([plain, with_template("{{ raise_exception('no') }}")], path).crashed == 5
+    report = inspector.scan([plain, with_template("{{ raise_exception('no') }}"), PAIR[0]], path)
+    assert (report.crashed, report.verdict) == (5, "B crashed on 5 of 5 documents; A and C agree on 5 documents.")

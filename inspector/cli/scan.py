@@ -60,7 +60,8 @@ def scan(
 
 
 def _check_output(output: Path, files: list[str]) -> None:
-    if any(os.path.realpath(file) == os.path.realpath(output) for file in files):
+    real = Path(os.path.realpath(output))
+    if real.is_file() and any(real.is_relative_to(os.path.realpath(file)) for file in files):
         raise InspectorError(f"{output} is one of the files to scan. Write the report elsewhere.")
     if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InspectorError(f"The report can't be written to {output}. Check the path and its permissions.")

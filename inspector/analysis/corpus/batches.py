@@ -17,7 +17,9 @@ from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYT
 _ID_BYTES = 8
 _EXCERPT = 80
 _TYPICAL_BYTES = 60
-_NO_TEMPLATE = "It holds messages, and no side has a chat template. Add a side that has, or choose another --column."
+_NO_TEMPLATE = (
+    "It holds messages, and no side renders them. Add files with a chat template, or choose another --column."
+)
 
 
 @dataclass

@@ -48,23 +48,22 @@ class Examiner:
         return replace(self.settings, add_special=add_special, split_at=document.split_at)
 
     def report(self, document: Document, text: str, settings: Settings) -> tuple[list[Lane], Report]:
-        """With the document's own ids as the last side, as long as the text is the document's."""
-        lanes = list(self.lanes)
-        if with_ids := text == document.text and document.ids_spec:
-            lanes.append(Lane(with_ids, lanes[0].access))
-        report = Comparison.of(lanes).report(text, settings)
-        if with_ids:
-            named = replace(report.sides[-1], name=self.ids_column or "")
-            report = replace(report, sides=[*report.sides[:-1], named])
-        return lanes, report
+        """With the document's own ids as the last side, if the text is the document's and a side can read them."""
+        if text == document.text and (spec := document.ids_spec):
+            lanes = [*self.lanes, Lane(spec, self.lanes[0].access)]
+            report = Comparison.of(lanes).report(text, settings)
+            *others, stored = report.sides
+            if stored.has_tokens:
+                return lanes, replace(report, sides=[*others, replace(stored, name=self.ids_column or "")])
+        return self.lanes, Comparison.of(self.lanes).report(text, settings)
 
     def examine(self, kept: Kept) -> Examined:
-        findings = _templates(kept)
+        findings, lanes = _templates(kept), self.lanes
         with suppress(InspectorError):  # such as too long a text, which must not cost the counts
             settings = replace(self.settings_for(kept.document), split_at=None)
-            found = causes(*self.report(kept.document, kept.document.text, settings))
-            findings += [each for each in found if each.code != "decoding"]  # which changes no id
-        return Examined(kept, findings or [_unexplained(kept)])
+            lanes, report = self.report(kept.document, kept.document.text, settings)
+            findings += [each for each in causes(lanes, report) if each.code != "decoding"]  # which changes no id
+        return Examined(kept, findings or [_unexplained(kept, len(lanes))])
 
     def illustrate(self, cause: Cause, seconds: float) -> list[Cause]:
         """The cause with its proof and a small witness, then any change by a loader that shows on that witness."""
@@ -188,10 +187,15 @@ def _with_texts(report: Report, kept: Kept) -> Report:
     return replace(report, sides=[replace(side, text=texts.get(index)) for index, side in enumerate(report.sides)])
 
 
-def _unexplained(kept: Kept) -> Finding:
+def _unexplained(kept: Kept, sides_run: int) -> Finding:
     assert kept.incident
     if len(kept.document.text) > MAX_TEXT_CHARACTERS:
         why, fix = f"it is over {MAX_TEXT_CHARACTERS:,} characters, too long to explain", "Scan it in parts."
+    elif max(kept.incident.sides) >= sides_run:
+        why, fix = (
+            "its column of ids can't be read with no vocabulary",
+            "Make the tokenizer's own files the first side.",
+        )
     else:
         why, fix = "no cause shows when it runs alone", "Check whether a side's ids depend on the texts before."
     message = f"{listed(kept.incident.sides)} differ on a document, but {why}."

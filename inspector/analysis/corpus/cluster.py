@@ -158,6 +158,7 @@ def _crew(order: _Order) -> Crew:
         scan, crew = _crews[thread]
         if scan == order.scan:
             return crew
+        del _crews[thread]
         crew.close()
     runners: dict[int, Runner] = {}
     crew = Crew(order.roster, runners)

@@ -21,8 +21,12 @@ def verdict(tally: Tally, roster: Roster, sides: list[Side]) -> str:
     pairs = roster.pairs(roster.families) if tally.documents else []
     for head in sorted({pair.first for pair in pairs if pair.related}):
         family = [pair.second for pair in pairs if pair.related and pair.first == head]
-        if same := [side for side in family if not tally.faults["mismatch", side]]:
-            clauses.append(f"{listed([head, *same])} agree on {'the rest' if tally.problems['crash'] else documents}")
+        same = [
+            side for side in (head, *family) if tally.total("documents", side) and not tally.faults["mismatch", side]
+        ]
+        if len(same) > 1:
+            has_crashed = any(tally.faults["crash", side] for side in same)
+            clauses.append(f"{listed(same)} agree on {'the rest' if has_crashed else documents}")
         for side in family:
             if differing := tally.faults["mismatch", side]:
                 share = _percent(differing / tally.documents)
