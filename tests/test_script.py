@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
@@ -24,6 +25,8 @@ from inspector.model.spec import Spec
 from inspector.reports.script import write_script
 from inspector.reports.script.quoting import short_expression
 from inspector.ui.uploads import Uploads
+from tests.chats import END, MESSAGES, PLAIN, chat_model, inspect
+from tests.gguf_files import write_model
 from tests.support import DIVERGING, HOSTILE, PAIR, SMOL, answering, texts
 from tests.test_servers import KEY, llama_server  # noqa: F401
 
@@ -192,6 +195,68 @@ def test_offsets_lost_text_and_the_loaded_pipeline(run, gpt2):
     assert "ByteLevel" in run(write_script(about(report, "loader-override")))[0][0]["pipeline"]["pre_tokenizer"]
 
 
+def error_for(run, report, code):
+    return run(write_script(report, next(each for each in report.findings if each.code == code)))[2]
+
+
+def test_offsets_fail_until_the_library_is_mended(run, files, tmp_path):
+    saved = (files / "tokenizer.json").read_text().replace('"ignore_merges":false', '"ignore_merges":true')
+    (tmp_path / "tokenizer.json").write_text(saved)
+    report = inspector.compare([f"tokenizers==0.20.0:{tmp_path}"], "é the flour")
+    script = write_script(replace(report, findings=[replace(report.findings[0], witness="the")]))
+    assert run(script)[2] == "AssertionError: the offsets of token 2 miss its text"
+    assert run(script.replace("==0.20.0", f"=={tokenizers.__version__}"))[2] is None
+
+
+def test_offsets_that_are_shifted(run, gpt2):
+    report = inspector.compare(["tokenizers:FacebookAI/xlm-roberta-base"], "\x02\x02\x02Lisbon in May")
+    assert "miss its text" in error_for(run, report, "offsets")
+
+
+@pytest.mark.parametrize(("option", "text"), [("add_bos", "<s>the"), ("add_eos", "the</s>")])
+def test_a_doubled_marker(run, files, option, text):
+    report = inspector.compare([f"{files}/spm,{option}_token=true"], text, add_special=True)
+    assert error_for(run, report, "duplicate-marker") == "AssertionError: the marker is doubled"
+
+
+def test_a_chat_that_doubles_its_marker(run, llama_cpp, files, tmp_path):
+    saved = json.loads((files / "tokenizer.json").read_text())
+    report = inspect([write_model(tmp_path / "chat.gguf", saved, template="{{ bos_token }}" + PLAIN)])
+    [side], _, error = run(write_script(report))
+    assert (side["ids"], error) == ([0, *report.sides[0].ids], "AssertionError: the marker is doubled")
+
+
+@pytest.fixture
+def models(tmp_path):
+    """Two sides that render other texts, from the same template with a start of its own."""
+    return lambda template: [chat_model(tmp_path / name, name + template) for name in ("one", "another")]
+
+
+def test_a_control_token_in_a_message(run, models):
+    report = inspect(models(PLAIN), [MESSAGES[0], {"role": "assistant", "content": f"a{END}b"}])
+    script = write_script(report, next(each for each in report.findings if each.code == "special-in-content"))
+    assert run(script)[2] == "AssertionError: the text of message 2 holds a control token"
+    for part, side in zip("ab", report.sides, strict=True):
+        assert "assert 0 not in {}['ids'][{}:{}]".format(part, *side.turns[1].tokens) in script
+    assert run(script.replace(f"a{END}b", "a" + "~" * len(END) + "b"))[2] is None
+
+
+@pytest.mark.parametrize("prompt", [": ", ":\n"])
+def test_a_prompt_that_does_not_start_its_conversation(run, models, prompt):
+    template = "{% for each in messages %} {{ each.role }}: {{ each.content }}{% endfor %}"
+    template += f"{{% if add_generation_prompt %}} assistant{{{{ {prompt!r} }}}}{{% endif %}}"
+    report = inspect(models(template), [MESSAGES[0], {"role": "assistant", "content": "the flour"}, MESSAGES[0]])
+    finding = next(each for each in report.findings if each.code == "join-boundary" and each.sides == [1])
+    [side], _, error = run(write_script(report, finding))
+    start = "another user: Mix the flour assistant"
+    wanted = [inspector.compare(PAIR[1:], start + end).sides[0].ids for end in (prompt, ": the flour")]
+    assert ([side["prompt"], side["ids"]], "does not start with" in error) == (wanted, True)
+
+
+def test_a_side_of_a_chat_is_held_to_its_own_text(run, models):
+    assert run(write_script(about(inspect(models(PLAIN)), "round-trip", [1])))[2] is None
+
+
 @given(texts, texts, st.integers(0, 200))
 def test_a_text_is_written_exactly(start, unit, repeats):
     text = start + unit * repeats + "'\\"
@@ -220,7 +285,7 @@ def recorded():
     st.sampled_from(["transformers", "tokenizers", "tiktoken", "sentencepiece", "llama.cpp", "server", "python"]),
     st.sampled_from(["", "./", "sample:", "upload:", "http://", "owner/repo@"]),
     st.sampled_from(["class", "pattern", "pre", "model", "special", "name", "lambda", "revision"]),
-    st.sampled_from(["offsets", "round-trip", "join-boundary", "\nINJECTED()"]),
+    st.sampled_from(["offsets", "round-trip", "join-boundary", "duplicate-marker", "\nINJECTED()"]),
     st.booleans(),
 )
 def test_nothing_breaks_out_and_nothing_is_opened(recorded, evil, engine, start, option, code, on_hub):
@@ -228,7 +293,7 @@ def test_nothing_breaks_out_and_nothing_is_opened(recorded, evil, engine, start,
     spec = Spec(engine, "owner/repo" if on_hub else start + evil, pinned, ((option, evil),))
     claims = {"name": evil, "library": evil, "version": evil, "notes": [evil], "text": evil + "x"}
     side = replace(recorded.sides[0], spec=str(spec), commit=evil if on_hub else None, **claims)
-    finding = Finding(code, "error", "proved", [0, 7], evil, witness=evil if on_hub else None, flags=[evil])
+    finding = Finding(code, "error", "proved", [0, 7], evil, None, [0, 1], evil if on_hub else None, [evil], kind=evil)
     report = Report(evil, Settings(split_at=1), evil, [side], recorded.divergences, [finding])
     write_script(report)  # so that its imports are done
     with pytest.MonkeyPatch.context() as patch:

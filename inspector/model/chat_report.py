@@ -26,6 +26,7 @@ class ChatReport(Report):
 
     chat: Chat
     versions: list[Version]
+    joins: dict[int, tuple[str, str]]  # a side's texts for the last reply's prompt, and up to that reply's end
 
     def tables(self) -> list[Table]:
         rows: list[list[str | int | float | None]] = []

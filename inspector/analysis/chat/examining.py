@@ -60,7 +60,8 @@ def examine(
         "findings": worst_first(findings),
         "not_run": sorted(not_run, key=lambda each: (each.code, each.side)),
     }
-    return ChatReport(**parts, chat=script.chat, versions=_versions(base, speakers))
+    joins = {index: each.join for index, each in enumerate(speakers) if each.join}
+    return ChatReport(**parts, chat=script.chat, versions=_versions(base, speakers), joins=joins)
 
 
 def _speakers(
@@ -68,7 +69,7 @@ def _speakers(
 ) -> list[Speaker]:
     # A side that can't load here still lends the text that the sender saw.
     lendable = [
-        Rendering(recording.text, probes=[None] * 3)
+        Rendering(recording.text, probes=[None])
         if recording and recording.text is not None and _did_not_load(own)
         else own
         for own, recording in zip(rendered, seen, strict=True)

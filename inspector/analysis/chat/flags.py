@@ -95,9 +95,9 @@ def prompt_boundary(hearing: Hearing) -> Iterator[Finding]:
     reply = hearing.script.reply
     if reply is None:
         raise CannotRun("the chat has no assistant message to follow a prompt")
-    prompt_text, whole_text = hearing.rendering.probes[1:]
-    if prompt_text is None or whole_text is None:
-        raise CannotRun("its template raised on the prompt alone")
+    if not hearing.speaker.join:
+        raise CannotRun("no template gave it a text for the prompt alone")
+    prompt_text, whole_text = hearing.speaker.join
     prompt, whole = (_unmarked(hearing.run(text).tokens) for text in (prompt_text, whole_text))
     at = shared_start(prompt.ids.tolist(), whole.ids.tolist())
     if at == len(prompt):

@@ -73,6 +73,14 @@ class Speaker:
     def is_live(self) -> bool:
         return self.side.status == "ran"
 
+    @property
+    def join(self) -> tuple[str, str] | None:
+        """Its texts for the last reply's prompt, and for the conversation up to that reply's end."""
+        match self.rendering:
+            case Rendering(probes=[_, str(prompt), str(whole)]):
+                return prompt, whole
+        return None
+
 
 def lender_of(rendered: Sequence[Rendered]) -> int | None:
     """The first side with a text, and for choice one that could fill in every variable."""
