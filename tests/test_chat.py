@@ -16,8 +16,9 @@ from inspector.analysis.chat.edits import Overlay, edits_between
 from inspector.analysis.comparison import Comparison
 from inspector.engines.sources import SAMPLES
 from inspector.engines.trust import Access
-from inspector.model.chat import read_chat_text, with_template
+from inspector.model.chat import Chat, read_chat_text, with_template
 from inspector.model.errors import InspectorError
+from inspector.reports.drawing import drawing_data
 from inspector.reports.export import export
 from inspector.reports.json_report import read_report
 from inspector.reports.link import read_link, write_link
@@ -260,6 +261,31 @@ def test_links_and_reports_carry_the_chat(model, other):
     assert (status, "This reproduces" in output) == (1, True)
 
 
+def test_recorded_sides_keep_their_kin_when_they_move(model, other, files):
+    case = read_link(write_link(inspect([model, other, f"sentencepiece:{files}/spm"], user("x"), template="漢")))
+    held = Comparison(case.specs[::-1], Access(trusted=False)).lanes
+    again = Conversation(case).report(held, case.chat, case.settings, patience=60)
+    assert [each.related for each in again.sides] == [[], [2], [1]]
+
+
+def test_a_crashed_template_does_not_part_the_sides_that_borrow_its_vocabulary(model, gguf):
+    ids = inspect([model]).sides[0].ids
+    report = inspect([gguf("{{ raise_exception('No') }}"), model, f"ids:{ids}"])
+    assert [each.related for each in report.sides] == [[], [2], [1]]
+
+
+def test_pasted_ids_lend_no_text_to_an_empty_rendering():
+    report = inspect([*PAIR, f"ids:{side(PAIR[0], DIVERGING).ids}"], template="{{ '' }}")
+    assert "pre-tokenization" not in [each.code for each in report.findings]
+    assert read_link(write_link(report)).text == ""
+
+
+def test_a_message_that_is_cut_short_ends_with_a_whole_character(tmp_path):
+    cutting = "{{ messages[0].content.split('é')[0] }}"
+    report = inspect([chat_model(tmp_path / end, cutting + end) for end in "èê"], user("café"))
+    assert [each["parts"][1] for each in drawing_data(report)["versions"]] == [("è", True), ("ê", True)]
+
+
 @pytest.mark.parametrize("name", ["chat-link-1.txt", "chat-report-1.json"])
 def test_released_chats_still_reproduce(name):
     source = (FORMATS / name).read_text().strip() if "link" in name else str(FORMATS / name)
@@ -275,6 +301,24 @@ def test_a_template_may_come_in_a_request_or_a_config():
     assert with_template(chat, json.dumps({"bos_token": END, "chat_template": MASKED})).template == MASKED
 
 
+def test_a_config_may_name_its_templates():
+    named = [{"name": "tool_use", "template": MASKED}, {"name": "default", "template": PLAIN}]
+    config = json.dumps({"chat_template": named})
+    assert with_template(Chat(MESSAGES), config).template == PLAIN
+    assert with_template(Chat(MESSAGES, tools=[{}]), config).template == MASKED
+
+
+@pytest.mark.parametrize("config", [{"eos_token": END}, {"chat_template": None}, {"chat_template": [{"name": "rag"}]}])
+def test_a_config_with_no_template_is_not_taken_for_one(config):
+    with pytest.raises(InspectorError, match=r"chat_template\.jinja"):
+        with_template(Chat(MESSAGES), json.dumps(config))
+
+
+def test_a_template_may_itself_be_json():
+    template = '{"prompt": "{{ messages[0].content }}"}'
+    assert with_template(Chat(MESSAGES), template).template == template
+
+
 def test_the_command(tmp_path):
     (messages := tmp_path / "m.json").write_text(
         json.dumps({"messages": MESSAGES[:1], "add_generation_prompt": True}), "utf-16"
@@ -286,6 +330,8 @@ def test_the_command(tmp_path):
     assert json.loads((tmp_path / "out").read_text())["sides"][1]["text"] == "[user]\nMix the flour."
     status, _, errors = run("chat", *flags(*PAIR), str(messages))
     assert (status, "No side has a chat template" in errors) == (2, True)
+    status, _, errors = run("chat", *flags(*PAIR), "-", "--template", "-", stdin=messages.read_bytes())
+    assert (status, "is empty" in errors) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,10 +48,11 @@ def chat(
     from inspector.model.chat import read_chat_text, with_template
     from inspector.model.report import Settings
 
-    source = _text_of(template) if template else ""
-    read = with_template(read_chat_text(_text_of(messages)), source)
-    if template and not source.strip():
-        raise InspectorError(f"{template} is empty. Give a file that holds a Jinja chat template.")
+    read = read_chat_text(_text_of(messages))
+    if template:
+        if not (source := _text_of(template)).strip():
+            raise InspectorError(f"{template} is empty. Give a file that holds a Jinja chat template.")
+        read = with_template(read, source)
     if generation_prompt is not None:
         read = replace(read, add_generation_prompt=generation_prompt)
     finish(await_chat(Comparison(tokenizers, Access()).lanes, read, Settings(related=related)), form, output)
@@ -72,7 +74,7 @@ def await_chat(lanes: Sequence["Lane"], read: "Chat", settings: "Settings", case
 
 
 def _text_of(path: Path) -> str:
-    with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
         data = file.read(4 * MAX_TEXT_CHARACTERS + 8)
         if file.read(1):
             raise InspectorError(f"{path} is over {MAX_TEXT_CHARACTERS:,} characters. For a data set, use scan.")

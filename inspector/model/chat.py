@@ -1,21 +1,14 @@
 """A conversation, read from the JSON forms in which people keep one. Chats cross the pipe to a worker."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
-from inspector.model.limits import (
-    MAX_MESSAGES,
-    MAX_NESTING,
-    MAX_TEMPLATE_CHARACTERS,
-    MAX_TEXT_CHARACTERS,
-)
+from inspector.model.limits import MAX_MESSAGES, MAX_NESTING, MAX_TEMPLATE_CHARACTERS, MAX_TEXT_CHARACTERS
 
 Message = dict[str, Any]
-
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
@@ -112,8 +105,9 @@ def read_chat_text(text: str) -> Chat:
         raise InspectorError(f"The messages are over {MAX_TEXT_CHARACTERS:,} characters. Inspect fewer at once.")
     if not text.strip():
         raise InspectorError(f"There are no messages. Write a list like {_EXAMPLE}.")
-    text = text.removeprefix("\ufeff")
-    chat = with_template(read_chat(text), _template_field(text))
+    chat = read_chat(body := _parsed(text.removeprefix("\ufeff"), "messages"))
+    if isinstance(body, dict) and isinstance(template := body.get("chat_template"), str):
+        chat = with_template(chat, template)
     if len(chat.messages) > MAX_MESSAGES:
         raise InspectorError(f"There are over {MAX_MESSAGES:,} messages. Inspect fewer at once.")
     if _depth(chat.body) > MAX_NESTING:
@@ -130,19 +124,29 @@ def read_chat_text(text: str) -> Chat:
 
 def with_template(chat: Chat, template: str | None) -> Chat:
     """The template is Jinja, or a config that holds it. A blank one changes nothing."""
-    template = _template_field(template or "") or template
-    if template and len(template) > MAX_TEMPLATE_CHARACTERS:
+    template = _jinja_in(template or "", chat)
+    if len(template) > MAX_TEMPLATE_CHARACTERS:
         raise InspectorError(f"The template is over {MAX_TEMPLATE_CHARACTERS:,} characters. Give the Jinja text alone.")
-    if template and any("\ud800" <= each <= "\udfff" for each in template):
+    if any("\ud800" <= each <= "\udfff" for each in template):
         raise InspectorError("The template holds half of a character. Remove it or complete it.")
-    return replace(chat, template=template) if template and template.strip() else chat
+    return replace(chat, template=template) if template.strip() else chat
 
 
-def _template_field(text: str) -> str | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(body := json.loads(text), dict) and isinstance(found := body.get("chat_template"), str):
-            return found
-    return None
+def _jinja_in(text: str, chat: Chat) -> str:
+    """Of a config's several templates, the one that transformers would take."""
+    try:
+        config = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    if not isinstance(config, dict) or ("chat_template" not in config and ("{{" in text or "{%" in text)):
+        return text
+    found = config.get("chat_template")
+    if isinstance(found, list):
+        named = {str(each.get("name")): each.get("template") for each in found if isinstance(each, dict)}
+        found = (chat.tools and named.get("tool_use")) or named.get("default")
+    if not isinstance(found, str):
+        raise InspectorError("That config holds no template. Give the model's chat_template.jinja instead.")
+    return found
 
 
 def _depth(value: object) -> int:

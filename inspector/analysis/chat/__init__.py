@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 
-from inspector.analysis.chat.examining import PENDING, examine
-from inspector.analysis.chat.speakers import Rendered, Script
+from inspector.analysis.chat.examining import examine
+from inspector.analysis.chat.rendering import PENDING, Rendered, Renderer
 from inspector.analysis.comparison import in_background
 from inspector.analysis.lane import Lane
 from inspector.model.chat import Chat
@@ -37,19 +37,19 @@ class Conversation:
         return any(future.done() for future in self._awaited)
 
     def _examine(self, lanes: Sequence[Lane], chat: Chat, settings: Settings) -> ChatReport:
-        script = Script(chat)
-        self._renderings = {lane: self._rendering(lane, script) for lane in lanes}
+        renderer = Renderer(chat)
+        self._renderings = {lane: self._rendering(lane, renderer) for lane in lanes}
         wait([future for _, future in self._renderings.values()], self._slow_seconds)
         jobs = list(self._renderings.values())
         rendered = [future.result() if asked is chat and future.done() else PENDING for asked, future in jobs]
         self._awaited = [future for (_, future), each in zip(jobs, rendered, strict=True) if each is PENDING]
-        return examine(lanes, script, rendered, settings, self.case)
+        return examine(lanes, renderer, rendered, settings, self.case)
 
-    def _rendering(self, lane: Lane, script: Script) -> tuple[Chat, Future[Rendered]]:
+    def _rendering(self, lane: Lane, renderer: Renderer) -> tuple[Chat, Future[Rendered]]:
         """A side gets a new chat only once it is done with the last."""
         job = self._renderings.get(lane)
-        if job and str(job[0]) == str(script.chat):
-            return script.chat, job[1]
+        if job and str(job[0]) == str(renderer.chat):
+            return renderer.chat, job[1]
         if job and not job[1].done():
             return job
-        return script.chat, in_background(partial(script.render, lane, self))
+        return renderer.chat, in_background(partial(renderer.render, lane, self))

@@ -25,11 +25,15 @@ _BITS = {code: 1 << bit for bit, code in enumerate(CAUSES)}
 _CONTEXT = 24
 
 
+def _owners(speakers: Sequence[Speaker], text: str) -> list[int]:
+    return [index for index, each in enumerate(speakers) if each.is_live and each.side.text == text]
+
+
 def tokenizer_findings(speakers: Sequence[Speaker], trials: Trials, overlays: Sequence[Overlay]) -> list[Finding]:
     """What the trials found about the sides whose text it was. The chat's own check covers doubled markers."""
     found: dict[object, Finding] = {}
     for text, trial in trials.items():
-        owners = [index for index, each in enumerate(speakers) if each.is_live and each.side.text == text]
+        owners = _owners(speakers, text)
         for finding in trial.findings:
             is_covered = finding.code in ("different-vocabulary", "duplicate-marker", "crash")
             if is_covered or {*finding.sides}.isdisjoint(owners):
@@ -118,7 +122,7 @@ def causes_of(
     found = report.divergences
     causes = np.zeros(len(found), np.int64)
     for text, trial in trials.items():
-        owners = [index for index, each in enumerate(speakers) if each.is_live and each.side.text == text]
+        owners = _owners(speakers, text)
         theirs, overlay = trial.divergences, overlays[owners[0]]
         starts, ends = overlay.spans(theirs.starts, theirs.ends)
         is_theirs = theirs.mismatched & sum(1 << side for side in owners) > 0
@@ -134,7 +138,7 @@ def causes_of(
         # Where the tokenizers agree on each text, an edit nearby has moved the cuts.
         causes[concerned & (edited | (causes == 0))] |= _BITS["template"]
     for finding in (each for each in findings if each.code in ("markers", "unexplained")):
-        causes[(causes == 0) & (found.mismatched >> finding.sides[1] & 1 > 0)] = _BITS[finding.code]
+        causes[(causes == 0) & (found.mismatched >> finding.sides[-1] & 1 > 0)] = _BITS[finding.code]
     return replace(found, causes=np.where(found.mismatched == 0, _BITS["different-vocabulary"], causes))
 
 

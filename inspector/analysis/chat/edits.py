@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.analysis.chat.contents import Content
-from inspector.model.text import Column, Mask, shared_start, to_characters
+from inspector.model.text import Column, Mask, shared_ends, to_characters
 from inspector.model.tokens import FAULTS, Tokens
 
 _UNITS = re.compile(rb"<[^<>\s]{1,40}>|[\w\x80-\xff]+|.", re.S)  # a control token, a word, or one ASCII character
@@ -54,11 +54,9 @@ def _moved(edits: list[Edit], by: int, own_by: int) -> Iterator[Edit]:
 def _edits(base: bytes, own: bytes) -> list[Edit]:
     one, other = _UNITS.findall(base), _UNITS.findall(own)
     # From the end first, so that a turn which only one text has starts with its own header.
-    tail = shared_start(one[::-1], other[::-1])
-    one, other = one[: len(one) - tail], other[: len(other) - tail]
-    head = shared_start(one, other)
+    tail, head = shared_ends(one[::-1], other[::-1])
     edges, own_edges = (list(accumulate(map(len, units), initial=0))[head:] for units in (one, other))
-    one, other = one[head:], other[head:]
+    one, other = one[head : len(one) - tail], other[head : len(other) - tail]
     blocks = [("replace", 0, len(one), 0, len(other))] if one or other else []
     if len(one) * len(other) <= _MOST_PAIRS:
         blocks = list(SequenceMatcher(None, one, other, autojunk=False).get_opcodes())

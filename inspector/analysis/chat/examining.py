@@ -2,46 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import combinations
 from typing import Any
 
 from inspector.analysis.chat import blame
+from inspector.analysis.chat.checks import RUNNERS, run_checks
 from inspector.analysis.chat.edits import Overlay, edits_between
-from inspector.analysis.chat.flags import FLAGS, Hearing
-from inspector.analysis.chat.speakers import Rendered, Script, Speaker, recordings, speaker_for
-from inspector.analysis.checks.common import CannotRun
-from inspector.analysis.comparison import Comparison, in_background
+from inspector.analysis.chat.rendering import Rendered, Renderer
+from inspector.analysis.chat.speakers import Speaker, recordings, speakers_of
+from inspector.analysis.comparison import Comparison
 from inspector.analysis.explanation import explain
 from inspector.analysis.lane import Lane
-from inspector.analysis.recording import reproduction, stand_in
+from inspector.analysis.recording import reproduction
 from inspector.analysis.relation import tokens_related
 from inspector.analysis.verdict import assemble, listed, pairs_of
-from inspector.model.chat import Rendering
 from inspector.model.chat_report import ChatReport, Version
-from inspector.model.errors import Crashed, InspectorError
-from inspector.model.findings import Finding, NotRun, worst_first
+from inspector.model.findings import Finding, worst_first
 from inspector.model.report import Case, Report, Settings, Side, letter
-
-PENDING = InspectorError()  # in place of a rendering that is not there yet
 
 _CRASH_FIX = "Check the messages against what the template expects, or supply another template."
 
 
 def examine(
-    lanes: Sequence[Lane], script: Script, rendered: Sequence[Rendered], settings: Settings, case: Case | None
+    lanes: Sequence[Lane], renderer: Renderer, rendered: Sequence[Rendered], settings: Settings, case: Case | None
 ) -> ChatReport:
-    seen = recordings(lanes, case, script.chat, settings)
-    speakers = _speakers(lanes, script, rendered, seen, case.text if case else "")
+    seen = recordings(lanes, case, renderer.chat, settings)
+    speakers = speakers_of(lanes, renderer, rendered, seen, case.text if case else "")
     base = next((each for each in speakers if each.side.has_tokens), Speaker(Side("", "", "failed")))
     overlays = [_overlay(base, each) for each in speakers]
     trials = _trials(lanes, speakers, settings)
     sides = [
-        replace(
-            each.side,
-            tokens=overlay.tokens(each.side.tokens),
-            related=_kin(speakers, index, trials, settings),
-        )
-        for index, (each, overlay) in enumerate(zip(speakers, overlays, strict=True))
+        replace(each.side, tokens=overlay.tokens(each.side.tokens), related=kin)
+        for each, overlay, kin in zip(speakers, overlays, _kin(speakers, seen, trials, settings), strict=True)
     ]
     report = assemble(base.side.text or "", settings, sides, reproduction(sides, seen))
 
@@ -50,10 +42,12 @@ def examine(
     for pair in pairs_of(sides):
         findings += filter(None, [blame.template_finding(speakers, pair, trials, overlays[pair.first])])
         findings += blame.library_findings(speakers, pair, findings)
-    flags, not_run = _flags(lanes, speakers, script, overlays)
+    failures, not_run = run_checks(lanes, speakers, renderer, overlays)
     for text, trial in trials.items():
-        not_run += [each for each in trial.not_run if speakers[each.side].side.text == text and each.code not in FLAGS]
-    findings = _with_the_senders(findings + flags, report, case)
+        not_run += [
+            each for each in trial.not_run if speakers[each.side].side.text == text and each.code not in RUNNERS
+        ]
+    findings = _with_the_senders(findings + failures, report, case)
     parts: dict[str, Any] = vars(report) | {
         "verdict": _verdict(report, findings),
         "divergences": blame.causes_of(report, speakers, trials, overlays, findings),
@@ -61,35 +55,7 @@ def examine(
         "not_run": sorted(not_run, key=lambda each: (each.code, each.side)),
     }
     joins = {index: each.join for index, each in enumerate(speakers) if each.join}
-    return ChatReport(**parts, chat=script.chat, versions=_versions(base, speakers), joins=joins)
-
-
-def _speakers(
-    lanes: Sequence[Lane], script: Script, rendered: Sequence[Rendered], seen: Sequence[Side | None], sent: str
-) -> list[Speaker]:
-    # A side that can't load here still lends the text that the sender saw.
-    lendable = [
-        Rendering(recording.text, probes=[None])
-        if recording and recording.text is not None and _did_not_load(own)
-        else own
-        for own, recording in zip(rendered, seen, strict=True)
-    ]
-
-    def speaker(index: int) -> Speaker:
-        own, recording = rendered[index], seen[index]
-        if own is PENDING or (own is None and any(each is PENDING for each in rendered[:index])):
-            return Speaker(replace(lanes[index].blank("pending"), notes=["Rendering"]))
-        found = speaker_for(lanes, index, script, [*lendable[:index], own, *lendable[index + 1 :]])
-        if own is None and not found.side.has_tokens and PENDING in rendered:
-            return Speaker(replace(lanes[index].blank("pending"), notes=["Waiting for a text"]))
-        side = stand_in(found.side, recording)
-        return Speaker(side, basis=sent) if side.recorded else found
-
-    return [job.result() for job in [in_background(partial(speaker, index)) for index in range(len(lanes))]]
-
-
-def _did_not_load(rendered: Rendered) -> bool:
-    return isinstance(rendered, InspectorError) and not isinstance(rendered, Crashed) and rendered is not PENDING
+    return ChatReport(**parts, chat=renderer.chat, versions=_versions(base, speakers), joins=joins)
 
 
 def _overlay(base: Speaker, speaker: Speaker) -> Overlay:
@@ -97,29 +63,33 @@ def _overlay(base: Speaker, speaker: Speaker) -> Overlay:
     return Overlay(base.data, own, edits_between(base.data, own, base.contents, speaker.contents))
 
 
-def _trials(lanes: Sequence[Lane], speakers: Sequence[Speaker], settings: Settings) -> dict[str, Report]:
-    """A side that is out stays out, since its worker may still be stuck."""
+def _trials(lanes: Sequence[Lane], speakers: Sequence[Speaker], settings: Settings) -> blame.Trials:
+    """A side that is out stays out, since its worker may still be stuck: an empty spec fails at once in its place."""
     comparison = Comparison.of(
-        [lane if each.is_live else _absent(lane) for lane, each in zip(lanes, speakers, strict=True)]
+        [lane if each.is_live else Lane("", lane.access) for lane, each in zip(lanes, speakers, strict=True)]
     )
-    texts = dict.fromkeys(each.side.text or "" for each in speakers if each.is_live)
+    # Not an empty text, for which Compare would take what pasted ids say.
+    texts = dict.fromkeys(each.side.text for each in speakers if each.is_live and each.side.text)
     return {text: explain(comparison.lanes, comparison.report(text, settings)) for text in texts}
 
 
-def _absent(lane: Lane) -> Lane:
-    return Lane("", lane.access)  # an empty spec fails at once
+def _kin(
+    speakers: Sequence[Speaker], seen: Sequence[Side | None], trials: blame.Trials, settings: Settings
+) -> list[list[int]]:
+    """Each side's related sides: as a trial found, else as the sender did, else by the tokens at hand."""
 
+    def are_related(first: int, second: int) -> bool:
+        for sides in [*(trial.sides for trial in trials.values()), seen]:
+            one, other = sides[first], sides[second]
+            if one and other and one.has_tokens and other.has_tokens:
+                return second in one.related
+        return tokens_related(speakers[first].side.tokens, speakers[second].side.tokens)
 
-def _kin(speakers: Sequence[Speaker], index: int, trials: blame.Trials, settings: Settings) -> list[int]:
-    def is_related(other: int) -> bool:
-        one, two = speakers[index], speakers[other]
-        if one.is_live and two.is_live:
-            return any(other in trial.sides[index].related for trial in trials.values())
-        recorded, partner = (one, other) if one.side.recorded else (two, index)
-        return settings.related or partner in recorded.side.related or tokens_related(one.side.tokens, two.side.tokens)
-
-    ran = [at for at, each in enumerate(speakers) if each.side.has_tokens]
-    return [other for other in ran if other != index and index in ran and is_related(other)]
+    ran = [index for index, each in enumerate(speakers) if each.side.has_tokens]
+    pairs = [pair for pair in combinations(ran, 2) if settings.related or are_related(*pair)]
+    return [
+        [other for other in ran if (index, other) in pairs or (other, index) in pairs] for index in range(len(seen))
+    ]
 
 
 def _reworded(finding: Finding, sides: list[Side]) -> Finding:
@@ -127,30 +97,6 @@ def _reworded(finding: Finding, sides: list[Side]) -> Finding:
     if finding.code != "crash" or sides[index].text is not None:
         return finding
     return replace(finding, message=f"{letter(index)} has no text for this chat. {sides[index].error}", fix=_CRASH_FIX)
-
-
-def _flags(
-    lanes: Sequence[Lane], speakers: Sequence[Speaker], script: Script, overlays: Sequence[Overlay]
-) -> tuple[list[Finding], list[NotRun]]:
-    alike: dict[tuple[str, str], Finding] = {}
-    not_run = []
-    for code, check in FLAGS.items():
-        for index, speaker in enumerate(speakers):
-            try:
-                if not speaker.rendering:
-                    raise CannotRun("it did not run on this chat")
-                for finding in check(Hearing(lanes, index, speaker, speaker.rendering, script)):
-                    laid = replace(finding, sides=[], span=overlays[index].span(finding.span))
-                    alike.setdefault((code, finding.message), laid).sides.append(index)
-            except (CannotRun, InspectorError) as reason:
-                not_run.append(NotRun(code, index, str(reason)))
-    findings = []
-    for finding in alike.values():
-        failing = {side for each in alike.values() if each.key[:2] == finding.key[:2] for side in each.sides}
-        who = f"{'Each of ' * (len(finding.sides) > 1)}{listed(finding.sides)}"
-        severity = "warning" if len(failing) == len(speakers) > 1 else finding.severity
-        findings.append(replace(finding, message=f"{who} {finding.message}", severity=severity))
-    return findings, not_run
 
 
 def _with_the_senders(findings: list[Finding], report: Report, case: Case | None) -> list[Finding]:

@@ -6,56 +6,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from inspector.analysis.chat.contents import Content, Fenced
+from inspector.analysis.chat.contents import Content
 from inspector.analysis.chat.edits import overlap
+from inspector.analysis.chat.rendering import PENDING, Rendered, Renderer
+from inspector.analysis.comparison import in_background
 from inspector.analysis.lane import Lane
+from inspector.analysis.recording import stand_in
 from inspector.analysis.spans import place_tokens
 from inspector.analysis.wording import joined
-from inspector.engines.runners import POOL, WorkerRunner
 from inspector.model.chat import Chat, Rendering, Turn
 from inspector.model.errors import Crashed, InspectorError
-from inspector.model.limits import encode_seconds
 from inspector.model.report import Case, Settings, Side, letter
-from inspector.model.text import character_starts, check_text
+from inspector.model.text import character_starts
 from inspector.model.tokens import Tokens
-
-Rendered = Rendering | InspectorError | None  # None where the side has no template
 
 _NO_MASK = "No assistant mask: that takes a template with {% generation %} around a reply."
 _NO_TEMPLATE = "No side has a chat template. Add one that has, such as an instruct model, or supply a template."
-
-
-class Script:
-    """A chat, with the variations on it that the checks need."""
-
-    def __init__(self, chat: Chat) -> None:
-        self.chat, self.fenced = chat, Fenced(chat)
-        replies = [at for at, message in enumerate(chat.messages) if at and message["role"] == "assistant"]
-        self.reply = replies[-1] if replies else None
-        self.probes = [self.fenced.chat]
-        if self.reply:  # the prompt for the last reply, then the conversation up to that reply's end
-            self.probes.append(replace(chat, messages=chat.messages[: self.reply], add_generation_prompt=True))
-            self.probes.append(replace(chat, messages=chat.messages[: self.reply + 1], add_generation_prompt=False))
-        self.characters = len(str(chat.messages))
-
-    def render(self, lane: Lane, tenant: object) -> Rendered:
-        try:
-            lane.load()
-            runner = lane.runner
-            if (self.chat.template or self.chat.variables) and lane.access.shared and isinstance(runner, WorkerRunner):
-                # A visitor's template may never end, so it gets a worker that no other visitor waits on.
-                runner = POOL.runner(replace(runner.plan, tenant=str(id(tenant))), tenant)
-            seconds = encode_seconds(self.characters)
-            rendered: Rendered = runner.call("run_chat", self.chat, self.probes, seconds=seconds) if runner else None
-        except Crashed as error:
-            return Crashed(f"Its template did not finish. {error}")
-        except InspectorError as error:
-            return error
-        try:
-            check_text(rendered.text if isinstance(rendered, Rendering) else "")
-        except InspectorError as error:
-            return Crashed(f"Its template gave a text that can't be used. {error}")
-        return rendered
 
 
 @dataclass
@@ -82,14 +48,42 @@ class Speaker:
         return None
 
 
-def lender_of(rendered: Sequence[Rendered]) -> int | None:
+def speakers_of(
+    lanes: Sequence[Lane], renderer: Renderer, rendered: Sequence[Rendered], seen: Sequence[Side | None], sent: str
+) -> list[Speaker]:
+    # A side that can't load here still lends the text that the sender saw.
+    lendable = [
+        Rendering(recording.text, probes=[None])
+        if recording and recording.text is not None and _did_not_load(own)
+        else own
+        for own, recording in zip(rendered, seen, strict=True)
+    ]
+
+    def speaker(index: int) -> Speaker:
+        own, recording = rendered[index], seen[index]
+        if own is PENDING or (own is None and any(each is PENDING for each in rendered[:index])):
+            return Speaker(replace(lanes[index].blank("pending"), notes=["Rendering"]))
+        found = _speaker(lanes, index, renderer, [*lendable[:index], own, *lendable[index + 1 :]])
+        if own is None and not found.side.has_tokens and PENDING in rendered:
+            return Speaker(replace(lanes[index].blank("pending"), notes=["Waiting for a text"]))
+        side = stand_in(found.side, recording)
+        return Speaker(side, basis=sent) if side.recorded else found
+
+    return [job.result() for job in [in_background(partial(speaker, index)) for index in range(len(lanes))]]
+
+
+def _did_not_load(rendered: Rendered) -> bool:
+    return isinstance(rendered, InspectorError) and not isinstance(rendered, Crashed) and rendered is not PENDING
+
+
+def _lender(rendered: Sequence[Rendered]) -> int | None:
     """The first side with a text, and for choice one that could fill in every variable."""
     able = [(bool(each.lacking), index) for index, each in enumerate(rendered) if isinstance(each, Rendering)]
     return min(able)[1] if able else None
 
 
-def speaker_for(lanes: Sequence[Lane], index: int, script: Script, rendered: Sequence[Rendered]) -> Speaker:
-    lane, own, lender = lanes[index], rendered[index], lender_of(rendered)
+def _speaker(lanes: Sequence[Lane], index: int, renderer: Renderer, rendered: Sequence[Rendered]) -> Speaker:
+    lane, own, lender = lanes[index], rendered[index], _lender(rendered)
     lent = None if lender is None else rendered[lender]
     if isinstance(own, InspectorError) or not isinstance(lent, Rendering) or lender is None:
         side = lane.run("", Settings(), lanes).side  # for what it says of itself
@@ -114,8 +108,8 @@ def speaker_for(lanes: Sequence[Lane], index: int, script: Script, rendered: Seq
         return Speaker(side, basis=own.text)
     if own.encoding and lane.switches(Settings()) == (False, True):
         side = _with_chat_ids(side, lane, own)
-    contents = script.fenced.contents(own.text, own.probes[0])
-    turns, mask = _turns(side.tokens, contents, script.chat), _mask(side.tokens, own)
+    contents = renderer.fenced.contents(own.text, own.probes[0])
+    turns, mask = _turns(side.tokens, contents, renderer.chat), _mask(side.tokens, own)
     notes = [*side.chat_notes, *own.notes, *([] if mask else [_NO_MASK])]
     side = replace(side, notes=side.notes + notes, chat_notes=notes)
     return Speaker(replace(side, turns=turns, assistant_mask=mask), own, contents, own.text)
@@ -165,10 +159,14 @@ def _mask(tokens: Tokens, own: Rendering) -> list[int] | None:
 
 
 def recordings(lanes: Sequence[Lane], case: Case | None, chat: Chat, settings: Settings) -> list[Side | None]:
-    """What a link's sender saw of each side. An edit to the chat voids it all."""
-    seen = list(case.seen) if case and (case.chat, case.settings) == (chat, settings) else []
-    found = []
+    """What a link's sender saw of each side, in today's order. An edit to the chat voids it all."""
+    seen = case.seen if case and (case.chat, case.settings) == (chat, settings) else []
+    origins: list[int | None] = []
     for lane in lanes:
-        places = (at for at, side in enumerate(seen) if side.spec in (lane.written, lane.blank("ran").spec))
-        found.append(None if (place := next(places, None)) is None else seen.pop(place))
-    return found
+        specs = lane.written, lane.blank("ran").spec
+        origins.append(next((at for at, side in enumerate(seen) if side.spec in specs and at not in origins), None))
+
+    def renumbered(side: Side) -> Side:
+        return replace(side, related=[index for index, origin in enumerate(origins) if origin in side.related])
+
+    return [None if origin is None else renumbered(seen[origin]) for origin in origins]

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inspector.analysis.chat.speakers import Script, Speaker, tokens_of
+from inspector.analysis.chat.edits import Overlay
+from inspector.analysis.chat.rendering import Renderer
+from inspector.analysis.chat.speakers import Speaker, tokens_of
 from inspector.analysis.checks.common import CannotRun
 from inspector.analysis.checks.joins import duplicate_marker
 from inspector.analysis.lane import Lane
 from inspector.analysis.subject import Subject
-from inspector.analysis.verdict import assemble
+from inspector.analysis.verdict import assemble, listed
 from inspector.analysis.wording import excerpt, pieces, quoted
-from inspector.model.chat import Rendering
-from inspector.model.findings import Finding
+from inspector.model.errors import InspectorError
+from inspector.model.findings import Finding, NotRun
 from inspector.model.notation import KINDS
 from inspector.model.report import Settings, Side
 from inspector.model.text import Mask, shared_start
@@ -25,8 +27,7 @@ class Hearing:
     lanes: Sequence[Lane]
     index: int
     speaker: Speaker
-    rendering: Rendering
-    script: Script
+    renderer: Renderer
 
     def run(self, text: str, *, add_special: bool = False) -> Side:
         if self.lanes[self.index].is_pasted:
@@ -38,7 +39,7 @@ class Hearing:
 
 
 def doubled_marker(hearing: Hearing) -> Iterator[Finding]:
-    text = hearing.rendering.text
+    text = hearing.speaker.basis
     again = assemble(text, Settings(add_special=True), [hearing.run(text, add_special=True)])
     for finding in duplicate_marker(Subject([hearing.lanes[hearing.index]], again, 0)):
         is_so_already = again.sides[0].ids == hearing.speaker.side.ids
@@ -58,7 +59,7 @@ def special_in_content(hearing: Hearing) -> Iterator[Finding]:
     ]
     if found:
         content, at = found[0]
-        role = quoted(hearing.script.chat.messages[content.message]["role"])
+        role = quoted(hearing.renderer.chat.messages[content.message]["role"])
         yield Finding(
             "special-in-content",
             "error",
@@ -76,14 +77,12 @@ def special_in_content(hearing: Hearing) -> Iterator[Finding]:
 def _controls_by_trial(hearing: Hearing) -> Mask:
     """Where a side doesn't list its control tokens, they are those that it spells out once parsing is off."""
     lane, tokens = hearing.lanes[hearing.index], hearing.speaker.side.tokens
-    parsed, spelled = (
-        lane.run(hearing.rendering.text, Settings(False, on), hearing.lanes).side for on in (True, False)
-    )
-    listed = tokens.kinds == KINDS.index("special")
+    parsed, spelled = (lane.run(hearing.speaker.basis, Settings(False, on), hearing.lanes).side for on in (True, False))
+    declared = tokens.kinds == KINDS.index("special")
     if not spelled.has_tokens or parsed.ids == spelled.ids:
-        if not listed.any():
+        if not declared.any():
             raise CannotRun("it doesn't say which tokens are special")
-        return np.asarray(listed)
+        return np.asarray(declared)
     # A neighbour may be cut anew too, but it keeps its id when it stands alone.
     gone = np.setdiff1d(tokens.ids[~tokens.inserted], spelled.tokens.ids).tolist()
     texts = [tokens.entries[each].data.decode(errors="replace") for each in gone]
@@ -92,7 +91,7 @@ def _controls_by_trial(hearing: Hearing) -> Mask:
 
 
 def prompt_boundary(hearing: Hearing) -> Iterator[Finding]:
-    reply = hearing.script.reply
+    reply = hearing.renderer.reply
     if reply is None:
         raise CannotRun("the chat has no assistant message to follow a prompt")
     if not hearing.speaker.join:
@@ -131,8 +130,32 @@ def _unmarked(tokens: Tokens) -> Tokens:
     return tokens.only(np.flatnonzero(~tokens.inserted))
 
 
-FLAGS: dict[str, Callable[[Hearing], Iterator[Finding]]] = {
+RUNNERS: dict[str, Callable[[Hearing], Iterator[Finding]]] = {
     "duplicate-marker": doubled_marker,
     "special-in-content": special_in_content,
     "join-boundary": prompt_boundary,
 }
+
+
+def run_checks(
+    lanes: Sequence[Lane], speakers: Sequence[Speaker], renderer: Renderer, overlays: Sequence[Overlay]
+) -> tuple[list[Finding], list[NotRun]]:
+    alike: dict[tuple[str, str], Finding] = {}
+    not_run = []
+    for code, check in RUNNERS.items():
+        for index, speaker in enumerate(speakers):
+            try:
+                if not speaker.rendering:
+                    raise CannotRun("it did not run on this chat")
+                for finding in check(Hearing(lanes, index, speaker, renderer)):
+                    laid = replace(finding, sides=[], span=overlays[index].span(finding.span))
+                    alike.setdefault((code, finding.message), laid).sides.append(index)
+            except (CannotRun, InspectorError) as reason:
+                not_run.append(NotRun(code, index, str(reason)))
+    findings = []
+    for finding in alike.values():
+        failing = {side for each in alike.values() if each.key[:2] == finding.key[:2] for side in each.sides}
+        who = f"{'Each of ' * (len(finding.sides) > 1)}{listed(finding.sides)}"
+        severity = "warning" if len(failing) == len(speakers) > 1 else finding.severity
+        findings.append(replace(finding, message=f"{who} {finding.message}", severity=severity))
+    return findings, not_run
