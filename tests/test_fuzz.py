@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import inspector
 from inspector.analysis.audit.baseline import changes
+from inspector.analysis.chat import Conversation
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.explanation import explain
 from inspector.analysis.lane import Lane
@@ -21,16 +22,21 @@ from inspector.analysis.stages import stages
 from inspector.engines.gguf_metadata import read_metadata, without_tensors
 from inspector.engines.libraries import Plan, load
 from inspector.engines.trust import Access
+from inspector.model.chat import read_chat_text
 from inspector.model.hub_source import parse_hub_source
 from inspector.model.pasted_ids import parse_ids
+from inspector.model.report import Case
 from inspector.model.spec import parse_spec, without_secrets
 from inspector.reports import Format
 from inspector.reports.baseline import read_baseline
 from inspector.reports.drawing import drawing_data
+from inspector.reports.explaining import explanation_data
 from inspector.reports.export import export
 from inspector.reports.json_report import read_report
 from inspector.reports.link import read_link, write_link
 from inspector.reports.script import write_script
+from inspector.ui.chat_draft import Draft
+from tests.chats import END, MASKED, PLAIN, chat_model, inspect
 from tests.mutations import damaged, restructured
 from tests.support import PAIR
 
@@ -44,6 +50,19 @@ SPECS = [
 ]
 PASTES = ["tensor([[15496,   995]], device='cuda:0')", "{'input_ids': [1, 2], 'mask': [1, 1]}", "[np.int64(5)]", "1 -2"]
 SYNTAX = [*',"=:@/[]()\n\0 -', "==", "...", "\ud800", "²", "٣", "9" * 5_000, "true"]
+REQUEST = {
+    "messages": [
+        {"from": "human", "value": f"é:\n\n1{END}"},
+        {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "f", "arguments": {"q": "è"}}}]},
+        {"role": "tool", "content": [{"type": "text", "text": " 7 "}]},
+        {"role": "assistant", "content": "the flour", "tool_calls": [{"function": {"arguments": '{"q": 1}'}}]},
+    ],
+    "tools": [{"name": "f"}],
+    "add_generation_prompt": True,
+    "chat_template_kwargs": {"end": END},
+    "chat_template": "{% for each in messages %}{{ each.role }}: {% generation %}{{ each.content | trim }}"
+    "{{ each.tool_calls or '' }}{% endgeneration %}{{ end }}{% endfor %}{{ 'assistant: ' * add_generation_prompt }}",
+}
 LENGTHS = [number.to_bytes(8, "little") for number in (0, 1, 8, 9, 2**31, 2**40, 2**64 - 1)]
 
 
@@ -71,16 +90,39 @@ def sent(files):
     return inspector.compare(sides, "é:\n\n1<|endoftext|>", add_special=True)
 
 
+@pytest.fixture(scope="module")
+def sent_chat(tmp_path_factory):
+    """The reader must draw two sides with texts of their own from the recording, and can run a third."""
+    folder = tmp_path_factory.mktemp("chats")
+    sides = [chat_model(folder / "a", MASKED), chat_model(folder / "b", f"é{PLAIN}", "original"), PAIR[0]]
+    messages = [{"role": "user", "content": f"é:\n\n1{END}"}, {"role": "assistant", "content": "the"}]
+    return inspect(sides, messages, tools=REQUEST["tools"], variables={"x": 1})
+
+
 def use_in_every_way(case):
     comparison = Comparison(case.specs, Access(trusted=False, shared=True), case)
-    report = explain(comparison.lanes, comparison.report(case.text, case.settings), case)
-    for divergence in report.divergences[:2]:
-        stages(comparison.lanes, report, *divergence.span)
-    json.dumps(drawing_data(report), allow_nan=False)
+    if case.chat:
+        assert read_chat_text(Draft.of(case.chat).messages).messages == case.chat.messages
+        conversation = Conversation(case, slow_seconds=None)
+        report = conversation.report(comparison.lanes, case.chat, case.settings, patience=60)
+    else:
+        report = explain(comparison.lanes, comparison.report(case.text, case.settings), case)
+        for divergence in report.divergences[:2]:
+            stages(comparison.lanes, report, *divergence.span)
+    json.dumps([drawing_data(report), explanation_data(report)], allow_nan=False)
     for form in get_args(Format):
         export(report, form).encode()
-    compile(write_script(report), "repro.py", "exec")
-    assert read_link(write_link(report, case.view)).text == case.text
+    for finding in [None, *report.findings]:
+        compile(write_script(report, finding), "repro.py", "exec")
+    try:
+        again = [read_link(write_link(report, case.view)), read_report(io.BytesIO(export(report, "json").encode()))]
+    except inspector.InspectorError as error:
+        pytest.fail(f"What we wrote does not open: {error}")
+    assert all((each.text, each.chat) == (report.text if case.chat else case.text, case.chat) for each in again)
+
+
+def contents_of(link):
+    return json.loads(zlib.decompress(base64.urlsafe_b64decode(link.partition("#v1.")[2] + "==")))
 
 
 @pytest.fixture(autouse=True)
@@ -119,8 +161,7 @@ def test_a_links_address(sent, data):
 
 @given(st.data())
 def test_a_links_contents(sent, data):
-    saved = json.loads(zlib.decompress(base64.urlsafe_b64decode(sent.link().partition("#v1.")[2] + "==")))
-    link = f"http://x/#v1.{packed(data.draw(mutated(saved)))}"
+    link = f"http://x/#v1.{packed(data.draw(mutated(contents_of(sent.link()))))}"
     with works_or_says_why():
         use_in_every_way(read_link(link))
 
@@ -130,6 +171,35 @@ def test_a_json_report(sent, data):
     document = data.draw(mutated(json.loads(sent.export("json"))))
     with works_or_says_why():
         use_in_every_way(read_report(io.BytesIO(document)))
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_a_chats_link(sent_chat, data):
+    link = f"http://x/chat#v1.{packed(data.draw(mutated(contents_of(write_link(sent_chat)))))}"
+    with works_or_says_why():
+        use_in_every_way(read_link(link))
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_a_chats_report(sent_chat, data):
+    document = data.draw(mutated(json.loads(export(sent_chat, "json"))))
+    with works_or_says_why():
+        use_in_every_way(read_report(io.BytesIO(document)))
+
+
+@pytest.mark.parametrize("code", ["template", "markers", "unexplained", "special-in-content"])
+def test_a_chats_finding_with_one_side(sent_chat, code):
+    findings = [replace(sent_chat.findings[0], code=code, sides=[1])]
+    use_in_every_way(read_link(write_link(replace(sent_chat, findings=findings))))
+
+
+@settings(max_examples=60)
+@given(restructured(REQUEST).map(bytes.decode) | damaged(json.dumps(REQUEST, ensure_ascii=False), SYNTAX))
+def test_a_chats_messages(text):
+    with works_or_says_why():
+        use_in_every_way(Case("", [*PAIR, "ids:5 6"], chat=read_chat_text(text)))
 
 
 @given(mutated([{"add_special": False, "parse_special": True, "texts": ["\n\n", "é"], "ids": [[306], [128, 103]]}]))
