@@ -10,7 +10,8 @@ from statistics import median
 from benchmarks.page import SIDES
 from tests.harness import free_port, link_to, running_app, running_browser, serving
 
-RUNS = 3
+RUNS = 5
+SETTLING_SECONDS = 1.5  # a new tab keeps both cores busy for a moment
 
 
 def empty_app(page, script):
@@ -44,6 +45,7 @@ def main():
             row = []
             for run, argument in ((empty_app, script), (our_app, []), (our_app, SIDES)):
                 with browser.new_page() as page:
+                    time.sleep(SETTLING_SECONDS)
                     row.append(run(page, argument))
             rows.append(row)
     empty, example, four = map(median, zip(*rows[1:], strict=True))

@@ -17,6 +17,7 @@ TOKINSPECT = str(Path(sys.executable).with_name("tokinspect"))
 CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+_CLIENT = httpx.Client(headers={"Connection": "close"})  # making one at each poll would slow the server's start
 
 
 def free_port():
@@ -30,12 +31,12 @@ def serving(command, health, **popen):
     """Run a server until the block ends, once it answers at `health`."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **popen)
     try:
-        for _ in range(600):
+        for _ in range(3000):
             assert process.poll() is None, f"{command[0]} exited"
             with suppress(httpx.HTTPError):
-                if httpx.get(health).is_success:
+                if _CLIENT.get(health).is_success:
                     break
-            time.sleep(0.1)
+            time.sleep(0.02)
         yield process
     finally:
         process.terminate()

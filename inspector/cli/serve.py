@@ -1,6 +1,7 @@
 """`tokinspect serve`."""
 
 import os
+import runpy
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +16,14 @@ def serve(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Don't open a browser.")] = False,
 ) -> None:
     """Start the app."""
+    from inspector.engines.worker_process import start_ahead
+
+    start_ahead()  # on another core, while this one imports Streamlit
     package = Path(__file__).parents[1]
     folder = package / "_app" if (package / "_app").is_dir() else package.parent  # a wheel, else a checkout
-    # -P, so that no file in the user's folder is imported in place of a library.
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(folder / "app.py"), f"--server.address={host}"]
-    command += [f"--server.port={port}"] if port else []
-    command += ["--server.headless=true"] if no_browser else []
-    os.execve(sys.executable, command, os.environ | ({"TOKINSPECT_SHARED": "1"} if shared else {}))
+    sys.argv = ["streamlit", "run", str(folder / "app.py"), f"--server.address={host}"]
+    sys.argv += [f"--server.port={port}"] if port else []
+    sys.argv += ["--server.headless=true"] if no_browser else []
+    if shared:
+        os.environ["TOKINSPECT_SHARED"] = "1"
+    runpy.run_module("streamlit", run_name="__main__")

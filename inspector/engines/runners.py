@@ -1,37 +1,21 @@
 """Run tokenizers: each in a worker from one shared, bounded pool, or in this process if it is a live object."""
 
-import pickle
-import signal
-import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 from inspector.engines.environments import python_for
 from inspector.engines.libraries.base import Engine, Plan
 from inspector.engines.libraries.own_code import adopt
-from inspector.engines.process import Process
+from inspector.engines.worker_process import WorkerProcess, started_ahead
 from inspector.model.encoding import Info
 from inspector.model.errors import Crashed, InspectorError, explain
 from inspector.model.limits import LOAD_SECONDS, MAX_SPARE_WORKERS, MAX_WORKERS
 
 Progress = Callable[[str], None]
-
-_WORKER = str(Path(__file__).with_name("worker.py"))
-_ENVIRONMENT = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
-
-
-_spares: list[Process] = []
-
-
-def start_spare() -> None:
-    """Start a worker for the first transformers side to take, since importing that library takes seconds."""
-    command = [sys.executable, "-u", "-P", _WORKER, "transformers.models.auto.tokenization_auto"]
-    _spares.append(Process(command, environment=_ENVIRONMENT))
 
 
 class Runner(Protocol):
@@ -75,8 +59,8 @@ class WorkerRunner:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._lock = threading.RLock()
-        self._running: tuple[Process, Info] | None = None
-        self._process: Process | None = None  # the latest, also while it loads
+        self._running: tuple[WorkerProcess, Info] | None = None
+        self._process: WorkerProcess | None = None  # the latest, also while it loads
         self._stamp: object = None
         self._folder = str(Path.cwd())
         self.users: weakref.WeakSet[object] = weakref.WeakSet()
@@ -97,7 +81,7 @@ class WorkerRunner:
             self.load(lambda stage: None)
             assert self._running
             try:
-                return _exchange(self._running[0], method, arguments, seconds)
+                return self._running[0].call(method, arguments, seconds)
             except Crashed:
                 self._stop()  # after a panic, the library's state is not to be trusted
                 raise
@@ -119,28 +103,23 @@ class WorkerRunner:
         elif self._process:
             self._process.kill()
 
-    def _start(self, progress: Progress) -> tuple[Process, Info]:
+    def _start(self, progress: Progress) -> tuple[WorkerProcess, Info]:
         plan = self.plan
-        python = python_for(plan.engine, plan.version, progress) if plan.version else sys.executable
+        python = python_for(plan.engine, plan.version, progress) if plan.version else None
         progress("Loading")
         self._admit()
         process = None
         try:
-            # -P keeps this folder off the path; -E keeps PYTHONPATH's packages out of a pinned environment.
-            process = self._spawn([python, "-u", "-P", *(["-E"] if plan.version else []), _WORKER])
-            return process, _exchange(process, "load", (plan,), LOAD_SECONDS)
+            process = self._spawn(python)
+            return process, process.call("load", (plan,), LOAD_SECONDS)
         except (Crashed, OSError) as error:
             if process:
                 process.stop()
             POOL.release(self)
             raise InspectorError(str(error)) from None
 
-    def _spawn(self, command: list[str]) -> Process:
-        spare = None
-        if self.plan.engine == "transformers" and not self.plan.version:
-            with suppress(IndexError):
-                spare = _spares.pop()
-        process = self._process = spare or Process(command, cwd=self._folder, environment=_ENVIRONMENT)
+    def _spawn(self, python: str | None) -> WorkerProcess:
+        process = self._process = started_ahead(self.plan) or WorkerProcess(python, cwd=self._folder)
         return process
 
     def _admit(self) -> None:
@@ -168,34 +147,11 @@ class PrivateRunner(WorkerRunner):
     def _admit(self) -> None:
         pass
 
-    def _spawn(self, command: list[str]) -> Process:
-        process = super()._spawn(command)
+    def _spawn(self, python: str | None) -> WorkerProcess:
+        process = super()._spawn(python)
         if self._closed:  # checked last, so that no close() slips in between
             process.kill()
         return process
-
-
-def _exchange(process: Process, method: str, arguments: tuple[object, ...], seconds: float) -> Any:
-    with process.deadline(seconds):
-        try:
-            process.stdin.write(pickle.dumps((method, arguments)))
-            process.stdin.flush()
-            result, problem = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            result, problem = None, _death(process, seconds)
-            problem += " It was still loading: check its files." if method == "load" else ""
-    if problem:
-        raise Crashed(problem)
-    return result
-
-
-def _death(process: Process, seconds: float) -> str:
-    status = process.wait()
-    if process.timed_out:
-        return f"It ran out of time after {seconds:.0f} s, and was stopped."
-    cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
-    said = process.last_words()
-    return f"Its process died ({cause})." + (f" Its last output: {said}" if said else "")
 
 
 def _stamp(plan: Plan) -> object:

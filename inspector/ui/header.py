@@ -10,8 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 from inspector.model.report import Report
 from inspector.model.text import read_text
 from inspector.reports import Format
-from inspector.reports.export import export
-from inspector.reports.json_report import read_report
 from inspector.ui.workspace import Workspace
 
 _ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
@@ -71,6 +69,8 @@ def _text_file(workspace: Workspace) -> None:
 
 def _report_file(workspace: Workspace) -> None:
     def read() -> None:
+        from inspector.reports.json_report import read_report  # not before the first lanes
+
         with workspace.noticing():
             if file := st.session_state.report_file:
                 workspace.open_case(read_report(io.BytesIO(file.getvalue())))
@@ -97,7 +97,9 @@ def _tokenizer_files(workspace: Workspace) -> None:
 
 def export_menu(report: Callable[[], Report], address: str) -> None:
     def build(form: Format) -> str:
-        # On the click, since typing reruns the lanes but not this menu.
+        """On the click, since typing reruns the lanes but not this menu."""
+        from inspector.reports.export import export  # not before the first lanes
+
         return export(report(), form, address)
 
     with st.popover("Export", icon=":material/download:"):

@@ -1,0 +1,63 @@
+"""A worker as its parent sees it: start one, and call it. worker.py is the other end."""
+
+import pickle
+import signal
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from inspector.engines.libraries.base import Plan
+from inspector.engines.process import Process
+from inspector.model.errors import Crashed
+
+_SCRIPT = str(Path(__file__).with_name("worker.py"))
+_ENVIRONMENT = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class WorkerProcess(Process):
+    """`python` is a pinned environment's. `imports` are made at once, ahead of the first call."""
+
+    def __init__(self, python: str | None = None, *imports: str, cwd: str | None = None) -> None:
+        # -P keeps this folder off the path; -E keeps PYTHONPATH's packages out of a pinned environment.
+        interpreter = [python, "-E"] if python else [sys.executable]
+        super().__init__([*interpreter, "-u", "-P", _SCRIPT, *imports], cwd=cwd, environment=_ENVIRONMENT)
+
+    def call(self, method: str, arguments: tuple[object, ...], seconds: float) -> Any:
+        """Call one of the engine's methods, or `load`. Raises Crashed."""
+        with self.deadline(seconds):
+            try:
+                self.stdin.write(pickle.dumps((method, arguments)))
+                self.stdin.flush()
+                result, problem = pickle.load(self.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                result, problem = None, self._death(seconds)
+                problem += " It was still loading: check its files." if method == "load" else ""
+        if problem:
+            raise Crashed(problem)
+        return result
+
+    def _death(self, seconds: float) -> str:
+        status = self.wait()
+        if self.timed_out:
+            return f"It ran out of time after {seconds:.0f} s, and was stopped."
+        cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
+        said = self.last_words()
+        return f"Its process died ({cause})." + (f" Its last output: {said}" if said else "")
+
+
+_head_starts: list[WorkerProcess] = []
+
+
+@cache
+def start_ahead() -> None:
+    """Once: a worker for the first transformers side, since that library takes longer to import than the app."""
+    _head_starts.append(WorkerProcess(None, "transformers.models.auto.tokenization_auto"))
+
+
+def started_ahead(plan: Plan) -> WorkerProcess | None:
+    if plan.engine == "transformers" and not plan.version:
+        with suppress(IndexError):
+            return _head_starts.pop()
+    return None
