@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import regex
 
-from inspector.model.text import Column
+from inspector.model.text import Column, ranges
 
 Normalizer = Callable[[list[str]], list[str]]
 
@@ -55,7 +55,7 @@ def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) 
             offset += len(source)
     rows = np.array(table, np.int64).reshape(-1, 3)[np.fromiter(map(codes.__getitem__, units), np.int64, len(units))]
     first, size, source_size = rows.T
-    index = np.repeat(first - (np.cumsum(size) - size), size) + np.arange(size.sum())
+    index = ranges(first, size)
     base = np.repeat(np.cumsum(source_size) - source_size, size)
     return Normalized(
         np.frombuffer(data, np.uint8)[index].tobytes(),

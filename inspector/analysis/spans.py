@@ -6,7 +6,7 @@ from inspector.analysis.matching import WHITESPACE, Matching
 from inspector.analysis.normalized import Normalized, Normalizer, guess_normalizer, normalize_text
 from inspector.model.encoding import Encoding
 from inspector.model.notation import KINDS, Entry
-from inspector.model.text import Column, Mask
+from inspector.model.text import Column, Mask, ranges
 from inspector.model.tokens import FAULTS, INSERTED, MISSING, Tokens
 
 _LITERAL_KINDS = ("special", "added", "unknown")
@@ -34,25 +34,31 @@ def place_tokens(
     if encoding.inserted is not None:
         inserted = np.array(bytearray(encoding.inserted), bool)
     elif len(ids) and "special" in (table[codes[0]].kind, table[codes[-1]].kind):
-        inserted = _markers(data, [table[code] for code in codes.tolist()])
+        inserted = _markers(data, [table[code] for code in codes.data])
     else:
         inserted = np.zeros(len(ids), bool)
     tokens.kinds[inserted] = INSERTED
     chosen = np.flatnonzero(~inserted)
-    pieces = [entry.data for entry in table]
-    spelled = b"".join(map(pieces.__getitem__, codes[chosen].tolist()))
+    spelled, sizes = _spelling([entry.data for entry in table], codes[chosen])
     prefix = len(spelled) - len(data)
     if prefix in (0, 1) and spelled == b" " * prefix + data:  # lossless, but for a prefix space
-        edges = np.maximum(np.cumsum(np.append(-prefix, np.array([*map(len, pieces)], np.int64)[codes[chosen]])), 0)
+        edges = np.maximum(np.cumsum(np.append(-prefix, sizes)), 0)
         tokens.starts[chosen], tokens.ends[chosen] = edges[:-1], edges[1:]
     elif len(chosen):
-        rows = [table[code] for code in codes[chosen].tolist()]
+        rows = [table[code] for code in codes[chosen].data]
         literals = {entry.data.decode(errors="replace") for entry in table if entry.kind in _LITERAL_KINDS}
         normalize = normalize or guess_normalizer(text, spelled, by_words=bool(word_pattern))
         stream = normalize_text(text, literals, normalize)
         _match(tokens, chosen, rows, stream, word_pattern, len(data), borrowed, told=encoding.inserted is not None)
     tokens.seat_inserted(len(data))
     return tokens
+
+
+def _spelling(pieces: list[bytes], codes: Column) -> tuple[bytes, Column]:
+    """The tokens' bytes, joined, and each one's size. bytes.join would take 80 bytes of memory a token."""
+    sizes = np.array([*map(len, pieces)], np.int64)
+    index = ranges((np.cumsum(sizes) - sizes)[codes], sizes[codes])
+    return np.frombuffer(b"".join(pieces), np.uint8)[index].tobytes(), sizes[codes]
 
 
 def _markers(data: bytes, rows: list[Entry]) -> Mask:

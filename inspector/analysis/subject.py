@@ -70,7 +70,7 @@ class Subject:
     @_once
     def entries(self) -> list[Entry]:
         """One for each token."""
-        return [self.tokens.entries[each] for each in self.tokens.ids.tolist()]
+        return list(map(self.tokens.entries.__getitem__, self.tokens.ids.data))
 
     @_once
     def reach(self) -> tuple[int, int]:

@@ -52,6 +52,16 @@ def read_text(file: BinaryIO, encoding: str, *, chooser: str) -> str:
     return text
 
 
+def ranges(firsts: Column, sizes: Column) -> Column:
+    """The indexes of many slices, one after another, so that one gather joins them.
+
+    >>> ranges(np.array([7, 0]), np.array([2, 3])).tolist()
+    [7, 8, 0, 1, 2]
+    """
+    indexes: Column = np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    return indexes
+
+
 def character_starts(data: bytes) -> Column:
     """The byte offset of each character, and of the end."""
     return np.append(np.flatnonzero(np.frombuffer(data, np.uint8) & 0xC0 != 0x80), len(data))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -259,7 +260,7 @@ def _memory_capped(room: int) -> Iterator[None]:
 
 
 def flat(offsets: Iterable[Sequence[int]]) -> Sequence[int]:
-    return array("q", (edge for pair in offsets for edge in pair))
+    return array("q", chain.from_iterable(offsets))
 
 
 def merge_ids(merges: Iterable[Sequence[Any]], ids: Mapping[Any, int]) -> Sequence[int]:

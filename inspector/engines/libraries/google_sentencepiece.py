@@ -110,7 +110,7 @@ class SentencePieceEngine(Engine):
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes:
         """The whole text is one chunk."""
-        return bytes(len(self.encode(text, add_special, parse_special).ids))
+        return bytes(len(self.encode_many([text], add_special, parse_special)[0]))
 
 
 def _proto(processor: Any) -> Any:
