@@ -15,7 +15,7 @@ from benchmarks.memory import megabytes
 from benchmarks.page import AWAIT_PAINT
 from inspector.model.report import Case
 from inspector.ui.workspace import Workspace
-from tests.browser.actions import button, editor, expect_ids, upload_tokenizer
+from tests.browser.actions import editor, expect_ids, go_to, start_long_audit, type_at_once, upload_tokenizer
 from tests.harness import link_to, running_app, running_browser, settle
 
 SIDES = ["tokenizers:openai-community/gpt2", "tiktoken:openai-community/gpt2"]
@@ -26,13 +26,8 @@ EDITS, TOKENIZERS = 2_000, 30
 
 
 def check_isolation(pages):
-    """No key waits for its tokens, so the visitors' requests overlap."""
     texts = [f"{number} says {7919 * (number + 20)}" for number in range(len(pages))]
-    for page in pages:
-        editor(page).press("End")
-    for keys in zip(*texts, strict=True):
-        for page, key in zip(pages, keys, strict=True):
-            page.keyboard.press(key)
+    type_at_once(pages, texts)
     for page, text in zip(pages, texts, strict=True):
         page.get_by_text(f"{len(text) + 1} characters").wait_for()
         for index, side in enumerate(inspector.compare(SIDES, f">{text}").sides):
@@ -49,16 +44,6 @@ def key_to_paint(pages, meanwhile=lambda: None):
             page.keyboard.press("ab "[len(times) // len(pages) % 3])
             times.append(page.evaluate("window.painted"))
     return median(times), quantiles(times, n=20, method="inclusive")[-1], max(times)
-
-
-def start_audit(page):
-    page.get_by_role("link", name="Audit").click()
-    page.get_by_role("button", name="Options").click()
-    page.get_by_label("Seconds").fill("600")
-    page.get_by_label("Seconds").press("Enter")
-    page.keyboard.press("Escape")
-    button(page, "Audit").click()
-    expect(page.get_by_test_id("stProgress")).to_be_visible()
 
 
 def add_crashing_side(page):
@@ -90,7 +75,8 @@ def neighbours(pages):
         crasher.keyboard.press("b")
 
     compare("a side that crashes at each key", crash)
-    start_audit(auditor)
+    go_to(auditor, "Audit")
+    start_long_audit(auditor)
     compare("an audit of the same tokenizers")
     compare("both", crash)
     expect(auditor.get_by_test_id("stProgress")).to_be_visible()  # it ran throughout

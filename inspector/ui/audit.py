@@ -14,7 +14,6 @@ from inspector.model.audit import Audit
 from inspector.model.findings import Finding, worst_first
 from inspector.model.limits import AUDIT_SECONDS, MAX_PAGE_AUDIT_SECONDS
 from inspector.model.report import Case, Report, Settings
-from inspector.reports import Format
 from inspector.reports.baseline import read_baseline
 from inspector.reports.link import link_if_short
 from inspector.ui import results, running
@@ -81,13 +80,7 @@ def _so_far(witnessed: Witnessed) -> None:
 
 
 def _result(report: Audit, witnessed: Witnessed) -> None:
-    exports: dict[Format, str] = {
-        "markdown": "Markdown, for an issue",
-        "html": "HTML",
-        "json": "JSON, also as a baseline",
-        "csv": "CSV, of the findings",
-    }
-    results.summary(report, "tokenizer-audit", exports)
+    results.summary(report, "tokenizer-audit", {"json": "JSON, also as a baseline", "csv": "CSV, of the findings"})
     _cards([each for each in report.findings if each.severity != "info"], witnessed)
     if notes := [each for each in report.findings if each.severity == "info"]:
         with st.expander(f"Notes ({len(notes)})"):

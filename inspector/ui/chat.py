@@ -14,7 +14,8 @@ from inspector.reports.drawing import VIEWER, bundle, drawing_data
 from inspector.reports.explaining import explanation_data
 from inspector.reports.link import write_link
 from inspector.ui.chat_draft import ChatDesk, Draft
-from inspector.ui.header import export_menu, report_menu
+from inspector.ui.exports import export_menu
+from inspector.ui.header import report_menu
 from inspector.ui.shell import app_address
 from inspector.ui.workspace import Workspace
 
@@ -38,7 +39,7 @@ class _Exchange:
 def _component() -> Callable[..., object]:
     web = files("inspector.ui") / "web"
     script, style = (
-        bundle(".js", VIEWER, web / "channel.js", web / "link-button.js", web / "chat"),
+        bundle(".js", VIEWER, web / "channel.js", web / "component.js", web / "link-button.js", web / "chat"),
         bundle(".css", VIEWER, web, web / "chat"),
     )
     return st.components.v2.component("chat", js=script, css=style)

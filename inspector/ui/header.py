@@ -2,23 +2,15 @@
 
 import io
 from collections.abc import Callable
-from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from inspector.model.report import Report
 from inspector.model.text import read_text
-from inspector.reports import Format
+from inspector.ui.exports import export_menu
 from inspector.ui.workspace import Workspace
 
 _ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
-_EXPORTS: list[tuple[Format, str, str, str]] = [
-    ("markdown", "Markdown, for an issue", "md", "text/markdown"),
-    ("html", "HTML, with the lanes", "html", "text/html"),
-    ("json", "JSON, to open again", "json", "application/json"),
-    ("csv", "CSV, of the divergences", "csv", "text/csv"),
-]
 
 
 def compare_header(workspace: Workspace, address: str) -> None:
@@ -93,16 +85,3 @@ def _tokenizer_files(workspace: Workspace) -> None:
             width=380,
         )
         st.form_submit_button("Add as a side", type="primary", on_click=add)
-
-
-def export_menu(report: Callable[[], Report], address: str) -> None:
-    def build(form: Format) -> str:
-        """On the click, since typing reruns the lanes but not this menu."""
-        from inspector.reports.export import export  # not before the first lanes
-
-        return export(report(), form, address)
-
-    with st.popover("Export", icon=":material/download:"):
-        for form, label, suffix, mime in _EXPORTS:
-            name = f"tokenizer-report.{suffix}"
-            st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")

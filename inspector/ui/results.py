@@ -1,7 +1,6 @@
 """The parts of a long run's result that the Audit and Corpus pages share."""
 
 from collections.abc import Callable
-from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -11,28 +10,19 @@ from inspector.model.findings import TITLES, Finding
 from inspector.model.report import Case, Report, Table, letter
 from inspector.model.text import literal, visible
 from inspector.reports import Format
-from inspector.reports.export import export
+from inspector.ui.exports import export_menu
 from inspector.ui.shell import app_address, open_in_compare
 
 _MOST_WITNESS = 200  # characters
-_FILES: dict[Format, tuple[str, str]] = {
-    "markdown": ("md", "text/markdown"),
-    "html": ("html", "text/html"),
-    "json": ("json", "application/json"),
-    "csv": ("csv", "text/csv"),
-}
 _BADGES = {"error": ":red-badge[error]", "warning": ":orange-badge[warning]", "info": ":gray-badge[note]"}
 
 
-def summary(report: Report, file_name: str, exports: dict[Format, str]) -> None:
-    """The verdict, a menu with these exports and labels, and the sides, since those above may have changed."""
+def summary(report: Report, file_name: str, labels: dict[Format, str]) -> None:
+    """The verdict, the exports, and the sides, since those above may have changed."""
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width="stretch"):
             (st.success if report.passed else st.warning)(report.verdict)  # it holds nobody's text
-        with st.popover("Export", icon=":material/download:"):
-            for form, label in exports.items():
-                build, (suffix, mime) = partial(export, report, form, app_address()), _FILES[form]
-                st.download_button(label, build, f"{file_name}.{suffix}", mime, on_click="ignore", width="stretch")
+        export_menu(lambda: report, app_address(), file_name, labels)
     with st.container(horizontal=True, gap="medium"):
         for index, side in enumerate(report.sides):
             error = f" {side.error}" if side.status in ("failed", "held") else ""

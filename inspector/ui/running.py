@@ -12,9 +12,9 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from inspector.model.errors import InspectorError, summary
 from inspector.model.limits import MAX_RUNS
 from inspector.model.text import visible
+from inspector.ui.inquiry import failure_message
 
 _RECONNECT_SECONDS = 5
 _REFRESH_SECONDS = 0.5
@@ -42,7 +42,7 @@ class _Run:
         try:
             self.result = work(lambda *progress: setattr(self, "progress", progress), self.stop)
         except Exception as error:  # on this thread, nobody else would see it
-            self.problem = str(error) if isinstance(error, InspectorError) else f"It failed with {summary(error)}."
+            self.problem = failure_message(error)
         finally:
             _places.release()
             self.done.set()

@@ -58,3 +58,25 @@ def put_caret(page, place):
     """`place` counts UTF-16 units, as the browser does."""
     editor(page).focus()
     editor(page).evaluate("(area, place) => area.setSelectionRange(place, place)", place)
+
+
+def go_to(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def type_at_once(pages, texts):
+    """No key waits for its tokens, so the visitors' requests overlap."""
+    for page in pages:
+        editor(page).press("End")
+    for keys in zip(*texts, strict=True):
+        for page, key in zip(pages, keys, strict=True):
+            page.keyboard.press(key)
+
+
+def start_long_audit(page):
+    page.get_by_role("button", name="Options").click()
+    page.get_by_label("Seconds").fill("600")
+    page.get_by_label("Seconds").press("Enter")
+    page.keyboard.press("Escape")
+    button(page, "Audit").click()
+    expect(page.get_by_test_id("stProgress")).to_be_visible()

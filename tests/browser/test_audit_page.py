@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import button, download, editor
+from tests.browser.actions import button, download, editor, start_long_audit
 from tests.harness import link_to
 from tests.support import HOSTILE, PAIR
 
@@ -13,11 +13,7 @@ def test_findings_come_while_it_runs_and_survive_a_stop(visit, app):
     name = HOSTILE[:55].replace('"', "'")
     page = visit(link_to(f"{app}audit", [PAIR[0], f"{PAIR[1]},name={name}"], ""))
     expect(page.get_by_text("Are these the same tokenizer?")).to_be_visible()
-    page.get_by_role("button", name="Options").click()
-    page.get_by_label("Seconds").fill("600")
-    page.get_by_label("Seconds").press("Enter")
-    page.keyboard.press("Escape")
-    button(page, "Audit").click()
+    start_long_audit(page)
     expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
     page.get_by_role("button", name="Stop").last.click()
     expect(page.get_by_text("Stopped early. A and B are not the same tokenizer: 1 cause found")).to_be_visible()

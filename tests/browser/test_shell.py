@@ -1,12 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.browser.actions import button, editor, expect_ids
+from tests.browser.actions import button, editor, expect_ids, go_to
 from tests.harness import add_side, link_to, settle
 from tests.support import DIVERGING, PAIR, side
-
-
-def go_to(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
 
 
 def test_the_case_carries_across_pages_and_over_a_reload_on_any(visit, app):

@@ -3,7 +3,7 @@
 import psutil
 from playwright.sync_api import expect
 
-from tests.browser.actions import button, editor, expect_ids
+from tests.browser.actions import button, editor, expect_ids, type_at_once
 from tests.harness import link_to, running_app
 from tests.support import PAIR, side
 
@@ -12,11 +12,7 @@ TEXTS = ["Mix the flour 1", "250 g of sugar.", "Steps: bake, 30"]
 
 def test_visitors_who_type_at_once_see_only_their_own_tokens(visit, shared_app):
     pages = [visit(link_to(shared_app, PAIR, ">")) for _ in TEXTS]
-    for page in pages:
-        editor(page).press("End")
-    for keys in zip(*TEXTS, strict=True):
-        for page, key in zip(pages, keys, strict=True):
-            page.keyboard.press(key)
+    type_at_once(pages, TEXTS)
     for page, text in zip(pages, TEXTS, strict=True):
         expect(editor(page)).to_have_value(f">{text}")
         expect(page.get_by_text(f"{len(text) + 1} characters")).to_be_visible()

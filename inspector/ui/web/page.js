@@ -2,11 +2,9 @@
 
 import { plainly } from "../../reports/viewer/chips.js";
 import { el, fill, grouped } from "../../reports/viewer/dom.js";
-import { Viewer } from "../../reports/viewer/viewer.js";
-import { Channel } from "./channel.js";
+import { Component, mounting } from "./component.js";
 import { Editor } from "./editor.js";
 import { Inquiry } from "./inquiry.js";
-import { LinkButton } from "./link-button.js";
 import { Picker } from "./picker.js";
 import { PromptEnd } from "./prompt-end.js";
 import { keepForReload, keptOverReload } from "./reload.js";
@@ -17,20 +15,12 @@ const SWITCHES = [
   ["related", "Always compare ids", "Compare ids even between tokenizers with different vocabularies."],
 ];
 
-class Page {
+class Page extends Component {
   /** @param {HTMLElement | ShadowRoot} parent */
   constructor(parent) {
-    /** @type {any} The server's last answer. */
-    this.data = null;
-    /** @type {import("../../reports/viewer/drawing.js").View} */
-    this.view = { mode: "lanes", labels: "text", escapes: false, token: null, divergence: null };
-    /** @type {number | null} */
-    this.epoch = null;
-    /** @type {number | null} */
-    this.version = null;
+    super(parent);
     this.sentText = "";
     this.isResuming = false;
-    this.channel = new Channel(() => this.snapshot());
     this.picker = new Picker((action) => this.change(action));
     this.editor = new Editor(this.view, () => this.edited());
     this.promptEnd = new PromptEnd(this.editor, () => this.channel.send());
@@ -40,8 +30,6 @@ class Page {
     this.notice = el("p", { class: "notice", role: "alert" });
     this.problem = el("p", { class: "problem", role: "alert" });
     this.size = el("span", { class: "muted size" });
-    this.link = new LinkButton(() => this.askForLink());
-    this.host = el("div", { class: "viewer" });
     const options = [
       el(
         "label",
@@ -57,19 +45,12 @@ class Page {
       this.editor.area,
       el("div", { class: "options" }, ...options, this.promptEnd.element, this.size),
     );
-    this.viewer = new Viewer(this.host, this.view, this.link.elements);
     this.inquiry = new Inquiry(this.viewer, (action) => this.channel.send(action));
-    const parts = [this.notice, this.picker.element, editing, this.problem, this.inquiry.undo, this.host];
-    const root = el("div", { class: "inspector" }, ...parts);
-    this.root = parent.appendChild(root);
+    fill(this.root, this.notice, this.picker.element, editing, this.problem, this.inquiry.undo, this.host);
 
-    this.listeners = new AbortController();
     const { signal } = this.listeners;
-    addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
     addEventListener("hashchange", () => this.channel.send({ type: "open", link: location.href }), { signal });
     addEventListener("pagehide", () => this.keep(), { signal });
-    // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
-    for (const type of ["keydown", "keyup"]) root.addEventListener(type, (event) => event.stopPropagation());
   }
 
   snapshot() {
@@ -78,11 +59,8 @@ class Page {
     const changed = text === this.sentText ? null : text.slice(0, 2 * this.data.limits.characters + 1);
     this.sentText = text;
     return {
-      workspace: this.data.workspace,
-      epoch: this.epoch,
-      version: this.version,
+      ...super.snapshot(),
       explained: this.inquiry.version,
-      view: this.view,
       selected: this.viewer.span,
       text: changed,
       split_at: this.promptEnd.characters,
@@ -130,9 +108,7 @@ class Page {
       this.viewer.show(data.drawing);
       this.inquiry.forget();
       this.showSize();
-      // The address must not go on showing a link to what is no longer here.
-      if (location.hash && !data.drawing.replay && !isPending)
-        history.replaceState(history.state, "", location.pathname);
+      if (!data.drawing.replay && !isPending) this.forgetLink();
     }
     this.inquiry.update(data, this.version);
     this.picker.show(data);
@@ -209,29 +185,10 @@ class Page {
       : "";
   }
 
-  askForLink() {
-    this.channel.send({ type: "link", address: location.origin + location.pathname });
-  }
-
   close() {
     this.keep(); // the next page may have no component to do it
-    this.listeners.abort();
-    this.viewer.resizes.disconnect();
-    this.channel.stop();
+    super.close();
   }
 }
 
-/** @type {WeakMap<object, Page>} */
-const pages = new WeakMap();
-
-/**
- * Streamlit calls this again with each answer.
- * @param {{data: any, parentElement: HTMLElement | ShadowRoot, setTriggerValue: (name: string, value: unknown) => void}} component
- */
-export default function mount({ data, parentElement, setTriggerValue }) {
-  const page = pages.get(parentElement) ?? new Page(parentElement);
-  pages.set(parentElement, page);
-  page.channel.trigger = setTriggerValue;
-  page.update(data);
-  return () => page.close();
-}
+export default mounting(Page);

@@ -2,31 +2,21 @@
 
 import { plainly } from "../../../reports/viewer/chips.js";
 import { el, fill } from "../../../reports/viewer/dom.js";
-import { Viewer } from "../../../reports/viewer/viewer.js";
-import { Channel } from "../channel.js";
-import { LinkButton } from "../link-button.js";
+import { Component, mounting } from "../component.js";
 
 /** @typedef {{messages: string, generation_prompt: boolean, template: string}} Draft */
 
 const DRAFT_KEY = "tokenizer-inspector-chat";
 const TYPING_MS = 250;
 
-class ChatPage {
+class ChatPage extends Component {
   /** @param {HTMLElement | ShadowRoot} parent */
   constructor(parent) {
-    /** @type {any} The server's last answer. */
-    this.data = null;
-    /** @type {import("../../../reports/viewer/drawing.js").View} */
-    this.view = { mode: "lanes", labels: "text", escapes: false, token: null, divergence: null };
-    /** @type {number | null} */
-    this.epoch = null;
-    /** @type {number | null} */
-    this.version = null;
+    super(parent);
     this.isEdited = false;
     /** @type {unknown} What the pasted request last said of the generation prompt. */
     this.requested = undefined;
     this.timer = 0;
-    this.channel = new Channel(() => this.snapshot());
 
     const typed = { spellcheck: "false", disabled: true, oninput: () => this.edited() };
     this.messages = el("textarea", { ...typed, id: "messages", rows: 7, "aria-describedby": "problem" });
@@ -37,9 +27,6 @@ class ChatPage {
     this.fold = el("details", { class: "template" }, this.summary, this.template);
     this.problem = el("p", { id: "problem", class: "problem", role: "alert", hidden: true });
     this.busy = el("span", { class: "muted size" }, el("span", { class: "spinner" }), "Rendering…");
-    this.link = new LinkButton(() => this.channel.send({ type: "link" }));
-    this.host = el("div", { class: "viewer" });
-    this.viewer = new Viewer(this.host, this.view, this.link.elements);
     const editing = el(
       "div",
       {},
@@ -53,14 +40,9 @@ class ChatPage {
       ),
       this.fold,
     );
-    const root = el("div", { class: "inspector chat", "data-parts": "all" }, editing, this.problem, this.host);
-    parent.appendChild(root);
-
-    this.listeners = new AbortController();
-    const { signal } = this.listeners;
-    addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
-    // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
-    for (const type of ["keydown", "keyup"]) root.addEventListener(type, (event) => event.stopPropagation());
+    this.root.classList.add("chat");
+    this.root.dataset.parts = "all";
+    fill(this.root, editing, this.problem, this.host);
   }
 
   /** @returns {Draft} */
@@ -78,10 +60,9 @@ class ChatPage {
   }
 
   snapshot() {
-    const { epoch, version, view } = this;
     const draft = this.isEdited ? this.draft : null;
     this.isEdited = false;
-    return { workspace: this.data.workspace, epoch, version, view, draft };
+    return { ...super.snapshot(), draft };
   }
 
   edited(delay = TYPING_MS) {
@@ -91,8 +72,7 @@ class ChatPage {
     this.isEdited = true;
     this.keep(true);
     this.showState();
-    // The address must not go on showing a link to what is no longer here.
-    if (location.hash) history.replaceState(history.state, "", location.pathname);
+    this.forgetLink();
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.channel.send(), delay);
   }
@@ -126,8 +106,7 @@ class ChatPage {
       this.link.hide();
       this.viewer.show(data.drawing);
       this.viewer.explain(data.explanation);
-      if (location.hash && !data.drawing.replay && !data.busy)
-        history.replaceState(history.state, "", location.pathname);
+      if (!data.drawing.replay && !data.busy) this.forgetLink();
     }
     this.showState();
     if (action && data.link) this.link.copy(data.link);
@@ -159,9 +138,7 @@ class ChatPage {
 
   close() {
     clearTimeout(this.timer);
-    this.listeners.abort();
-    this.viewer.resizes.disconnect();
-    this.channel.stop();
+    super.close();
   }
 }
 
@@ -186,17 +163,4 @@ function requestedPrompt(messages) {
   }
 }
 
-/** @type {WeakMap<object, ChatPage>} */
-const chatPages = new WeakMap();
-
-/**
- * Streamlit calls this again with each answer.
- * @param {{data: any, parentElement: HTMLElement | ShadowRoot, setTriggerValue: (name: string, value: unknown) => void}} component
- */
-export default function mount({ data, parentElement, setTriggerValue }) {
-  const page = chatPages.get(parentElement) ?? new ChatPage(parentElement);
-  chatPages.set(parentElement, page);
-  page.channel.trigger = setTriggerValue;
-  page.update(data);
-  return () => page.close();
-}
+export default mounting(ChatPage);

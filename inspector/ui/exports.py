@@ -1,0 +1,35 @@
+"""The Export menu of every page."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from inspector.model.report import Report
+from inspector.reports import Format
+
+_FILES: dict[Format, tuple[str, str, str]] = {
+    "markdown": ("Markdown, for an issue", "md", "text/markdown"),
+    "html": ("HTML, with the lanes", "html", "text/html"),
+    "json": ("JSON, to open again", "json", "application/json"),
+    "csv": ("CSV, of the divergences", "csv", "text/csv"),
+}
+
+
+def export_menu(
+    report: Callable[[], Report],
+    address: str,
+    file_name: str = "tokenizer-report",
+    labels: dict[Format, str] | None = None,
+) -> None:
+    """`labels` replace the usual ones. A file is built on the click, since typing doesn't rerun this menu."""
+
+    def build(form: Format) -> str:
+        from inspector.reports.export import export  # not before the first lanes
+
+        return export(report(), form, address)
+
+    with st.popover("Export", icon=":material/download:"):
+        for form, (label, suffix, mime) in _FILES.items():
+            label, name = (labels or {}).get(form, label), f"{file_name}.{suffix}"
+            st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")

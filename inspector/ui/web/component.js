@@ -1,0 +1,65 @@
+// What the Compare and Chat pages' components share. This file sorts before theirs, as a base class must in the bundle.
+
+import { el } from "../../reports/viewer/dom.js";
+import { Viewer } from "../../reports/viewer/viewer.js";
+import { Channel } from "./channel.js";
+import { LinkButton } from "./link-button.js";
+
+export class Component {
+  /** @param {HTMLElement | ShadowRoot} parent */
+  constructor(parent) {
+    /** @type {any} The server's last answer. */
+    this.data = null;
+    /** @type {import("../../reports/viewer/drawing.js").View} */
+    this.view = { mode: "lanes", labels: "text", escapes: false, token: null, divergence: null };
+    /** @type {number | null} */
+    this.epoch = null;
+    /** @type {number | null} */
+    this.version = null;
+    this.channel = new Channel(() => this.snapshot());
+    this.link = new LinkButton(() => this.channel.send({ type: "link", address: location.origin + location.pathname }));
+    this.host = el("div", { class: "viewer" });
+    this.viewer = new Viewer(this.host, this.view, this.link.elements);
+    this.root = parent.appendChild(el("div", { class: "inspector" }));
+
+    this.listeners = new AbortController();
+    const { signal } = this.listeners;
+    addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
+    // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
+    for (const type of ["keydown", "keyup"]) this.root.addEventListener(type, (event) => event.stopPropagation());
+  }
+
+  /** @returns {Record<string, unknown>} What each request tells the server. */
+  snapshot() {
+    return { workspace: this.data.workspace, epoch: this.epoch, version: this.version, view: this.view };
+  }
+
+  /** The address must not go on showing a link to what is no longer here. */
+  forgetLink() {
+    if (location.hash) history.replaceState(history.state, "", location.pathname);
+  }
+
+  close() {
+    this.listeners.abort();
+    this.viewer.resizes.disconnect();
+    this.channel.stop();
+  }
+}
+
+/**
+ * The function that Streamlit calls with each answer.
+ * @template {Component & {update: (data: any) => void}} Kind
+ * @param {new (parent: HTMLElement | ShadowRoot) => Kind} Page
+ * @returns {(mounted: {data: any, parentElement: HTMLElement | ShadowRoot, setTriggerValue: Channel["trigger"]}) => () => void}
+ */
+export function mounting(Page) {
+  /** @type {WeakMap<object, Kind>} */
+  const pages = new WeakMap();
+  return ({ data, parentElement, setTriggerValue }) => {
+    const page = pages.get(parentElement) ?? new Page(parentElement);
+    pages.set(parentElement, page);
+    page.channel.trigger = setTriggerValue;
+    page.update(data);
+    return () => page.close();
+  };
+}
