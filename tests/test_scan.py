@@ -120,6 +120,20 @@ def test_a_real_llama_server_is_scanned(tmp_path, llama_server, monkeypatch):  #
     ]
 
 
+def test_a_marker_that_only_a_server_adds_is_named(tmp_path, llama_server, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
+    report = inspector.scan([PAIR[1], llama_server], write(tmp_path / "a.jsonl", recipes(5)), add_special=True)
+    assert [(each.code, each.documents) for each in report.causes] == [("markers", 5)]
+
+
+def test_a_report_replays_though_its_text_has_no_stored_ids(tmp_path):
+    rows = [{"text": text, "ids": PORT.encode(text).ids} for text in recipes(9)]
+    report = inspector.scan(PAIR, write(tmp_path / "a.jsonl", rows), ids_column="ids")
+    assert (len(report.sides), [finding.sides for finding in report.findings]) == (2, [[0, 1], [0, 2]])
+    (tmp_path / "report.json").write_text(report.export("json"))
+    assert run("replay", tmp_path / "report.json")[0] == 1
+
+
 def test_a_column_of_ids_against_a_server_which_lists_no_vocabulary(tmp_path, llama_server, monkeypatch):  # noqa: F811
     monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
     rows = [{"text": text, "same": PORT.encode(text).ids, "other": ORIGINAL.encode(text).ids} for text in recipes(9)]

@@ -86,14 +86,18 @@ def saved_chat(body: dict[str, Any] | None) -> Chat | None:
 
 
 def sound_findings(findings: list[Finding], sides: int, text_bytes: int) -> list[Finding]:
-    """The sender's findings, less their links and witnesses, and less any code of a later release."""
+    """The sender's findings, less their links and witnesses.
+
+    Left out are codes of a later release, and findings on a side that this text lacks, such as a scan's column of ids.
+    """
     if len(findings) > MAX_SAVED_FINDINGS:
         raise ValueError(f"it has over {MAX_SAVED_FINDINGS:,} findings")
     for finding in findings:
         span = finding.span or [0, 0]
-        if not {*finding.sides} <= {*range(sides)} or len(span) != 2 or not 0 <= span[0] <= span[1] <= text_bytes:
-            raise ValueError("a finding doesn't fit its sides or its text")
-    return [replace(each, link=None, witness=None, flags=[]) for each in findings if each.code in TITLES and each.sides]
+        if len(span) != 2 or not 0 <= span[0] <= span[1] <= text_bytes:
+            raise ValueError("a finding doesn't fit its text")
+    known = [each for each in findings if each.code in TITLES and each.sides and {*each.sides} <= {*range(sides)}]
+    return [replace(each, link=None, witness=None, flags=[]) for each in known]
 
 
 @contextmanager

@@ -46,9 +46,9 @@ def placed_by(guide: Subject, bare: Subject) -> Subject:
             (known.starts[text[0]], known.ends[text[-1]]) if text else (seat, seat)
         )
         for at in range(first, last):
-            # A special token is a marker where the other side has no text, or at an end where it seemed one already.
+            # A marker is one already at an end, or a special token where the other side has no text.
             is_outer = at < bare.reach[0] or at >= bare.reach[1]
-            is_marker = bare.entries[at].kind == "special" and (not text or is_outer)
+            is_marker = is_outer or (bare.entries[at].kind == "special" and not text)
             tokens.kinds[at] = INSERTED if is_marker else KINDS.index(bare.entries[at].kind)
         own = [at for at in range(first, last) if tokens.kinds[at] != INSERTED]
         entries = [guide.entries[at] for at in text], [bare.entries[at] for at in own]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from inspector.analysis.checks.common import CannotRun, span_of
+from inspector.analysis.declared_ids import declared_ids
 from inspector.analysis.probes import PROBES
 from inspector.analysis.subject import Subject
 from inspector.analysis.wording import contrast, joined, quoted, sentences
 from inspector.model.findings import Finding
-from inspector.model.notation import Entry
 from inspector.model.report import Settings
 from inspector.model.text import shared_start
 
@@ -68,16 +68,12 @@ def declared_id(subject: Subject) -> Iterator[Finding]:
     setup = subject.setup
     if setup.declared is None:
         raise CannotRun("it has no config that declares ids")
-    ids = {token.piece: token.id for token in subject.side.special_tokens}
-    for text in {text for text, _, _ in setup.declared} - ids.keys():
-        ids[text] = subject.ask("id_of", Entry(text, text.encode()))
-    size = setup.model_size or np.inf
-    moved = {text: (declared, file) for text, declared, file in reversed(setup.declared) if ids[text] != declared}
-    beyond = [text for text, each in ids.items() if each is not None and each >= size and text not in moved]
+    found, size = declared_ids(subject.lane), setup.model_size or np.inf
+    ids, moved, beyond = found.given, found.moved, list(found.beyond)
     past = f"past the model's vocab_size of {size:,}"
     if moved:
         text, (declared, file) = min(moved.items(), key=lambda each: each[1])
-        given = "no id" if ids[text] is None else f"the id {ids[text]}{f', {past}' * (ids[text] >= size)}"
+        given = "no id" if (each := ids[text]) is None else f"the id {each}{f', {past}' * (each >= size)}"
         message = f"gives {quoted(text)} {given}, though {file} declares {declared}."
         fix = f"Name the piece at id {declared} the same in the vocabulary and in {file}, or correct the id in {file}."
         yield _declared(subject, message, fix, [*moved], ids, "moved")
@@ -89,7 +85,9 @@ def declared_id(subject: Subject) -> Iterator[Finding]:
         yield _declared(subject, f"has {subject.side.vocabulary_size:,} tokens, {past}.", resize, [], ids, "beyond")
 
 
-def _declared(subject: Subject, message: str, fix: str, texts: list[str], ids: dict[str, int], kind: str) -> Finding:
+def _declared(
+    subject: Subject, message: str, fix: str, texts: list[str], ids: dict[str, int | None], kind: str
+) -> Finding:
     in_text = np.flatnonzero(np.isin(subject.tokens.ids, [ids[text] or 0 for text in texts]))
     span = span_of(subject, in_text[0]) if len(in_text) else None
     witness = min(texts, key=len, default="a")  # it shows on any text
