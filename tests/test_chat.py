@@ -173,6 +173,7 @@ def test_a_control_token_in_a_message(model):
     report = inspect([model], user(f"a{END}b"))
     assert faults(report) == {("special-in-content", "error", 0)}
     assert (report.findings[0].span, report.findings[0].count) == ([8, 21], 1)
+    assert report.verdict.endswith("tokens. But see the 1 error found.")
     assert faults(inspect([model, PAIR[1]], user(END))) == {("special-in-content", "warning", 0, 1)}
     assert faults(inspect([f"{model},parse_special=false"], user(END))) == set()
     assert faults(inspect([model], [call], template="{{ messages | tojson }}")) == {("special-in-content", "error", 0)}

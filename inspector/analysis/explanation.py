@@ -10,25 +10,23 @@ from inspector.analysis.checks import run_checks
 from inspector.analysis.lane import Lane
 from inspector.analysis.subject import Subject, subjects_of
 from inspector.analysis.verdict import pairs_of
-from inspector.model.findings import CAUSES, Finding, worst_first
+from inspector.model.findings import CAUSE_BITS, Finding, worst_first
 from inspector.model.report import Case, Report
 from inspector.model.text import count
-
-_BITS = {code: 1 << bit for bit, code in enumerate(CAUSES)}
 
 
 def explain(lanes: Sequence[Lane], report: Report, case: Case | None = None) -> Report:
     """`case` is the link or report that the sides came from, if any."""
     subjects = subjects_of(lanes, report)
     found = report.divergences
-    causes = np.where(found.mismatched == 0, _BITS["different-vocabulary"], 0)
+    causes = np.where(found.mismatched == 0, CAUSE_BITS["different-vocabulary"], 0)
     findings = list(report.findings)
     for pair, group in cause_groups(report, subjects):
         findings.append(group.finding(pair))
         places = np.array(group.places, np.int64).reshape(-1, 2)
         for side in pair:
             numbers = found.of_tokens(side, len(subjects[side].tokens))[places[places[:, 0] == side, 1]]
-            causes[numbers[numbers >= 0]] |= _BITS[group.cause.code]
+            causes[numbers[numbers >= 0]] |= CAUSE_BITS[group.cause.code]
     # Where a side's spans are in doubt, one fault shows in more divergences than its own. They go with the one before.
     mismatches = np.flatnonzero(found.mismatched)
     if len(named := mismatches[causes[mismatches] > 0]):
@@ -38,16 +36,15 @@ def explain(lanes: Sequence[Lane], report: Report, case: Case | None = None) -> 
         replace(side, notes=side.notes + subjects[index].notes) if index in subjects and not side.recorded else side
         for index, side in enumerate(report.sides)
     ]
-    findings = worst_first(_with_the_senders(findings + failures, report, case))
+    explained = replace(report, sides=sides, divergences=replace(found, causes=causes), not_run=not_run)
+    return concluded(explained, _with_the_senders(findings + failures, report, case))
+
+
+def concluded(report: Report, findings: list[Finding]) -> Report:
+    """With these findings, worst first, and a verdict that doesn't let equal ids hide an error."""
     errors = sum(each.severity == "error" for each in findings) if report.agree else 0
-    return replace(
-        report,
-        verdict=f"{report.verdict} But see the {count(errors, 'error')} found." if errors else report.verdict,
-        sides=sides,
-        divergences=replace(found, causes=causes),
-        findings=findings,
-        not_run=not_run,
-    )
+    verdict = f"{report.verdict} But see the {count(errors, 'error')} found." if errors else report.verdict
+    return replace(report, verdict=verdict, findings=worst_first(findings))
 
 
 def causes(lanes: Sequence[Lane], report: Report) -> list[Finding]:

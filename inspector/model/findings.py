@@ -38,6 +38,7 @@ CHECKS = {
     "round-trip": "It decodes to another text",
 }
 TITLES = CAUSES | CHECKS
+CAUSE_BITS = {code: 1 << bit for bit, code in enumerate(CAUSES)}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class NotRun:
 
 def codes_in(bits: int) -> list[str]:
     """The causes of a divergence, which has a bit for each."""
-    return [code for bit, code in enumerate(CAUSES) if bits >> bit & 1]
+    return [code for code, bit in CAUSE_BITS.items() if bits & bit]
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -14,14 +14,13 @@ from inspector.analysis.chat.edits import Overlay, edits_between, overlap
 from inspector.analysis.chat.speakers import Speaker
 from inspector.analysis.verdict import listed
 from inspector.analysis.wording import pieces, quoted
-from inspector.model.findings import CAUSES, Finding, Severity
+from inspector.model.findings import CAUSE_BITS, CAUSES, Finding, Severity
 from inspector.model.report import Report, letter
 from inspector.model.text import Column, Mask, count, literal
 from inspector.model.tokens import Divergences
 
 Trials = Mapping[str, Report]  # each distinct text, through all sides
 
-_BITS = {code: 1 << bit for bit, code in enumerate(CAUSES)}
 _CONTEXT = 24
 
 
@@ -136,10 +135,10 @@ def causes_of(
             starts, ends, *_ = np.array(overlays[side].edits, np.int64).reshape(-1, 4).T
             edited |= _meeting(found, starts, ends)
         # Where the tokenizers agree on each text, an edit nearby has moved the cuts.
-        causes[concerned & (edited | (causes == 0))] |= _BITS["template"]
+        causes[concerned & (edited | (causes == 0))] |= CAUSE_BITS["template"]
     for finding in (each for each in findings if each.code in ("markers", "unexplained")):
-        causes[(causes == 0) & (found.mismatched >> finding.sides[-1] & 1 > 0)] = _BITS[finding.code]
-    return replace(found, causes=np.where(found.mismatched == 0, _BITS["different-vocabulary"], causes))
+        causes[(causes == 0) & (found.mismatched >> finding.sides[-1] & 1 > 0)] = CAUSE_BITS[finding.code]
+    return replace(found, causes=np.where(found.mismatched == 0, CAUSE_BITS["different-vocabulary"], causes))
 
 
 def _meeting(found: Divergences, starts: Column, ends: Column) -> Mask:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 from inspector.analysis.chat import blame
 from inspector.analysis.chat.checks import RUNNERS, run_checks
@@ -11,13 +10,13 @@ from inspector.analysis.chat.edits import Overlay, edits_between
 from inspector.analysis.chat.rendering import Rendered, Renderer
 from inspector.analysis.chat.speakers import Speaker, recordings, speakers_of
 from inspector.analysis.comparison import Comparison
-from inspector.analysis.explanation import explain
+from inspector.analysis.explanation import concluded, explain
 from inspector.analysis.lane import Lane
 from inspector.analysis.recording import reproduction
 from inspector.analysis.relation import tokens_related
 from inspector.analysis.verdict import assemble, listed, pairs_of
 from inspector.model.chat_report import ChatReport, Version
-from inspector.model.findings import Finding, worst_first
+from inspector.model.findings import Finding
 from inspector.model.report import Case, Report, Settings, Side, letter
 
 _CRASH_FIX = "Check the messages against what the template expects, or supply another template."
@@ -48,14 +47,15 @@ def examine(
             each for each in trial.not_run if speakers[each.side].side.text == text and each.code not in RUNNERS
         ]
     findings = _with_the_senders(findings + failures, report, case)
-    parts: dict[str, Any] = vars(report) | {
-        "verdict": _verdict(report, findings),
-        "divergences": blame.causes_of(report, speakers, trials, overlays, findings),
-        "findings": worst_first(findings),
-        "not_run": sorted(not_run, key=lambda each: (each.code, each.side)),
-    }
+    report = replace(
+        report,
+        verdict=_verdict(report, findings),
+        divergences=blame.causes_of(report, speakers, trials, overlays, findings),
+        not_run=sorted(not_run, key=lambda each: (each.code, each.side)),
+    )
     joins = {index: each.join for index, each in enumerate(speakers) if each.join}
-    return ChatReport(**parts, chat=renderer.chat, versions=_versions(base, speakers), joins=joins)
+    versions = _versions(base, speakers)
+    return ChatReport(**vars(concluded(report, findings)), chat=renderer.chat, versions=versions, joins=joins)
 
 
 def _overlay(base: Speaker, speaker: Speaker) -> Overlay:
@@ -100,7 +100,10 @@ def _reworded(finding: Finding, sides: list[Side]) -> Finding:
 
 
 def _with_the_senders(findings: list[Finding], report: Report, case: Case | None) -> list[Finding]:
-    """The sender could question a side that is only recorded here."""
+    """The sender could question a side that is only recorded here.
+
+    Unlike in Compare, our own findings about such a side stand too, since its text is all that `template` needs.
+    """
     recorded = {index for index, side in enumerate(report.sides) if side.recorded}
     if not recorded or not case or case.specs != [side.spec for side in report.sides]:
         return findings
