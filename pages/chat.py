@@ -1,6 +1,6 @@
 """The Chat page."""
 
-from inspector.ui.chat import chat_menus, chat_panel
+from inspector.ui.chat import chat_panel, chat_report
 from inspector.ui.shell import sides_panel
 
-chat_panel(sides_panel(menus=chat_menus))
+chat_panel(sides_panel("Chat", report=chat_report))

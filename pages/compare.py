@@ -1,11 +1,11 @@
 """The Compare page."""
 
 from inspector.ui.details import details
-from inspector.ui.header import compare_header
+from inspector.ui.header import header
 from inspector.ui.shell import app_address, current_workspace
 from inspector.ui.workbench import workbench
 
 workspace = current_workspace()
-compare_header(workspace, app_address())
+header("Compare", workspace, workspace.inquiry.explained_report, app_address())
 workbench(workspace)
 details(workspace)

@@ -3,4 +3,4 @@
 from inspector.ui.shell import sides_panel
 from inspector.ui.vocabulary import vocabulary
 
-vocabulary(sides_panel())
+vocabulary(sides_panel("Vocabulary"))

@@ -53,6 +53,17 @@ class TestWithTheExtra:
         report = inspector.compare([f"tokenizers:{bert}", path], "Café 🦊 in 서울 today")
         assert [(each.span, each.related) for each in report.divergences] == [([14, 17], True), ([17, 20], True)]
 
+    def test_a_character_newer_than_one_librarys_tables_is_named(self, gpt2, tmp_path):
+        path = write_model(tmp_path / "gpt2.gguf", json.loads((gpt2 / "tokenizer.json").read_text()))
+        text = "\u1c89's and 12345"  # a letter since Unicode 16
+
+        def kinds(*sides):
+            found = inspector.compare([f"tokenizers:{gpt2}", *sides], text).findings
+            return {each.kind: each.message for each in found if each.code == "pre-tokenization"}
+
+        assert "U+1C89" in kinds(path)["unicode"]
+        assert kinds(f"{path},pre=smollm").keys() == {"unicode", ""}  # the digits are another fault
+
     def test_a_cut_file(self, gguf_model, tmp_path):
         (tmp_path / "cut.gguf").write_bytes(gguf_model.read_bytes()[:2000])
         assert "llama.cpp can't load it" in side(tmp_path / "cut.gguf", "x").error

@@ -158,6 +158,13 @@ def test_uploads_are_read_from_the_current_folder(run, files, tmp_path):
     check(run, Comparison(specs, Access(uploads=uploads.paths)).report(TEXT, Settings()))
 
 
+def test_it_says_which_file_is_missing(run, llama_cpp, gguf_model, tmp_path):
+    copy = shutil.copy(gguf_model, tmp_path / "mine.gguf")
+    script = write_script(inspector.compare([PAIR[0], copy], DIVERGING))
+    copy.unlink()
+    assert run(script)[2].startswith(f"This needs {copy}.")
+
+
 def test_a_witness_stands_in_for_the_text_but_not_beside_pasted_ids(run):
     report = inspector.compare([*PAIR, "ids:[5, 6]"], TEXT)
     witness = {"witness": "\n\n1<|endoftext|>", "flags": ["--no-parse-special"]}

@@ -91,6 +91,10 @@ class Lane:
         name = _name(self._spec) if self._spec else self.written.removeprefix("python:")
         return Side(spec, without_secrets(name), status, error, commit=self._commit)
 
+    def described(self) -> Side:
+        """This side, loaded, with no tokens."""
+        return self._described(self.blank("ran"), self.load())
+
     def run(self, text: str, settings: Settings, lanes: Sequence["Lane"]) -> Outcome:
         info = None
         try:
@@ -142,9 +146,9 @@ class Lane:
     def switches(self, settings: Settings) -> tuple[bool, bool]:
         """Whether it adds and parses special tokens: as its spec says, else as the settings do."""
         add, parse = (self.option(name) for name in ("add_special", "parse_special"))
-        return settings.add_special if add is None else bool(add), settings.parse_special if parse is None else bool(
-            parse
-        )
+        add = settings.add_special if add is None else add
+        parse = settings.parse_special if parse is None else parse
+        return bool(add), bool(parse)
 
     def option(self, name: str) -> Value | None:
         return self._spec.option(name) if self._spec else None

@@ -12,7 +12,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import AUDIT_SECONDS
 from inspector.model.report import letter
 from inspector.reports.baseline import request_of
-from inspector.reports.finding_lines import finding_lines
+from inspector.reports.finding_lines import finding_lines, link_lines
 from inspector.reports.link import link_if_short
 
 
@@ -48,4 +48,5 @@ def assert_same(one: object, other: object, **options: Any) -> None:
             raise InspectorError(f"{letter(index)} ({side.spec}): {side.error}")
     if not report.passed:
         sides = [f"{letter(index)}  {side.spec}" for index, side in enumerate(report.sides)]
-        raise AssertionError("\n".join([report.verdict, *sides, *(line.plain for line in finding_lines(report))]))
+        findings = [line.plain for line in (*finding_lines(report), *link_lines(report))]
+        raise AssertionError("\n".join([report.verdict, *sides, *findings]))

@@ -110,8 +110,7 @@ def read_chat_text(text: str) -> Chat:
         chat = with_template(chat, template)
     if len(chat.messages) > MAX_MESSAGES:
         raise InspectorError(f"There are over {MAX_MESSAGES:,} messages. Inspect fewer at once.")
-    if _depth(chat.body) > MAX_NESTING:
-        raise InspectorError(f"The messages nest over {MAX_NESTING} deep. Simplify them.")
+    check_nesting(chat)
     try:
         json.dumps(chat.body, ensure_ascii=False, allow_nan=False).encode()
     except UnicodeEncodeError as error:
@@ -149,9 +148,10 @@ def _jinja_in(text: str, chat: Chat) -> str:
     return found
 
 
-def _depth(value: object) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        depth += 1
-        level = [part for each in level for part in (each.values() if isinstance(each, dict) else each)]
-    return depth
+def check_nesting(chat: Chat) -> None:
+    """A worker can't be sent what nests hundreds deep."""
+    depth, level = 0, list[object]([chat.body])
+    while nested := [each for each in level if isinstance(each, dict | list)]:
+        if (depth := depth + 1) > MAX_NESTING:
+            raise InspectorError(f"The messages or tools nest over {MAX_NESTING} deep. Simplify them.")
+        level = [part for each in nested for part in (each.values() if isinstance(each, dict) else each)]

@@ -7,6 +7,12 @@ from typing import Literal, get_args
 Severity = Literal["error", "warning", "info"]
 Confidence = Literal["proved", "observed", "inferred"]
 
+CONFIDENCES: dict[Confidence, str] = {
+    "proved": "changing that one thing removed the difference",
+    "observed": "seen in what the tokenizers put out",
+    "inferred": "judged from the ids alone",
+}
+
 # Why two sides differ, in the order of the pipeline. Each code has the title that people see.
 CAUSES = {
     "different-vocabulary": "Unrelated tokenizers",

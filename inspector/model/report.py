@@ -9,6 +9,7 @@ import numpy as np
 from inspector.model.chat import Chat, Turn
 from inspector.model.encoding import SpecialToken
 from inspector.model.findings import Finding, NotRun
+from inspector.model.text import visible
 from inspector.model.tokens import Divergences, Tokens
 
 REPORT_FORMAT = 1
@@ -74,6 +75,12 @@ class Side:
     @property
     def ids(self) -> list[int] | None:
         return self.tokens.ids.tolist() if self.has_tokens else None
+
+
+def label(index: int, side: Side) -> str:
+    """A side in one line of plain text. Two sides may differ in nothing but their version."""
+    library = " ".join(filter(None, (side.library, side.version))) or "not loaded"
+    return visible(f"{letter(index)}: {side.name[:60]} ({library})")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inspector.model.findings import CAUSES, TITLES, Finding
+from inspector.model.findings import CAUSES, CONFIDENCES, TITLES, Finding
 from inspector.model.report import Report
 from inspector.model.stages import Item, Stage
 from inspector.model.text import to_characters
@@ -63,6 +63,7 @@ def _finding_data(report: Report, finding: Finding) -> dict[str, Any]:
     span = list(map(int, finding.span)) if finding.span and is_here else None
     return asdict(finding) | {
         "title": TITLES.get(finding.code, finding.code),
+        "grounds": CONFIDENCES[finding.confidence],
         "sides": list(map(int, finding.sides)),  # Streamlit would turn all of it into a string over one numpy integer
         "count": int(finding.count),
         "span": span,

@@ -32,14 +32,21 @@ def finding_lines(report: Report) -> Iterator[Text]:
             yield Text.assemble(
                 ("   shortest text: ", "bold"), _witness(finding.witness), *(f" {each}" for each in finding.flags)
             )
-        if finding.link and len(finding.link) <= _LONGEST_LINK:
-            yield Text(f"   {visible(finding.link)}", "dim")
     if report.not_run:
         checks = (
             f"{code} on {listed([each.side for each in rows])}"
             for code, rows in groupby(report.not_run, lambda each: each.code)
         )
         yield Text(f"\nChecks that could not run: {'; '.join(checks)}.", "dim")
+
+
+def link_lines(report: Report) -> Iterator[Text]:
+    """Apart from the findings, which such long lines would bury."""
+    linked = [each for each in report.findings if each.severity != "info" and 0 < len(each.link or "") <= _LONGEST_LINK]
+    if linked:
+        yield Text("\nLinks that open each finding in the app", "bold")
+    for finding in linked:
+        yield Text.assemble(f"   {finding.code}  ", (visible(finding.link or ""), "dim"))
 
 
 def _facts(report: Report, finding: Finding) -> str:

@@ -11,7 +11,7 @@ from inspector.model.notation import KINDS
 from inspector.model.report import Report, Side, letter
 from inspector.model.text import Mask, count, line_and_column, literal, readable, visible
 from inspector.model.tokens import Tokens
-from inspector.reports.finding_lines import finding_lines, table_lines
+from inspector.reports.finding_lines import finding_lines, link_lines, table_lines
 
 _WHOLE_BOUNDARIES = 200  # a longer text shows only its divergences, with some context
 _CONTEXT_BOUNDARIES = 4
@@ -56,6 +56,7 @@ def _body_lines(report: Report, width: int) -> Iterator[Text]:
         if side.error:
             yield Text(f"   {visible(side.error)}", "red")
     yield from finding_lines(report)
+    yield from link_lines(report)
     yield from table_lines(report)
     yield from _lanes(report, max(width, 40))
     yield from _divergences(report)

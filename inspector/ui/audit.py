@@ -14,6 +14,7 @@ from inspector.model.audit import Audit
 from inspector.model.findings import Finding, worst_first
 from inspector.model.limits import AUDIT_SECONDS, MAX_PAGE_AUDIT_SECONDS
 from inspector.model.report import Case, Report, Settings
+from inspector.model.text import count
 from inspector.reports.baseline import read_baseline
 from inspector.reports.link import link_if_short
 from inspector.ui import results, running
@@ -83,7 +84,7 @@ def _result(report: Audit, witnessed: Witnessed) -> None:
     results.summary(report, "tokenizer-audit", {"json": "JSON, also as a baseline", "csv": "CSV, of the findings"})
     _cards([each for each in report.findings if each.severity != "info"], witnessed)
     if notes := [each for each in report.findings if each.severity == "info"]:
-        with st.expander(f"Notes ({len(notes)})"):
+        with st.expander(f"{count(len(notes), 'finding')} for information"):
             _cards(notes, witnessed)
     results.tables(report.tables())
 

@@ -14,8 +14,6 @@ from inspector.reports.drawing import VIEWER, bundle, drawing_data
 from inspector.reports.explaining import explanation_data
 from inspector.reports.link import write_link
 from inspector.ui.chat_draft import ChatDesk, Draft
-from inspector.ui.exports import export_menu
-from inspector.ui.header import report_menu
 from inspector.ui.shell import app_address
 from inspector.ui.workspace import Workspace
 
@@ -45,14 +43,10 @@ def _component() -> Callable[..., object]:
     return st.components.v2.component("chat", js=script, css=style)
 
 
-def chat_menus(workspace: Workspace) -> None:
-    def report() -> Report:
-        """What the lanes show, unless a newer one is about to be done."""
-        workspace.chat.refresh(workspace.comparison, workspace.settings.related, 60)
-        return workspace.chat.report or workspace.report
-
-    report_menu(workspace)
-    export_menu(report, app_address())
+def chat_report(workspace: Workspace) -> Report:
+    """What the lanes show, unless a newer one is about to be done."""
+    workspace.chat.refresh(workspace.comparison, workspace.settings.related, 60)
+    return workspace.chat.report or workspace.report
 
 
 @st.fragment

@@ -66,9 +66,16 @@ def corpus_form(workspace: Workspace) -> ScanReport | None:
         column = choose("Column", placeholder="Automatic", accept_new_options=True)
         corpus = replace(corpus, column=column, ids_column=choose("Column of ids", placeholder="None"))
 
-    if button.button("Scan", type="primary", disabled=saved.is_too_large or running.is_running(_RUN)):
+    has_sides = any(not lane.is_pasted for lane in workspace.comparison.lanes)
+    is_barred = not has_sides or saved.is_too_large or running.is_running(_RUN)
+    if button.button("Scan", type="primary", disabled=is_barred):
         running.start(_RUN, partial(_work, _scan(workspace, corpus), saved))
         st.rerun()
+    if _RUN not in st.session_state:
+        st.caption(
+            f"How much of your data does a difference touch? {'' if has_sides else 'Add two tokenizers above. '}"
+            "A scan runs each document through every side, counts those that differ, and names the causes."
+        )
     report: ScanReport | None = running.outcome(_RUN)
     return report
 
@@ -86,7 +93,11 @@ def _files(*, shared: bool) -> tuple[_Saved, list[str]]:
     if not right:
         return saved, []
     typed = right.text_area(
-        "Or files and folders on this machine, one to a line", placeholder="data/train.jsonl", height=68
+        "Or files and folders on this machine, one to a line",
+        placeholder="data/train.jsonl",
+        height=68,
+        key="paths",
+        persist_state="session",
     )
     return saved, [path for line in typed.splitlines() if (path := line.strip().strip('"'))]
 

@@ -9,17 +9,10 @@ from inspector.analysis.corpus.report import ScanReport
 from inspector.model.findings import Finding
 from inspector.model.report import Case, Settings
 from inspector.model.text import count, literal, visible
-from inspector.reports import Format
 from inspector.ui import corpus_charts, results
 from inspector.ui.charts import NO_TOOLBAR
 from inspector.ui.shell import open_in_compare
 
-_EXPORTS: dict[Format, str] = {
-    "csv": "CSV, of every mismatching row",
-    "markdown": "Markdown, for an issue",
-    "html": "HTML",
-    "json": "JSON",
-}
 _MOST_EXCERPT = 200  # characters
 
 
@@ -42,7 +35,7 @@ def corpus_results(report: ScanReport) -> None:
 
 
 def _summary(report: ScanReport) -> None:
-    results.summary(report, "corpus-scan", _EXPORTS)
+    results.summary(report, "corpus-scan", {"csv": "CSV, of every mismatching row"})
     if report.error:
         st.text(visible(report.error))
     figures = {"Documents": report.documents}
@@ -67,7 +60,7 @@ def _documents(report: ScanReport) -> None:
         return
     st.markdown("**Documents**")
     some = f"{count(len(report.examples), 'document')} that were examined. The CSV export has every row. "
-    st.caption(some * report.sampled + "Select a row to open it in Compare.")
+    st.caption(some * report.sampled + "Select a row, then open it in Compare.")
     table = pd.DataFrame(
         [
             (visible(each.place.file), each.place.line, ", ".join(each.codes), literal(each.opening[:_MOST_EXCERPT]))
@@ -78,5 +71,8 @@ def _documents(report: ScanReport) -> None:
     chosen = st.dataframe(
         table, hide_index=True, key="documents", on_select="rerun", selection_mode=["single-row", "single-cell"]
     ).selection
-    if rows := [*chosen["rows"], *(row for row, _ in chosen["cells"])]:
-        open_in_compare(report.examples[rows[0]].case)
+    # Selecting alone must not leave the page: Tab selects the first cell on its way through.
+    row = [*chosen["rows"], *(row for row, _ in chosen["cells"]), 0][0]
+    example = report.examples[min(row, len(report.examples) - 1)]
+    if st.button(f"Open line {example.place.line:,} in Compare", key="open_document"):
+        open_in_compare(example.case)

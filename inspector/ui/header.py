@@ -6,6 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from inspector.model.report import Report
 from inspector.model.text import read_text
 from inspector.ui.exports import export_menu
 from inspector.ui.workspace import Workspace
@@ -13,30 +14,23 @@ from inspector.ui.workspace import Workspace
 _ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
 
 
-def compare_header(workspace: Workspace, address: str) -> None:
-    with _title_row():
-        with st.popover("Open", icon=":material/folder_open:"):
-            _text_file(workspace)
-            _report_file(workspace)
+def header(page: str, workspace: Workspace, report: Callable[[], Report] | None = None, address: str = "") -> None:
+    """A page that shows one `report` can open another, and export it."""
+    with title_row(page):
+        if report:
+            with st.popover("Open", icon=":material/folder_open:"):
+                if page == "Compare":
+                    _text_file(workspace)
+                _report_file(workspace)
         _upload_menu(workspace)
-        export_menu(workspace.inquiry.explained_report, address)
+        if report:
+            export_menu(report, address)
 
 
-def sides_header(workspace: Workspace, menus: Callable[[Workspace], None] | None) -> None:
-    with _title_row():
-        _upload_menu(workspace)
-        if menus:
-            menus(workspace)
-
-
-def report_menu(workspace: Workspace) -> None:
-    with st.popover("Open", icon=":material/folder_open:"):
-        _report_file(workspace)
-
-
-def _title_row() -> DeltaGenerator:
+def title_row(page: str) -> DeltaGenerator:
+    """It names the page, since a narrow window folds the navigation away."""
     row = st.container(horizontal=True, vertical_alignment="center")
-    row.subheader("Tokenizer Inspector", anchor=False, width="content")
+    row.subheader(f"Tokenizer Inspector :gray[· {page}]", anchor=False, width="content")
     row.space("stretch")
     return row
 

@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from inspector.model.report import Report, letter
-from inspector.model.text import literal, shared_start, visible
+from inspector.model.report import Report, label, letter
+from inspector.model.text import literal, shared_start
 from inspector.reports.script import write_script
 from inspector.reports.tables import divergence_table, token_table
 from inspector.ui import charts
@@ -13,14 +13,9 @@ _MOST_DIVERGENCES = 5_000
 _MOST_CHARACTERS = 20_000  # in a block of code
 
 
-def _label(report: Report, index: int) -> str:
-    side = report.sides[index]
-    return visible(f"{letter(index)}: {side.name[:60]} ({side.library})")
-
-
-def _chosen_side(report: Report, label: str = "Side") -> int:
-    labels = {_label(report, index): index for index in report.divergences.token_ranges}
-    return labels[st.selectbox(label, list(labels), key="side", width=420)]
+def _chosen_side(report: Report, title: str = "Side") -> int:
+    labels = {label(index, report.sides[index]): index for index in report.divergences.token_ranges}
+    return labels[st.selectbox(title, list(labels), key="side", width=420)]
 
 
 def show_divergences(report: Report) -> None:
@@ -49,11 +44,11 @@ def show_decoded(report: Report) -> None:
     for index in report.divergences.token_ranges:
         decoded = report.sides[index].decoded
         if decoded is None:
-            st.text(f"{_label(report, index)} has no decoder.")
+            st.text(f"{label(index, report.sides[index])} has no decoder.")
             continue
         same = shared_start(decoded, report.text)
         outcome = "gives the text back" if decoded == report.text else f"departs from the text at character {same:,}"
-        st.text(f"{_label(report, index)} {outcome}.")
+        st.text(f"{label(index, report.sides[index])} {outcome}.")
         start = max(same - 100, 0) if same >= _MOST_CHARACTERS and decoded != report.text else 0
         st.code(literal(decoded[start : start + _MOST_CHARACTERS]), language=None, wrap_lines=True)
         if len(decoded) > _MOST_CHARACTERS:
@@ -63,7 +58,7 @@ def show_decoded(report: Report) -> None:
 def show_ids(report: Report) -> None:
     for index in report.divergences.token_ranges:
         ids = str(report.sides[index].ids)
-        st.text(_label(report, index))
+        st.text(label(index, report.sides[index]))
         if len(ids) <= 10 * _MOST_CHARACTERS:
             st.code(ids, language=None, wrap_lines=True, height=150 if len(ids) > 1000 else "content")
         else:

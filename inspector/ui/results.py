@@ -1,39 +1,50 @@
 """The parts of a long run's result that the Audit and Corpus pages share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 import streamlit as st
 
 from inspector.analysis.verdict import listed
-from inspector.model.findings import TITLES, Finding
-from inspector.model.report import Case, Report, Table, letter
+from inspector.model.findings import CONFIDENCES, TITLES, Finding
+from inspector.model.report import Case, Report, Table, label
 from inspector.model.text import literal, visible
 from inspector.reports import Format
 from inspector.ui.exports import export_menu
-from inspector.ui.shell import app_address, open_in_compare
+from inspector.ui.shell import app_address, current_workspace, open_in_compare
 
 _MOST_WITNESS = 200  # characters
-_BADGES = {"error": ":red-badge[error]", "warning": ":orange-badge[warning]", "info": ":gray-badge[note]"}
+_BADGES = {"error": ":red-badge[error]", "warning": ":orange-badge[warning]", "info": ":gray-badge[info]"}
 
 
 def summary(report: Report, file_name: str, labels: dict[Format, str]) -> None:
     """The verdict, the exports, and the sides, since those above may have changed."""
+    above = [side.spec for side in current_workspace().report.sides]
+    is_current = _tokenizers(above) == _tokenizers(side.spec for side in report.sides)
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width="stretch"):
-            (st.success if report.passed else st.warning)(report.verdict)  # it holds nobody's text
+        with st.container(width="stretch"):  # a verdict holds nobody's text
+            if is_current:
+                (st.success if report.passed else st.warning)(report.verdict)
+            else:
+                st.info(f"**Out of date: the sides above have changed.** For those named below: {report.verdict}")
         export_menu(lambda: report, app_address(), file_name, labels)
     with st.container(horizontal=True, gap="medium"):
         for index, side in enumerate(report.sides):
             error = f" {side.error}" if side.status in ("failed", "held") else ""
-            st.text(visible(f"{letter(index)}: {side.name[:100]} ({side.library or 'not loaded'}){error}"))
+            st.text(label(index, side) + visible(error))
+
+
+def _tokenizers(specs: Iterable[str]) -> list[str]:
+    return [spec for spec in specs if not spec.startswith("ids:")]
 
 
 def finding_card(finding: Finding, key: str, case: Callable[[], Case]) -> None:
     """`case` gives the witness as Compare should open it."""
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            facts = f"`{finding.code}` · {listed(finding.sides)} · {finding.confidence}"
+            facts = (
+                f"`{finding.code}` · {listed(finding.sides)} · {finding.confidence}: {CONFIDENCES[finding.confidence]}"
+            )
             st.markdown(f"{_BADGES[finding.severity]} **{TITLES[finding.code]}** {facts}", width="stretch")
             if finding.witness is not None and st.button("Open in Compare", key=key):
                 open_in_compare(case())

@@ -4,12 +4,13 @@ import ipaddress
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import urlsplit
 
 import streamlit as st
 
-from inspector.model.report import Case
-from inspector.ui.header import sides_header
+from inspector.model.report import Case, Report
+from inspector.ui.header import header
 from inspector.ui.workbench import Parts, draw_component
 from inspector.ui.workspace import Workspace
 
@@ -28,10 +29,10 @@ def app_address() -> str:
     return re.sub(rf"(?<=[^/]/)({'|'.join(PAGES)})/?$", "", st.context.url or "")
 
 
-def sides_panel(*, switches: bool = False, menus: Callable[[Workspace], None] | None = None) -> Workspace:
+def sides_panel(page: str, *, switches: bool = False, report: Callable[[Workspace], Report] | None = None) -> Workspace:
     """The title, the cards and the picker. The page runs again whenever the sides, or the switches, change."""
     workspace = current_workspace()
-    sides_header(workspace, menus)
+    header(page, workspace, partial(report, workspace) if report else None, app_address())
     st.session_state.page_built_on = None
     _sides(workspace, "switches" if switches else "sides")
     st.session_state.page_built_on = _state(workspace)

@@ -13,7 +13,7 @@ from inspector.model.report import letter
 from inspector.model.text import literal, visible
 from inspector.ui.vocabulary_differences import differences_panel
 from inspector.ui.vocabulary_pipeline import pipeline_panel
-from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, label, match_table, with_vocabulary
+from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, lane_label, match_table, with_vocabulary
 from inspector.ui.workspace import Workspace
 
 _HINTS: dict[Mode, str] = {
@@ -94,7 +94,7 @@ def _word_forms(sides: Sides) -> None:
         st.caption("A word has other ids after a space or with a capital. A stop list or a ban list needs them all.")
         return
     for side, lane in sides.items():
-        st.text(label(side, lane))
+        st.text(lane_label(side, lane))
         try:
             _forms_of(lane, word)
         except InspectorError as error:

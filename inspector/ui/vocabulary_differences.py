@@ -17,7 +17,7 @@ from inspector.ui.vocabulary_tables import (
     Sides,
     declared_table,
     difference_groups,
-    label,
+    lane_label,
     with_vocabulary,
 )
 
@@ -45,7 +45,7 @@ def _against_each_other(sides: Sides) -> None:
     if not others:
         st.caption("Add a second tokenizer with a vocabulary, such as a conversion of this one, to see what differs.")
         return
-    labels = {label(side, sides[side]): side for side in others}
+    labels = {lane_label(side, sides[side]): side for side in others}
     second = others[0]
     if len(others) > 1:
         second = labels[st.selectbox(f"Compare {letter(first)} with", list(labels), key="against", width=420)]

@@ -14,7 +14,7 @@ from inspector.model.differences import Differences, Merge, Moved, Piece, Renumb
 from inspector.model.encoding import SpecialToken
 from inspector.model.errors import InspectorError
 from inspector.model.notation import Entry
-from inspector.model.report import letter
+from inspector.model.report import label, letter
 from inspector.model.text import literal, readable, visible
 
 MOST_ROWS = 1_000
@@ -22,8 +22,8 @@ MOST_ROWS = 1_000
 Sides = Mapping[int, Lane]  # those that loaded, by their place among all
 
 
-def label(side: int, lane: Lane) -> str:
-    return visible(f"{letter(side)}: {lane.blank('ran').name[:60]} ({lane.load().library})")
+def lane_label(index: int, lane: Lane) -> str:
+    return label(index, lane.described())
 
 
 def with_vocabulary(sides: Sides) -> Sides:

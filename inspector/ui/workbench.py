@@ -78,7 +78,9 @@ def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str
         "epoch": workspace.epoch,
         "version": exchange.version,
         "case": {"text": workspace.text, "view": asdict(workspace.view)} if is_behind else None,
-        "sides": [card_data(side) | uncounted | {"key": lane.key} for side, lane in sides],
+        "sides": [
+            card_data(side) | uncounted | {"key": lane.key, "trusted": lane.access.trusted} for side, lane in sides
+        ],
         "settings": asdict(workspace.settings),
         "notice": workspace.notice,
         "problem": workspace.text_problem,
@@ -165,6 +167,8 @@ def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> N
         case "resume":  # the text and the prompt's end follow in the next request
             settings = replace(Settings(**action["settings"]), split_at=None)
             workspace.open_case(Case("", action["specs"], settings, View(**action["view"])))
+            for index in action["trusted"]:  # this user typed them, or said yes to them
+                workspace.allow(index)
         case "add":
             workspace.add(action["spec"])
         case "edit":

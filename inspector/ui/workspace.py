@@ -107,6 +107,7 @@ class Workspace:
                 self.text_problem = str(error)
             else:
                 self.text, self.text_problem, self._edited = text, None, True
+                self.undos = [replace(undo, label="The text from before the shrink is kept.") for undo in self.undos]
         if split_at != self.settings.split_at and not self.text_problem:
             self.settings, self._edited = replace(self.settings, split_at=split_at), True
 

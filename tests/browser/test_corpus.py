@@ -1,6 +1,7 @@
 """The Corpus page."""
 
 import csv
+import re
 import time
 
 import psutil
@@ -40,11 +41,12 @@ def test_an_upload_is_scanned_exported_and_opened_in_compare(visit, shared_app, 
         assert [row[:2] for row in csv.reader(file)][1:] == [["<img src=x>.jsonl", line] for line in "134"]
 
     table = page.locator(".st-key-documents [data-testid=stDataFrame]")
-    table.hover(position={"x": 110, "y": 50})  # the grid is a canvas, and learns its cell from the pointer
+    table.hover(position={"x": 110, "y": 85})  # the grid is a canvas, and learns its cell from the pointer
     page.wait_for_timeout(500)
-    table.click(position={"x": 120, "y": 50}, delay=100)
-    expect(editor(page)).to_have_value(DIVERGING)
-    expect_ids(page, 1, PORT.encode(DIVERGING).ids)
+    table.click(position={"x": 120, "y": 85}, delay=100)
+    button(page, "Open line 3 in Compare").click()
+    expect(editor(page)).to_have_value(re.compile("Steps"))
+    expect_ids(page, 1, PORT.encode(texts[2]).ids)
     page.get_by_role("link", name="Corpus").click()
     expect(page.get_by_text("differ on 2 of 3 documents")).to_be_visible()
 

@@ -30,13 +30,15 @@ def test_a_link_does_nothing_risky_without_a_click(visit, risky, tmp_path):
         page = visit(link_to(address, [PAIR[0], *risky.specs], "!"), sides=7)
         expect(page.locator(".card.held")).to_have_count(6)
 
-        # Nor through typing, touching up its spec, or passing the link on.
+        # Nor through typing, touching up its spec, or passing the link on, or a reload.
         editor(page).fill("!!")
         button(page, "Edit B").click()
         page.get_by_label("Spec", exact=True).fill(f"{risky.specs[0]},name=renamed")
         page.keyboard.press("Enter")
         expect(page.locator(".card.held").first).to_contain_text("renamed")
         expect(visit(copy_link(page), sides=7).locator(".card.held")).to_have_count(6)
+        page.reload()
+        expect(page.locator(".card.held")).to_have_count(6)
         assert (risky.ran.exists(), risky.requests, cache.exists()) == (False, [], False)
         expect(page.locator('[data-side="2"]')).to_have_count(0)
 
@@ -46,6 +48,16 @@ def test_a_link_does_nothing_risky_without_a_click(visit, risky, tmp_path):
         settle(page, 7)
         assert (risky.ran.exists(), risky.requests, cache.exists()) == (True, ["/v1/models"], True)
         expect_ids(page, 2, [1, 1])
+
+
+def test_a_reload_keeps_the_sides_that_this_user_typed_or_allowed(visit, app, files):
+    page = visit(link_to(app, [f"{files}/tokenizer.json,name={name}" for name in ("allowed", "ignored")], "!"))
+    button(page, "Allow and run").first.click()
+    add_side(page, f"{files}/tokenizer.json,name=typed")
+    expect(page.locator(".card.ran")).to_have_count(2)
+    page.reload()
+    expect(page.locator(".card.ran strong")).to_have_text(["allowed", "typed"])
+    expect(page.locator(".card.held strong")).to_have_text(["ignored"])
 
 
 def test_a_shared_app_refuses_them_linked_or_typed(visit, shared_app, risky):

@@ -66,8 +66,9 @@ def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) ->
         return "A no longer gives the ids in the baseline."
     if causes:
         differing = listed(sorted({side for each in causes for side in each.sides}))
-        return f"{differing} are not the same tokenizer: {count(len(causes), 'cause')} found in {tried}."
-    if unrelated := [each for each in findings if each.code == "different-vocabulary"]:
+        opening = f"{differing} are not the same tokenizer: {count(len(causes), 'cause')} found in {tried}"
+        faults = [each for each in faults if each not in causes]
+    elif unrelated := [each for each in findings if each.code == "different-vocabulary"]:
         opening = f"{listed(unrelated[0].sides)} are unrelated tokenizers"
     elif not same_ids and sides > 1:
         accepted = any(each.severity == "info" and each.code in (*CAUSES, "crash") for each in shown)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise, product
 
 from inspector.analysis.causes.models import segmentation, tie
+from inspector.analysis.causes.recent_characters import newer_unicode
 from inspector.analysis.causes.region import Account, Cause, Region, Stretch, sureness
 from inspector.analysis.causes.spelling import normalization
 from inspector.analysis.causes.variants import agreeing_settings, setting_fix
@@ -161,7 +162,7 @@ def _splits_as_a_rule(region: Region, known: Stretch, hidden: Stretch, edge: int
 
 
 def _pre_tokenization(region: Region) -> Cause:
-    return Cause("pre-tokenization", lambda: _account(region))
+    return newer_unicode(region) or Cause("pre-tokenization", lambda: _account(region))
 
 
 def _account(region: Region) -> Account:

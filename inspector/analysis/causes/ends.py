@@ -11,7 +11,10 @@ from inspector.analysis.subject import Subject
 from inspector.analysis.wording import contrast, excerpt, pieces, quoted, sentences
 from inspector.model.text import Mask, count, readable, shared_start
 
-CLEAN_UP_FIX = "Switch clean-up off (clean_up_tokenization_spaces=False in transformers), or join the tokens' bytes."
+CLEAN_UP_FIX = (
+    "The model's input is not affected. In transformers, set clean_up_tokenization_spaces=False. "
+    "Where there is no such switch, as in llama.cpp, decode by joining the tokens' bytes."
+)
 _LIMITS_FIX = "Switch it off (no_truncation and no_padding, then save again), and set lengths in each call instead."
 
 

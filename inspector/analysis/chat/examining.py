@@ -1,5 +1,6 @@
 """From each side's rendering to one report, with every side's own tokens laid over the first side's text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -117,7 +118,7 @@ def _with_the_senders(findings: list[Finding], report: Report, case: Case | None
 
 
 def _verdict(report: Report, findings: list[Finding]) -> str:
-    verdict = report.verdict.replace("this text", "this chat")
+    verdict = re.sub(r"column \d+", r"\g<0> of the rendered text", report.verdict.replace("this text", "this chat"))
     differing = sorted(
         {side for each in findings if each.code == "template" and each.severity != "info" for side in each.sides}
     )

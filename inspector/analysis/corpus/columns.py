@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from inspector.analysis.corpus.documents import BadRow, Document, Place, Row
-from inspector.model.chat import read_chat
+from inspector.model.chat import check_nesting, read_chat
 from inspector.model.errors import InspectorError, did_you_mean
-from inspector.model.limits import MAX_DOCUMENT_CHARACTERS, MAX_NESTING
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.text import literal
 
@@ -66,21 +66,12 @@ def _chat_document(row: Row, cells: list[Any]) -> Document:
     chat = read_chat([*cells[0], *cells[1]] if len(cells) == 2 else cells[0])
     if tools:
         chat = read_chat(chat.body | {"tools": tools})
-    _check_depth([chat.messages, chat.tools], MAX_NESTING)
+    check_nesting(chat)
     size = _size(json.dumps([chat.messages, chat.tools], ensure_ascii=False, default=str))
     document = Document(row.place, "", size, chat=chat)
     if len(cells) == 2 and cells[0]:
         document.prompt = replace(chat, messages=chat.messages[: len(cells[0])], add_generation_prompt=True)
     return document
-
-
-def _check_depth(value: object, room: int) -> None:
-    """A worker can't be sent what nests hundreds deep."""
-    if isinstance(value, dict | list):
-        if not room:
-            raise InspectorError(f"Its messages or tools nest over {MAX_NESTING} deep. Simplify them.")
-        for each in value.values() if isinstance(value, dict) else value:
-            _check_depth(each, room - 1)
 
 
 def _names_a_chat(names: Sequence[str]) -> bool:

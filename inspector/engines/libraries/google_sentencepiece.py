@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from inspector.engines.libraries.base import Engine, Plan, as_ids, flat
+from inspector.engines.libraries.adapting import as_ids, flat
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids, flat, merge_ids
+from inspector.engines.libraries.adapting import accepted, as_ids, flat, merge_ids
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.engines.libraries.hf_pipeline import declared_in, notation_of, settings_of, steps
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from inspector.engines.libraries.base import Engine, Plan, accepted, added_around, as_ids, flat
+from inspector.engines.libraries.adapting import accepted, added_around, as_ids, flat
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.engines.libraries.hf_pipeline import declared_in
 from inspector.engines.libraries.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
 from inspector.model.chat import Chat, Rendering

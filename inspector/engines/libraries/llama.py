@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from inspector.engines.gguf_metadata import Metadata, read_metadata, strings_of
-from inspector.engines.libraries.base import Engine, Plan, added_around, merge_ids
+from inspector.engines.libraries.adapting import added_around, merge_ids
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.engines.libraries.llama_splits import PRE_TOKENIZERS, vocabulary_for
 from inspector.model.chat import Chat
 from inspector.model.definition import Algorithm, Model, Setup

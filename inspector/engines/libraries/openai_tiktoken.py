@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from inspector.engines.file_types import file_type
-from inspector.engines.libraries.base import Engine, Plan, accepted, as_ids
+from inspector.engines.libraries.adapting import accepted, as_ids
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.engines.libraries.rank_tables import (
     PRESETS,
     RankTable,

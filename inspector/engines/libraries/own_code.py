@@ -9,7 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from inspector.engines.libraries.base import Engine, Plan, as_ids
+from inspector.engines.libraries.adapting import as_ids
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.engines.libraries.google_sentencepiece import SentencePieceEngine
 from inspector.engines.libraries.hf_tokenizers import TokenizersEngine
 from inspector.engines.libraries.hf_transformers import TransformersEngine

@@ -6,7 +6,8 @@ from typing import Any
 
 import httpx
 
-from inspector.engines.libraries.base import Engine, Plan, added_around, as_ids
+from inspector.engines.libraries.adapting import added_around, as_ids
+from inspector.engines.libraries.base import Engine, Plan
 from inspector.model.chat import Chat, Rendering
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError

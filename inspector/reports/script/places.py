@@ -9,6 +9,8 @@ from inspector.model.spec import Spec
 from inspector.reports.script.quoting import arguments, comment
 
 _FILE_ENDINGS = (".json", ".model", ".spm", ".tiktoken", ".gguf")
+# Given no file, one library crashes and another asks the Hub.
+_MUST_EXIST = ["if not path.exists():", '    raise SystemExit(f"This needs {path}. Put it there, or change the path.")']
 
 
 def on_hub(spec: Spec, side: Side) -> HubSource | None:
@@ -57,8 +59,8 @@ def find_file(spec: Spec, side: Side) -> list[str]:
 def find_local(spec: Spec) -> list[str]:
     """Lines that set `path` to a file or folder of this machine."""
     if not spec.source.startswith("upload:"):
-        return [f"path = Path({spec.source!a}){'.expanduser()' if spec.source.startswith('~') else ''}"]
+        return [f"path = Path({spec.source!a}){'.expanduser()' if spec.source.startswith('~') else ''}", *_MUST_EXIST]
     name, _, others = PurePosixPath(spec.source).name.partition("+")
     if others:
         return [*comment(f"Put the uploaded files, {name} among them, in the current folder."), "path = Path.cwd()"]
-    return ["# Put the uploaded file in the current folder, under this name.", f"path = Path({name!a})"]
+    return ["# Put the uploaded file in the current folder, under this name.", f"path = Path({name!a})", *_MUST_EXIST]

@@ -11,7 +11,8 @@ import { offsetsFigure } from "./offsets.js";
  * @property {string} code
  * @property {string} title
  * @property {"error" | "warning" | "info"} severity
- * @property {keyof typeof CONFIDENCES} confidence
+ * @property {string} confidence
+ * @property {string} grounds What that confidence means.
  * @property {number[]} sides
  * @property {number} count
  * @property {string} message
@@ -32,12 +33,6 @@ import { offsetsFigure } from "./offsets.js";
  * @property {[side: number, note: string][]} [notes]
  * @property {string | null} [problem]
  */
-
-const CONFIDENCES = {
-  proved: "changing that one thing removed the difference",
-  observed: "seen in what the tokenizers put out",
-  inferred: "judged from the ids alone",
-};
 
 export class Findings {
   /** @param {(finding: Finding) => void} choose */
@@ -117,7 +112,7 @@ export class Findings {
         el("span", { class: "whose" }, ...finding.sides.map(badge)),
         el("code", {}, finding.code),
         (span || finding.count > 1) && el("span", { class: "muted" }, counted(finding.count, "place")),
-        el("span", { class: "muted" }, el("b", {}, confidence), `: ${CONFIDENCES[confidence]}`),
+        el("span", { class: "muted" }, el("b", {}, confidence), `: ${finding.grounds}`),
         tool,
       ),
       el(

@@ -161,9 +161,9 @@ export class Viewer {
   }
 
   /** @param {Drawing} drawing */
-  colourVerdict({ hasMismatch, sides, agree }) {
+  colourVerdict({ hasMismatch, sides, agree, text }) {
     const isBad = hasMismatch || this.hasError || sides.some((side) => side.status === "crashed");
-    const isGood = agree && sides.length > 1 && this.hasError === false;
+    const isGood = agree && sides.length > 1 && text !== "" && this.hasError === false;
     this.verdict.className = `verdict ${isBad ? "bad" : isGood ? "good" : ""}`;
   }
 

@@ -5,6 +5,7 @@ import { el, fill, grouped } from "../../reports/viewer/dom.js";
 import { Component, mounting } from "./component.js";
 import { Editor } from "./editor.js";
 import { Inquiry } from "./inquiry.js";
+import { enterMenu } from "./menu-focus.js";
 import { Picker } from "./picker.js";
 import { PromptEnd } from "./prompt-end.js";
 import { keepForReload, keptOverReload } from "./reload.js";
@@ -50,6 +51,7 @@ class Page extends Component {
 
     const { signal } = this.listeners;
     addEventListener("hashchange", () => this.channel.send({ type: "open", link: location.href }), { signal });
+    addEventListener("keydown", enterMenu, { signal, capture: true });
     addEventListener("pagehide", () => this.keep(), { signal });
   }
 
@@ -101,6 +103,8 @@ class Page extends Component {
       if (!this.isResuming) this.promptEnd.adopt(data.settings.split_at);
       this.inquiry.releaseHeight();
       this.isResuming = false;
+      // Shrink and Undo are about to be replaced, and the focus would go with them.
+      if (this.root.querySelector(".findings :focus, .undo :focus")) this.editor.area.focus({ preventScroll: true });
     }
     if (data.drawing && data.epoch && data.version !== this.version) {
       this.version = data.version;
@@ -138,18 +142,19 @@ class Page extends Component {
       return;
     }
     this.isResuming = true;
-    this.channel.send({ type: "resume", specs: kept.specs, settings: kept.settings, view: kept.view });
+    const { specs, trusted = [], settings, view } = kept;
+    this.channel.send({ type: "resume", specs, trusted, settings, view });
     if (before) return;
-    this.editor.write(kept.text, kept.view.escapes);
-    this.promptEnd.adopt(kept.settings.split_at ?? null);
+    this.editor.write(kept.text, view.escapes);
+    this.promptEnd.adopt(settings.split_at ?? null);
   }
 
-  /** @param {any} data */
+  /** @param {{sides: {spec: string, trusted: boolean}[], settings: object}} data */
   onScreen({ sides, settings }) {
-    const specs = sides.map((/** @type {{spec: string}} */ side) => side.spec);
     return {
       text: this.editor.text,
-      specs,
+      specs: sides.map((side) => side.spec),
+      trusted: sides.flatMap((side, index) => (side.trusted ? [index] : [])),
       settings: { ...settings, split_at: this.promptEnd.characters },
       view: this.view,
     };

@@ -49,6 +49,8 @@ export class Picker {
       : "+ Add a tokenizer: pick one, or type its name";
     // A card is rebuilt only when it changes, and never while it is being edited.
     const before = this.cards;
+    const focused = this.element.querySelector(".card :focus");
+    const focusedPlace = [...this.element.children].findIndex((each) => each.contains(focused));
     this.cards = new Map();
     sides.forEach((side, index) => {
       const [old, state] = [before.get(side.key), JSON.stringify([side, index])];
@@ -60,6 +62,14 @@ export class Picker {
     cards.forEach((card, index) => {
       if (this.element.children[index] !== card) this.element.children[index].before(card);
     });
+    if (focused && !focused.matches(":focus")) {
+      // Its card was rebuilt, moved or removed. Stay at that place in the row.
+      const card = cards[focusedPlace];
+      const same = [...(card?.querySelectorAll("button") ?? [])].find(
+        (each) => each.textContent === focused.textContent,
+      );
+      (same ?? (card ? editButton(card) : this.input)).focus();
+    }
   }
 
   /**
@@ -91,9 +101,12 @@ export class Picker {
     const input = specInput({
       "aria-label": "Spec",
       onblur: () => box.remove(),
-      onkeydown: (/** @type {KeyboardEvent} */ { key }) => {
+      onkeydown: (/** @type {KeyboardEvent} */ event) => {
+        const { key } = event;
         if (key === "Enter" && input.value.trim()) this.act({ type: "edit", side: side.key, spec: input.value });
-        if (key === "Enter" || key === "Escape") input.blur();
+        if (key !== "Enter" && key !== "Escape") return;
+        event.preventDefault(); // or Enter would press the button that it lands on
+        editButton(card).focus();
       },
     });
     const hint = el("p", { class: "note" }, "ENGINE:SOURCE,OPTION=VALUE. Enter applies it.");
@@ -164,6 +177,11 @@ export class Picker {
     this.list.hidden = true;
     this.input.ariaExpanded = "false";
   }
+}
+
+/** @param {HTMLElement} card */
+function editButton(card) {
+  return /** @type {HTMLElement} */ (card.querySelector('[aria-label^="Edit"]'));
 }
 
 /** @param {Record<string, unknown>} attributes */
