@@ -10,29 +10,38 @@ from statistics import median
 from benchmarks.page import SIDES
 from tests.harness import free_port, link_to, running_app, running_browser, serving
 
-RUNS = 5
+RUNS = 7
 SETTLING_SECONDS = 1.5  # a new tab keeps both cores busy for a moment
+
+# The clock at the frame after all selectors match. Playwright's own waits look only twice a second.
+PAINTED = """selectors => new Promise(resolve => {
+  const timer = setInterval(() => {
+    const roots = [...document.querySelectorAll('[data-testid="stMain"] div')].map(each => each.shadowRoot);
+    if (!selectors.every(selector => [document, ...roots].some(root => root?.querySelector(selector)))) return;
+    clearInterval(timer);
+    requestAnimationFrame(() => setTimeout(() => resolve(Date.now() / 1000)));
+  }, 20);
+})"""
+
+
+def painted(page, address, selectors):
+    page.goto(address, wait_until="commit")
+    return page.evaluate(PAINTED, selectors)
 
 
 def empty_app(page, script):
-    port, start = free_port(), time.perf_counter()
+    port = free_port()
     options = [f"--server.port={port}", "--server.address=127.0.0.1", "--server.headless=true"]
-    with serving(
-        [sys.executable, "-m", "streamlit", "run", script, *options], f"http://127.0.0.1:{port}/_stcore/health"
-    ):
-        page.goto(f"http://127.0.0.1:{port}/")
-        page.get_by_text("Empty").wait_for()
-        return time.perf_counter() - start
+    command = [sys.executable, "-m", "streamlit", "run", script, *options]
+    with serving(command, f"http://127.0.0.1:{port}/_stcore/health"):
+        return painted(page, f"http://127.0.0.1:{port}/", ['[data-testid="stText"]'])
 
 
 def our_app(page, specs):
     """With no specs, the opening example. Every lane must be there."""
-    start = time.perf_counter()
     with running_app() as (address, _):
-        page.goto(link_to(address, specs, "Hello world") if specs else address)
-        for side in range(len(specs) or 2):
-            page.locator(f'[data-side="{side}"]').first.wait_for(timeout=120_000)
-        return time.perf_counter() - start
+        lanes = [f'[data-side="{side}"]' for side in range(len(specs) or 2)]
+        return painted(page, link_to(address, specs, "Hello world") if specs else address, lanes)
 
 
 def main():
@@ -46,7 +55,8 @@ def main():
             for run, argument in ((empty_app, script), (our_app, []), (our_app, SIDES)):
                 with browser.new_page() as page:
                     time.sleep(SETTLING_SECONDS)
-                    row.append(run(page, argument))
+                    start = time.time()
+                    row.append(run(page, argument) - start)
             rows.append(row)
     empty, example, four = map(median, zip(*rows[1:], strict=True))
     print(f"An empty Streamlit app: {empty:.1f} s")

@@ -72,7 +72,7 @@ def chat_panel(workspace: Workspace) -> None:
     }
     if desk.report and exchange.known_version != exchange.version:
         answer |= _drawing(desk.report)
-    _component()(key="chat", data=answer, on_request_change=partial(_receive, workspace, exchange))
+    _component()(key="chat", data=[answer], on_request_change=partial(_receive, workspace, exchange))
 
 
 def _drawing(report: Report) -> dict[str, Any]:

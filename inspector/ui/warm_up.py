@@ -1,5 +1,6 @@
-"""Work that every first page needs, done while the server starts and the browser loads."""
+"""Slow imports, each made in the background at the moment when it is least in the way."""
 
+import gc
 import threading
 from functools import cache
 from importlib import import_module
@@ -9,6 +10,19 @@ from inspector.engines.worker_process import start_ahead
 
 @cache
 def warm_up() -> None:
+    """What every first page needs, while the server starts and the browser loads."""
+    gc.set_threshold(50_000)  # at the default, collecting takes a tenth of the start
     start_ahead()
-    modules = ("inspector.ui.shell", "inspector.engines.hub")
-    threading.Thread(target=lambda: [import_module(name) for name in modules], daemon=True).start()
+    _importing("inspector.ui.shell", "inspector.engines.hub")
+
+
+def are_tables_ready() -> bool:
+    """Begins to import pandas, which must hold up neither the first lanes nor the first keys."""
+    return not _importing("inspector.ui.panels").is_alive()
+
+
+@cache
+def _importing(*modules: str) -> threading.Thread:
+    thread = threading.Thread(target=lambda: [import_module(name) for name in modules], daemon=True)
+    thread.start()
+    return thread

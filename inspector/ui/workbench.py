@@ -21,6 +21,7 @@ from inspector.reports.explaining import explanation_data, stages_data
 from inspector.reports.link import write_link
 from inspector.ui.inquiry import Answer, Inquiry, Span
 from inspector.ui.suggestions import SUGGESTIONS, TEMPLATES
+from inspector.ui.warm_up import are_tables_ready
 from inspector.ui.workspace import Workspace
 
 Parts = Literal["sides", "switches", "all"]  # each shows what those before it do
@@ -63,7 +64,8 @@ def draw_component(workspace: Workspace, parts: Parts) -> None:
         if answer["case"]:  # the browser drops what it has drawn, even where the new case has the same report
             exchange.known_version = exchange.known_explanation = None
         answer |= _drawing(workspace, exchange) | _findings(workspace, exchange)
-    _component()(key="component", data=answer, on_request_change=partial(_receive, workspace, exchange, parts))
+    # In a list, or Streamlit would import pandas to look for tables in it.
+    _component()(key="component", data=[answer], on_request_change=partial(_receive, workspace, exchange, parts))
 
 
 def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str, Any]:
@@ -144,7 +146,7 @@ def _receive(workspace: Workspace, exchange: _Exchange, parts: Parts) -> None:
             _act(workspace, exchange, action)
     if request["idle"] and parts == "all" and not workspace.is_loading:
         workspace.inquire(exchange.selected)
-        if exchange.tabulated is not (report := workspace.inquiry.fullest_report):
+        if exchange.tabulated is not (report := workspace.inquiry.fullest_report) and are_tables_ready():
             exchange.tabulated = report
             st.rerun(["workbench", "details"])
 

@@ -50,7 +50,7 @@ export class Component {
  * The function that Streamlit calls with each answer.
  * @template {Component & {update: (data: any) => void}} Kind
  * @param {new (parent: HTMLElement | ShadowRoot) => Kind} Page
- * @returns {(mounted: {data: any, parentElement: HTMLElement | ShadowRoot, setTriggerValue: Channel["trigger"]}) => () => void}
+ * @returns {(mounted: {data: any[], parentElement: HTMLElement | ShadowRoot, setTriggerValue: Channel["trigger"]}) => () => void}
  */
 export function mounting(Page) {
   /** @type {WeakMap<object, Kind>} */
@@ -59,7 +59,7 @@ export function mounting(Page) {
     const page = pages.get(parentElement) ?? new Page(parentElement);
     pages.set(parentElement, page);
     page.channel.trigger = setTriggerValue;
-    page.update(data);
+    page.update(data[0]);
     return () => page.close();
   };
 }
