@@ -146,17 +146,19 @@ class Matching:
 
     def _pair_whitespace(self, limit: int) -> None:
         stream, starts, ends = self._stream, self.starts, self.ends
+        margins = {each: (each.removesuffix(each.lstrip()), each[len(each.rstrip()) :]) for each in set(self._pieces)}
         waiting: list[tuple[int, bytes]] = []
         edge = 0
         for index, piece in enumerate(self._pieces):
             if starts[index] < 0:
                 waiting.append((index, b"" if index in self.stray else piece))
                 continue
-            lead = piece[: len(piece) - len(piece.lstrip())]
-            if waiting or lead:
+            lead, trail = margins[piece]
+            if lead and not waiting and stream[edge : starts[index]] == lead:  # most words
+                starts[index] = edge
+            elif waiting or lead:
                 self._pair([*waiting, (index, lead)], min(edge, starts[index]), starts[index])
                 waiting = []
-            trail = piece[len(piece.rstrip()) :]
             if trail and index not in self.unsure and stream.startswith(trail, ends[index]):
                 ends[index] += len(trail)
             edge = ends[index]

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -76,6 +77,11 @@ def folded(text: str) -> str:
 
 def any_of(literals: Collection[str]) -> regex.Pattern[str]:
     """A pattern that captures the longest of the literals, or never matches."""
+    return _any_of(frozenset(literals))
+
+
+@lru_cache(maxsize=32)  # the package's own cache would keep hundreds, of any size
+def _any_of(literals: frozenset[str]) -> regex.Pattern[str]:
     ordered = sorted(filter(None, literals), key=len, reverse=True)
     return regex.compile(f"({'|'.join(map(regex.escape, ordered)) or '(?!)'})", cache_pattern=False)
 

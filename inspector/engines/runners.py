@@ -78,7 +78,9 @@ class WorkerRunner:
 
     def call(self, method: str, *arguments: object, seconds: float) -> Any:
         with self._lock:
-            self.load(lambda stage: None)
+            self.last_used = time.monotonic()
+            if not (self._running and self._running[0].alive):
+                self.load(lambda stage: None)
             assert self._running
             try:
                 return self._running[0].call(method, arguments, seconds)

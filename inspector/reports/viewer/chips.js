@@ -136,39 +136,49 @@ export function plainly(text) {
     .map((part, index) => (index % 2 ? runNodes([runOf(part)])[0] : part));
 }
 
+/** @param {Token} token */
+function kindClasses({ kind, bytes, fault }) {
+  const isWhole = kind === "byte" || bytes.every((byte) => byte < 0x80);
+  const isPartial = !isWhole && [...charactersOf(bytes)].some((each) => typeof each === "number");
+  return `chip ${kind}${isPartial ? " partial" : ""}${fault ? " fault" : ""}`;
+}
+
 /**
  * A token's chip with no regard to its place, as the legend and the details show it.
  * @param {Token} token
  * @param {Run[]} label
  */
 export function bareChip(token, label = labelOf(token, "text")) {
-  const partial = token.kind !== "byte" && [...charactersOf(token.bytes)].some((each) => typeof each === "number");
-  const classes = ["chip", token.kind, partial && "partial", token.fault && "fault"];
-  return el("span", { class: classes.filter(Boolean).join(" ") }, ...runNodes(label));
+  return el("span", { class: kindClasses(token) }, ...runNodes(label));
 }
 
 /**
+ * Hundreds are made at each key press, so each attribute is written once.
  * @param {Drawing} drawing
  * @param {Lane} lane
  * @param {Token} token
  * @param {Run[]} label
  */
 export function tokenChip(drawing, lane, token, label) {
-  const chip = bareChip(token, label);
   const { side, index, id, start, end } = token;
-  Object.assign(chip.dataset, { side, index, tokenId: id, start, end });
   // Count from the last shared boundary, so that lanes which agree get the same colours.
   const { boundaries, divergences } = drawing;
   const rank = firstWhere(boundaries.length, (each) => boundaries[each] > start) - 1;
   const within = index - firstWhere(lane.length, (each) => lane.ends[each] > boundaries[rank]);
   const divergence = lane.divergenceOf(index);
   const differs = divergence >= 0 && (divergences.members[divergence] >> side) & 1;
-  if (differs) chip.dataset.divergence = String(divergence);
-  if (lane.mask?.[index]) chip.classList.add("masked");
-  chip.classList.toggle("cut", Boolean(differs));
   const isWarm = differs && (divergences.mismatched[divergence] >> side) & 1;
-  chip.classList.add(isWarm ? `warm${Math.abs(within) % 2}` : `cool${Math.abs(rank + within) % 3}`);
-  return chip;
+  const colour = isWarm ? `warm${Math.abs(within) % 2}` : `cool${Math.abs(rank + within) % 3}`;
+  const attributes = {
+    class: `${kindClasses(token)} ${colour}${differs ? " cut" : ""}${lane.mask?.[index] ? " masked" : ""}`,
+    "data-side": side,
+    "data-index": index,
+    "data-token-id": id,
+    "data-start": start,
+    "data-end": end,
+    "data-divergence": differs ? divergence : null,
+  };
+  return el("span", attributes, ...runNodes(label));
 }
 
 /**

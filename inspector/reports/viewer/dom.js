@@ -11,11 +11,12 @@
  */
 export function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
+  for (const name in attributes) {
+    const value = attributes[name];
     if (typeof value === "function") Object.assign(element, { [name]: value });
     else if (value !== null && value !== undefined && value !== false) element.setAttribute(name, String(value));
   }
-  fill(element, ...children);
+  for (const child of children) if (child) element.append(child);
   return element;
 }
 

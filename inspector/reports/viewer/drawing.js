@@ -53,6 +53,8 @@ export class Lane {
     this.side = side;
     /** @type {[id: string, piece: string, hex: string][]} */
     this.entries = packed.entries;
+    /** @type {Uint8Array[]} The entries' bytes, as they are needed. */
+    this.spellings = new Array(this.entries.length);
     this.codes = unpackNumbers(packed.codes);
     this.starts = unpackNumbers(packed.starts);
     this.ends = unpackNumbers(packed.ends);
@@ -67,14 +69,16 @@ export class Lane {
 
   /** @param {number} index */
   token(index) {
-    const [id, piece, hex] = this.entries[this.codes[index]];
+    const code = this.codes[index];
+    const [id, piece, hex] = this.entries[code];
+    this.spellings[code] ??= Uint8Array.from(hex.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
     const flags = this.flags[index];
     return {
       side: this.side,
       index,
       id,
       piece,
-      bytes: Uint8Array.from(hex.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16)),
+      bytes: this.spellings[code],
       kind: KINDS[flags & 7],
       exact: !(flags & 8),
       fault: FAULTS[flags >> 4],

@@ -106,6 +106,7 @@ class Page extends Component {
       // Shrink and Undo are about to be replaced, and the focus would go with them.
       if (this.root.querySelector(".findings :focus, .undo :focus")) this.editor.area.focus({ preventScroll: true });
     }
+    this.picker.show(data); // before the viewer, which makes the browser lay the page out
     if (data.drawing && data.epoch && data.version !== this.version) {
       this.version = data.version;
       this.link.hide();
@@ -115,7 +116,6 @@ class Page extends Component {
       if (!data.drawing.replay && !isPending) this.forgetLink();
     }
     this.inquiry.update(data, this.version);
-    this.picker.show(data);
     if (!this.channel.inFlight && !this.channel.isWanted) {
       for (const box of this.switches) box.checked = data.settings[box.name];
     }
