@@ -1,10 +1,13 @@
 """The analysis against the libraries' own work, and as the text grows: `python -m benchmarks.scaling`."""
 
+import gc
 import random
 import string
 import time
 import tracemalloc
 from functools import partial
+
+import numpy as np
 
 from benchmarks import prose
 from benchmarks.page import SIDES
@@ -21,6 +24,8 @@ from inspector.model.spec import parse_spec
 GPT2, T5 = "openai-community/gpt2", "google-t5/t5-small"
 FOUR = [f"tokenizers:{GPT2}", f"tiktoken:{GPT2}", f"sentencepiece:{T5}", f"tokenizers:{T5}"]
 RENUMBERED = [f"tokenizers:{GPT2}", "tokenizers:FacebookAI/roberta-base"]
+ROUNDS = 3
+TARGET = 12
 
 
 def quickest(work, runs):
@@ -58,21 +63,45 @@ def libraries_alone(lanes, text):
         job.result()
 
 
+def tenths(text):
+    size = len(text) // 10
+    return [text[at : at + size] for at in range(0, len(text), size)]
+
+
+def timed(work, texts):
+    """The seconds that pass, and those that this process spends on a core, so without the workers."""
+    start = np.array([time.perf_counter(), time.process_time()])
+    for text in texts:
+        work(text)
+    return [time.perf_counter(), time.process_time()] - start
+
+
 def growth(work, text):
-    """The seconds for the text, and their ratio to the mean for five different tenths of it."""
-    size, start = len(text) // 10, time.perf_counter()
-    for at in range(0, len(text), 2 * size):
-        work(text[at : at + size])
-    short, long = (time.perf_counter() - start) / 5, quickest(partial(work, text), 1)
-    return long, long / short
+    """Both times for the text, and their ratios to the mean for its ten tenths. Each is the median of the rounds."""
+    rounds = np.array([(timed(work, tenths(text)) / 10, timed(work, [text])) for _ in range(ROUNDS)])
+    return np.median(rounds[:, 1], axis=0), np.median(rounds[:, 1] / rounds[:, 0], axis=0)
 
 
-def peak_bytes(work):
+def peak_bytes(work, texts):
     tracemalloc.start()
-    work()
+    for text in texts:
+        work(text)
+        gc.collect()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
+
+
+def profile(specs, text):
+    """Each library's own call for the ids, in this process and with nothing of ours around it."""
+    for spec in specs:
+        engine = load(resolve(parse_spec(spec), Access()).plan)
+        (seconds, _), (ratio, _) = growth(partial(bare_call, engine), text)
+        print(f"  {spec} by itself: {seconds:.2f} s, {ratio:.1f} times", flush=True)
+
+
+def bare_call(engine, text):
+    engine.encode_many([text], False, True)
 
 
 def main():
@@ -87,15 +116,17 @@ def main():
     ]:
         lanes = Comparison(specs, Access()).lanes
         whole_comparison(lanes, text[: size // 10])
-        (seconds, ratio), (theirs, their_ratio) = (
-            growth(partial(work, lanes), text) for work in (whole_comparison, libraries_alone)
-        )
-        short, long = (peak_bytes(partial(whole_comparison, lanes, part)) for part in (text[: size // 10], text))
+        (seconds, ours), (ratio, our_ratio) = growth(partial(whole_comparison, lanes), text)
+        (theirs, _), (their_ratio, _) = growth(partial(libraries_alone, lanes), text)
+        short, long = (peak_bytes(partial(whole_comparison, lanes), parts) for parts in (tenths(text)[::2], [text]))
         print(
             f"{name}: 1,000,000 characters take {seconds:.1f} s and {long >> 20} MB, {ratio:.1f} and "
-            f"{long / short:.1f} times 100,000. The libraries alone: {theirs:.1f} s, {their_ratio:.1f} times.",
+            f"{long / short:.1f} times 100,000. The libraries alone: {theirs:.1f} s, {their_ratio:.1f} times. "
+            f"Our own process: {ours:.1f} s, {our_ratio:.1f} times.",
             flush=True,
         )
+        if ratio > TARGET:
+            profile(specs, text)
 
 
 if __name__ == "__main__":

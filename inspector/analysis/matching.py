@@ -7,7 +7,7 @@ left to right, tokens that matched nothing take the text between their neighbour
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby, islice, pairwise
 
 import numpy as np
 import regex
@@ -132,11 +132,12 @@ class Matching:
         if self.stray.isdisjoint(claimants):
             text = gap.decode(errors="surrogateescape")
             for unit in _UNKNOWN_UNITS:
-                spans = [found.span() for found in unit.finditer(text)]
+                spans = [found.span() for found in islice(unit.finditer(text), len(claimants) + 1)]
                 if len(spans) == len(claimants):
-                    edges = [*accumulate((len(each.encode(errors="surrogateescape")) for each in text), initial=start)]
-                    for index, (first, last) in zip(claimants, spans, strict=True):
-                        self.starts[index], self.ends[index] = edges[first], edges[last]
+                    parts = (text[first:last] for first, last in pairwise(chain([0], *spans)))
+                    edges = [*accumulate((len(each.encode(errors="surrogateescape")) for each in parts), initial=start)]
+                    for index, first, last in zip(claimants, edges[1::2], edges[2::2], strict=True):
+                        self.starts[index], self.ends[index] = first, last
                     return
         # The whitespace at either end is left for the tokens that spell it.
         start, end = (end - len(gap.lstrip()), start + len(gap.rstrip())) if gap.strip() else (start, start)
