@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import shutil
 import struct
 import tracemalloc
 import zlib
@@ -11,13 +12,16 @@ import zlib
 import pytest
 
 import inspector
+from inspector.analysis.comparison import Comparison
 from inspector.engines import file_types
 from inspector.engines.gguf_metadata import read_metadata
+from inspector.engines.libraries import load
 from inspector.engines.libraries.rank_tables import read_rank_file, read_tekken
 from inspector.engines.sources import resolve
 from inspector.engines.trust import Access
 from inspector.model import pasted_ids
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES, MAX_UNPACKED_LINK_BYTES
+from inspector.model.report import Settings
 from inspector.model.spec import parse_spec
 from inspector.reports.baseline import read_baseline
 from inspector.reports.json_report import read_report
@@ -138,12 +142,21 @@ CLAIMS = {
 
 
 @pytest.mark.parametrize("claim", CLAIMS)
-def test_a_local_or_uploaded_gguf_never_reaches_the_library_with_such_a_claim(claim, tmp_path):
+def test_a_local_or_uploaded_gguf_never_reaches_the_library_with_such_a_claim(claim, tmp_path, llama_cpp):
     path, uploads = tmp_path / "model.gguf", Uploads()
     path.write_bytes(CLAIMS[claim])
     os.truncate(path, 1 << 30)  # a hole, which reads as empty strings
     for spec in (str(path), f"llama.cpp:{tmp_path}", uploads.add([("model.gguf", CLAIMS[claim])])):
-        assert peak_of_refusal("it claims", resolve, parse_spec(spec), Access(uploads=uploads.paths)) < 2 * MEGABYTE
+        plan = resolve(parse_spec(spec), Access(uploads=uploads.paths)).plan
+        assert peak_of_refusal("it claims", load, plan) < 2 * MEGABYTE
+
+
+def test_nor_does_one_that_is_replaced_while_it_is_open(llama_cpp, gguf_model, tmp_path):
+    path = shutil.copy(gguf_model, tmp_path / "model.gguf")
+    comparison = Comparison([str(path)], Access())
+    assert comparison.report("a", Settings()).agree
+    path.write_bytes(CLAIMS["strings"])
+    assert "it claims" in comparison.report("b", Settings()).sides[0].error
 
 
 def test_a_gguf_costs_what_it_holds_and_not_what_it_claims(tmp_path):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector.engines.file_types import FILE_TYPES, file_type
-from inspector.engines.gguf_metadata import read_metadata
 from inspector.engines.libraries.base import Plan
 from inspector.engines.libraries.openai_tiktoken import encoding_name, known_names
 from inspector.engines.trust import Access
@@ -74,9 +73,6 @@ def engine_for_uploads(folder: Path) -> str:
 
 
 def _resolved(spec: Spec, source: str, commit: str | None = None) -> Resolved:
-    if spec.engine == "llama.cpp":  # which allocates whatever a header claims
-        with Path(source).open("rb") as file:
-            read_metadata(file)
     options = tuple((key, value) for key, value in spec.options if key not in SIDE_OPTIONS)
     return Resolved(spec, Plan(str(spec.engine), source, spec.version, options), commit)
 

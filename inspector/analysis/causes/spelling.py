@@ -240,9 +240,7 @@ def normalization(region: Region, one: bytes, other: bytes) -> Cause:
         kind = "whitespace"
     elif first.casefold() == second.casefold():
         kind = "case"
-    elif unicodedata.normalize("NFKC", first) == unicodedata.normalize("NFKC", second) or folded(first) == folded(
-        second
-    ):
+    elif any(form(first) == form(second) for form in (partial(unicodedata.normalize, "NFKC"), folded)):
         kind = "form"
     else:
         kind = "characters"

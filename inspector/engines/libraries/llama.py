@@ -39,6 +39,8 @@ def load(plan: Plan) -> Engine:
         ) from None
     if not hasattr(llama_cpp, "llama_model_get_vocab"):
         raise InspectorError("This release lacks llama.cpp's vocabulary calls. Choose 0.3.7 or later.")
+    with Path(plan.source).open("rb") as file:
+        read_metadata(file)  # llama.cpp would allocate whatever a header claims
     return LlamaEngine(llama_cpp, plan.source, None if pre is None else str(pre))
 
 
