@@ -1,5 +1,6 @@
 """From starting the command to painted lanes, against an empty Streamlit app: `python -m benchmarks.start`."""
 
+import operator
 import os
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from statistics import median
 from benchmarks.page import SIDES
 from tests.harness import free_port, link_to, running_app, running_browser, serving
 
-RUNS = 7
+RUNS = 11
 SETTLING_SECONDS = 1.5  # a new tab keeps both cores busy for a moment
 
 # The clock at the frame after all selectors match. Playwright's own waits look only twice a second.
@@ -58,10 +59,11 @@ def main():
                     start = time.time()
                     row.append(run(page, argument) - start)
             rows.append(row)
-    empty, example, four = map(median, zip(*rows[1:], strict=True))
-    print(f"An empty Streamlit app: {empty:.1f} s")
-    print(f"The opening example: {example:.1f} s, {example / empty:.2f} times that")
-    print(f"A link with four tokenizers: {four:.1f} s, {four / empty:.2f} times that")
+    empty, *ours = zip(*rows[1:], strict=True)
+    print(f"An empty Streamlit app: {median(empty):.1f} s")
+    for name, times in zip(("The opening example", "A link with four tokenizers"), ours, strict=True):
+        ratios = sorted(map(operator.truediv, times, empty))  # round by round, since the machine's speed drifts
+        print(f"{name}: {median(times):.1f} s, {median(ratios):.2f} times that ({ratios[0]:.2f} to {ratios[-1]:.2f})")
 
 
 if __name__ == "__main__":

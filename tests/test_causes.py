@@ -159,3 +159,10 @@ def test_a_gguf_is_told_which_pre_tokenizers_agree(gguf_model):
     assert "pre=gpt-2" not in named
     assert all(inspector.compare([PAIR[0], f"{gguf_model},{each}"], DIVERGING).agree for each in named)
     assert list(causes([f"{gguf_model},pre=smollm", gguf_model], DIVERGING)) == ["pre-tokenization"]
+
+
+def test_a_dropped_step_is_not_blamed_on_unicode(gpt2):
+    report = inspector.compare(
+        [f"tokenizers:{SMOL}", SMOL], "\U00011de0's"
+    )  # a digit since Unicode 17, which only the Digits step knows
+    assert [(each.code, each.kind) for each in report.findings if each.code in CAUSES] == [("pre-tokenization", "")]

@@ -52,3 +52,15 @@ def test_a_fault_in_the_analysis_passes_no_check(monkeypatch):
     workspace = opened(DIVERGING)
     assert {check.side for check in workspace.finished_report().not_run if check.code == "offsets"} == {0, 1}
     assert "ZeroDivisionError" in workspace.inquiry.explanation.problem
+
+
+def test_the_cards_follow_the_sides_where_pasted_ids_spell_too_much(monkeypatch):
+    monkeypatch.setattr("inspector.model.text.MAX_TEXT_CHARACTERS", 3)
+    workspace = Workspace(shared=False)
+    workspace.open_case(Case("", [PAIR[0], "ids:[260, 294]", "python:absent.py:tokenizer"]))
+    for change in (lambda: None, lambda: workspace.remove(2), lambda: workspace.add(PAIR[1])):
+        change()
+        assert "The text is over" in loaded(workspace).notice
+        assert [side.spec for side in workspace.report.sides] == [
+            lane.blank("ran").spec for lane in workspace.comparison.lanes
+        ]

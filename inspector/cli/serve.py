@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from inspector.model.errors import InspectorError
+
 
 def serve(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default, the first free from 8501.")] = None,
@@ -26,4 +28,7 @@ def serve(
     sys.argv += ["--server.headless=true"] if no_browser else []
     if shared:
         os.environ["TOKINSPECT_SHARED"] = "1"
-    runpy.run_module("streamlit", run_name="__main__")
+    try:
+        runpy.run_module("streamlit", run_name="__main__")
+    except OSError as error:
+        raise InspectorError(f"The app can't listen on {host} ({error.strerror}). Check --host and --port.") from None

@@ -39,18 +39,19 @@ def fetch(source: HubSource, *, subfolder: str = "", with_code: bool = False) ->
     # A star matches slashes too, and a repository's subfolders hold other tokenizers.
     deeper = [str(PurePosixPath(escape(str(folder)), "*", "*"))]
     with _explained(source):
-        listing = _listing(source)
+        listing, is_current = _listing(source), False
         if listing:
             sizes = {each.rfilename: each.size or 0 for each in listing.siblings or ()}
             wanted = [name for name in sizes if _matches(name, patterns) and not _matches(name, deeper)]
             if sum(sizes[name] for name in wanted) > MAX_TOKENIZER_BYTES:
                 raise InspectorError(f"The files of {source} are over {MAX_TOKENIZER_BYTES >> 20} MB. Name one.")
+            is_current = bool(wanted) and all(_is_cached(source, name, listing.sha) for name in wanted)
         snapshot = hub.snapshot_download(
             source.repo,
             revision=source.revision,
             allow_patterns=patterns,
             ignore_patterns=deeper,
-            local_files_only=not listing,
+            local_files_only=is_current or not listing,  # or it would ask the Hub again
             tqdm_class=_Silent,
         )
     path = Path(str(snapshot), source.path)
@@ -83,6 +84,11 @@ def fetch_gguf(source: HubSource) -> tuple[Path, str | None]:
                 copy.with_suffix(".part").write_bytes(metadata)
                 copy.with_suffix(".part").replace(copy)
     return copy, listing.sha
+
+
+def _is_cached(source: HubSource, name: str, commit: str | None) -> bool:
+    path = hub.try_to_load_from_cache(source.repo, name, revision=source.revision)
+    return isinstance(path, str) and commit in Path(path).parts
 
 
 def _matches(name: str, patterns: list[str]) -> bool:

@@ -28,10 +28,10 @@ Witnessed = list[tuple[Finding, Report]]
 
 
 def audit(workspace: Workspace) -> None:
-    lanes = [lane for lane in workspace.comparison.lanes if not lane.is_pasted]
+    lanes = workspace.tokenizers
     witnessed: Witnessed = st.session_state.setdefault("audit_witnessed", [])
     _form(workspace, lanes)
-    report: Audit | None = running.outcome(_RUN)
+    report: Audit | None = running.outcome(_RUN, [lane.key for lane in lanes])
     if report:
         _result(report, witnessed)
     elif running.is_running(_RUN):
@@ -71,7 +71,7 @@ def _form(workspace: Workspace, lanes: Sequence[Lane]) -> None:
             return auditor.run(progress, stop)
 
     st.session_state.audit_witnessed = witnessed
-    running.start(_RUN, work)
+    running.start(_RUN, work, [lane.key for lane in lanes])
     st.rerun()
 
 

@@ -66,17 +66,18 @@ def corpus_form(workspace: Workspace) -> ScanReport | None:
         column = choose("Column", placeholder="Automatic", accept_new_options=True)
         corpus = replace(corpus, column=column, ids_column=choose("Column of ids", placeholder="None"))
 
-    has_sides = any(not lane.is_pasted for lane in workspace.comparison.lanes)
+    has_sides = bool(workspace.tokenizers)
+    basis = [lane.key for lane in workspace.tokenizers], replace(workspace.settings, split_at=None)
     is_barred = not has_sides or saved.is_too_large or running.is_running(_RUN)
     if button.button("Scan", type="primary", disabled=is_barred):
-        running.start(_RUN, partial(_work, _scan(workspace, corpus), saved))
+        running.start(_RUN, partial(_work, _scan(workspace, corpus), saved), basis)
         st.rerun()
     if _RUN not in st.session_state:
         st.caption(
             f"How much of your data does a difference touch? {'' if has_sides else 'Add two tokenizers above. '}"
             "A scan runs each document through every side, counts those that differ, and names the causes."
         )
-    report: ScanReport | None = running.outcome(_RUN)
+    report: ScanReport | None = running.outcome(_RUN, basis)
     return report
 
 
@@ -103,8 +104,7 @@ def _files(*, shared: bool) -> tuple[_Saved, list[str]]:
 
 
 def _scan(workspace: Workspace, corpus: Corpus) -> Scan:
-    lanes = [lane for lane in workspace.comparison.lanes if not lane.is_pasted]  # left by a row opened in Compare
-    settings = replace(workspace.settings, split_at=None)
+    lanes, settings = workspace.tokenizers, replace(workspace.settings, split_at=None)
     jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
     return Scan(lanes, corpus, settings, partial(link_if_short, address=app_address()), jobs, apart=True)
 

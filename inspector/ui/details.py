@@ -9,6 +9,8 @@ _TABS = ["Divergences", "Tokens", "Special tokens", "Decoded text", "Ids", "Char
 
 @st.fragment(key="details")
 def details(workspace: Workspace) -> None:
+    if not workspace.epoch:  # the first lanes come sooner with less on the page
+        return
     report, tabs = workspace.inquiry.fullest_report, st.tabs(_TABS, key="tab", on_change="rerun")
     if workspace.is_loading or not report.sides:
         return

@@ -1,6 +1,6 @@
 """The parts of a long run's result that the Audit and Corpus pages share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import pandas as pd
 import streamlit as st
@@ -11,7 +11,7 @@ from inspector.model.report import Case, Report, Table, label
 from inspector.model.text import literal, visible
 from inspector.reports import Format
 from inspector.ui.exports import export_menu
-from inspector.ui.shell import app_address, current_workspace, open_in_compare
+from inspector.ui.shell import app_address, open_in_compare
 
 _MOST_WITNESS = 200  # characters
 _BADGES = {"error": ":red-badge[error]", "warning": ":orange-badge[warning]", "info": ":gray-badge[info]"}
@@ -19,23 +19,14 @@ _BADGES = {"error": ":red-badge[error]", "warning": ":orange-badge[warning]", "i
 
 def summary(report: Report, file_name: str, labels: dict[Format, str]) -> None:
     """The verdict, the exports, and the sides, since those above may have changed."""
-    above = [side.spec for side in current_workspace().report.sides]
-    is_current = _tokenizers(above) == _tokenizers(side.spec for side in report.sides)
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width="stretch"):  # a verdict holds nobody's text
-            if is_current:
-                (st.success if report.passed else st.warning)(report.verdict)
-            else:
-                st.info(f"**Out of date: the sides above have changed.** For those named below: {report.verdict}")
+        with st.container(width="stretch"):
+            (st.success if report.passed else st.warning)(report.verdict)  # it holds nobody's text
         export_menu(lambda: report, app_address(), file_name, labels)
     with st.container(horizontal=True, gap="medium"):
         for index, side in enumerate(report.sides):
             error = f" {side.error}" if side.status in ("failed", "held") else ""
             st.text(label(index, side) + visible(error))
-
-
-def _tokenizers(specs: Iterable[str]) -> list[str]:
-    return [spec for spec in specs if not spec.startswith("ids:")]
 
 
 def finding_card(finding: Finding, key: str, case: Callable[[], Case]) -> None:

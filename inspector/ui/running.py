@@ -1,6 +1,6 @@
 """Long work behind a page: it runs on a thread, with a progress bar and a Stop button, until its tab is gone.
 
-A page calls `start(key, work)` on a click, and `outcome(key)` on every run.
+A page calls `start` on a click, and `outcome` on every run. It gives both the `basis`: what the work depends on.
 """
 
 import threading
@@ -26,7 +26,8 @@ _places = threading.BoundedSemaphore(MAX_RUNS)
 
 
 class _Run:
-    def __init__(self, work: Work, session: str) -> None:
+    def __init__(self, work: Work, basis: object, session: str) -> None:
+        self.basis = basis
         self.progress = 0.0, "Starting"
         self.stop, self.done = threading.Event(), threading.Event()
         self.result: object = None
@@ -56,19 +57,19 @@ class _Run:
                 self.stop.set()
 
 
-def start(key: str, work: Work) -> None:
+def start(key: str, work: Work, basis: object) -> None:
     """Begin the work in place of any under this key. It runs outside Streamlit, so it must not use `st`."""
     if earlier := st.session_state.get(key):
         earlier.stop.set()
     context = get_script_run_ctx()
-    st.session_state[key] = _Run(work, context.session_id if context else "")
+    st.session_state[key] = _Run(work, basis, context.session_id if context else "")
 
 
 def is_running(key: str) -> bool:
     return key in st.session_state and not st.session_state[key].done.is_set()
 
 
-def outcome(key: str) -> Any:
+def outcome(key: str, basis: object) -> Any:
     """The work's result. Until there is one, this draws its progress or its error, and returns None."""
     run: _Run | None = st.session_state.get(key)
     if not run:
@@ -80,6 +81,8 @@ def outcome(key: str) -> Any:
         with st.container(border=True, key=f"{key}_problem"):
             st.badge("Could not run", icon=":material/error:", color="red")
             st.text(visible(run.problem))  # st.error would read it as Markdown
+    elif run.basis != basis:
+        st.info("The sides or switches above have changed since this result. Run it again to bring it up to date.")
     return run.result
 
 

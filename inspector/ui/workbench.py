@@ -4,6 +4,8 @@ The browser keeps one request in flight. Each says what changed, and which drawi
 an answer is `unfinished`, the browser sends `idle` requests whenever typing pauses, and only those start slow work.
 """
 
+import hmac
+import secrets
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
@@ -12,6 +14,7 @@ from typing import Any, Literal
 
 import streamlit as st
 
+from inspector.analysis.lane import Lane
 from inspector.analysis.shrinking import can_shrink
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_SIDES, MAX_TEXT_CHARACTERS
@@ -25,6 +28,8 @@ from inspector.ui.warm_up import are_tables_ready
 from inspector.ui.workspace import Workspace
 
 Parts = Literal["sides", "switches", "all"]  # each shows what those before it do
+
+_SECRET = secrets.token_bytes()
 
 
 @dataclass
@@ -80,9 +85,7 @@ def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str
         "epoch": workspace.epoch,
         "version": exchange.version,
         "case": {"text": workspace.text, "view": asdict(workspace.view)} if is_behind else None,
-        "sides": [
-            card_data(side) | uncounted | {"key": lane.key, "trusted": lane.access.trusted} for side, lane in sides
-        ],
+        "sides": [card_data(side) | uncounted | _handle(lane) for side, lane in sides],
         "settings": asdict(workspace.settings),
         "notice": workspace.notice,
         "problem": workspace.text_problem,
@@ -91,6 +94,16 @@ def _answer(workspace: Workspace, exchange: _Exchange, parts: Parts) -> dict[str
         "templates": [each[:3] for each in TEMPLATES if each[3] or not workspace.access.shared],
         "limits": {"sides": MAX_SIDES, "characters": MAX_TEXT_CHARACTERS},
     }
+
+
+def _handle(lane: Lane) -> dict[str, str | None]:
+    """What the browser needs to act on a side, and to bring it back after a reload."""
+    return {"key": lane.key, "permit": _permit(lane.blank("ran").spec) if lane.access.trusted else None}
+
+
+def _permit(spec: str) -> str:
+    """Says that the user typed or allowed this very spec, on this server. Another may run in another folder."""
+    return hmac.digest(_SECRET, spec.encode(errors="backslashreplace"), "sha256").hex()
 
 
 def _drawing(workspace: Workspace, exchange: _Exchange) -> dict[str, Any]:
@@ -169,8 +182,9 @@ def _act(workspace: Workspace, exchange: _Exchange, action: dict[str, Any]) -> N
         case "resume":  # the text and the prompt's end follow in the next request
             settings = replace(Settings(**action["settings"]), split_at=None)
             workspace.open_case(Case("", action["specs"], settings, View(**action["view"])))
-            for index in action["trusted"]:  # this user typed them, or said yes to them
-                workspace.allow(index)
+            for index, (spec, permit) in enumerate(zip(action["specs"], action["permits"], strict=False)):
+                if permit == _permit(spec):
+                    workspace.allow(index)
         case "add":
             workspace.add(action["spec"])
         case "edit":

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.lane import Lane
+from inspector.analysis.verdict import assemble
 from inspector.engines.trust import Access
 from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
@@ -18,6 +19,7 @@ from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
 from inspector.ui.uploads import Uploads
 
 _GLANCE_SECONDS = 0.1
+_COLD_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -179,25 +181,37 @@ class Workspace:
         return self.inquiry.explained_report()
 
     @property
+    def tokenizers(self) -> list[Lane]:
+        """The sides that can run any text. A row of a scan, opened in Compare, leaves pasted ids behind."""
+        return [lane for lane in self.comparison.lanes if not lane.is_pasted]
+
+    @property
     def is_loading(self) -> bool:
         return not self.epoch or any(side.status == "pending" for side in self.report.sides)
 
     def refresh(self, *, with_text: bool = True) -> None:
-        """Bring the report up to date. An edit waits for warm sides, so that lanes don't blink; nothing else waits.
-
-        Without the text, the report says only how each side loaded.
-        """
+        """Bring the report up to date. Without the text, it says only how each side loaded."""
         if self._on_example and any(lane.offline for lane in self.comparison.lanes):
             self._arrange([Lane(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
             self.notice = (
                 "The Hugging Face Hub can't be reached, so this is a small built-in pair: a tokenizer and its faulty "
                 "port. Local files and uploads work too."
             )
-        is_warm_edit = self._edited and all(lane.settled for lane in self.comparison.lanes)
-        patience, self._edited = 1 + len(self.text) / 200_000 if is_warm_edit else _GLANCE_SECONDS, False
+        lanes = tuple(self.comparison.lanes)
+        patience, self._edited = self._patience(lanes), False
         text, settings = (self.text, self.settings) if with_text else ("", replace(self.settings, split_at=None))
         try:
             self.report = self.comparison.report(text, settings, patience=patience)
         except InspectorError as error:  # pasted ids that decode to too long a text
             self.notice = str(error)
-        self.inquiry.turn_to(Snapshot(tuple(self.comparison.lanes), self.report, self.comparison.case))
+            if self.is_loading or lanes != self.inquiry.snapshot.lanes:  # the cards must follow the sides all the same
+                self.report = assemble("", Settings(), [lane.blank("failed", "It has no text.") for lane in lanes])
+        self.inquiry.turn_to(Snapshot(lanes, self.report, self.comparison.case))
+
+    def _patience(self, lanes: tuple[Lane, ...]) -> float:
+        """How long an answer may wait for the sides."""
+        if self._edited and all(lane.settled for lane in lanes):
+            return 1 + len(self.text) / 200_000  # so that warm lanes don't blink
+        if lanes == self.inquiry.snapshot.lanes and not any(lane.settled for lane in lanes):
+            return _COLD_SECONDS  # there is nothing new to show, and each answer takes a core from the loading
+        return _GLANCE_SECONDS

@@ -74,8 +74,9 @@ def test_examples_vocabulary_and_audit(visit, app):
     expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
     press(page.get_by_role("button", name="Stop").last)
     assert "not the same tokenizer" in export_first(page)
+    expect(page.get_by_text("above have changed")).to_have_count(0)
     press(button(page, "Remove B"))
-    expect(page.get_by_text("Out of date: the sides above have changed")).to_be_visible()
+    expect(page.get_by_text("above have changed since this result")).to_be_visible()
 
     press(page.get_by_role("link", name="Examples"))
     expect(page.get_by_text("Each of these runs live")).to_be_visible()

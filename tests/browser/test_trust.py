@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import button, copy_link, editor, expect_ids, exported, upload_tokenizer
-from tests.harness import add_side, link_to, running_app, settle
+from tests.harness import add_side, free_port, link_to, running_app, settle
 from tests.support import DIVERGING, PAIR, answering, side
 
 
@@ -58,6 +58,16 @@ def test_a_reload_keeps_the_sides_that_this_user_typed_or_allowed(visit, app, fi
     page.reload()
     expect(page.locator(".card.ran strong")).to_have_text(["allowed", "typed"])
     expect(page.locator(".card.held strong")).to_have_text(["ignored"])
+
+
+def test_a_yes_does_not_pass_to_another_server(visit, files):
+    port = free_port()
+    with running_app(port=port) as (address, _):
+        page = visit(link_to(address, [f"{files}/tokenizer.json"], "!"), sides=1)
+        button(page, "Allow and run").click()
+        expect(page.locator(".card.ran")).to_have_count(1)
+    with running_app(port=port):
+        expect(page.locator(".card.held")).to_have_count(1)
 
 
 def test_a_shared_app_refuses_them_linked_or_typed(visit, shared_app, risky):

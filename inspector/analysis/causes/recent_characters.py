@@ -21,7 +21,7 @@ def newer_unicode(region: Region) -> Cause | None:
         for each in window
         if unicodedata.category(each) == "Cn" and (found := _CATEGORY.match(each))
     }
-    if not stand_ins:
+    if not stand_ins or _has_more_steps(region):
         return None
 
     def agree_on(text: str) -> bool:
@@ -31,6 +31,12 @@ def newer_unicode(region: Region) -> Cause | None:
     if not agree_on(window.translate(stand_ins)) or agree_on(window):
         return None
     return Cause("pre-tokenization", partial(_account, region, "".join(map(chr, stand_ins))), "unicode")
+
+
+def _has_more_steps(region: Region) -> bool:
+    """One library may keep other tables for each step, and then the extra step is the cause."""
+    one, other = (each.subject.setup.loaded.get("pre-tokenizer") or [] for each in region.both)
+    return len(one) != len(other) and all(each.chunk_edges is not None for each in region.both)
 
 
 def _older(character: str, category: str) -> int:
@@ -50,10 +56,9 @@ def _known() -> dict[str, list[int]]:
 def _account(region: Region, recent: str) -> Account:
     one, other = region.both
     return Account(
-        "observed",
+        "inferred",
         f"At {quoted(region.window)}, {one.name} gives the tokens {one} and {other.name} gives {other}. That text "
         f"holds {code_points(recent)}, added after Unicode {unicodedata.unidata_version}. With an older character of "
         "the same kind in its place, they agree: their libraries have different Unicode tables.",
-        "Only text with such recent characters is affected, and no tokenizer file can change it. "
-        "Accept that, or upgrade the library with the older tables.",
+        "Only text with such recent characters is affected. Accept that, or upgrade the library with the older tables.",
     )

@@ -142,19 +142,19 @@ class Page extends Component {
       return;
     }
     this.isResuming = true;
-    const { specs, trusted = [], settings, view } = kept;
-    this.channel.send({ type: "resume", specs, trusted, settings, view });
+    const { specs, permits = [], settings, view } = kept;
+    this.channel.send({ type: "resume", specs, permits, settings, view });
     if (before) return;
     this.editor.write(kept.text, view.escapes);
     this.promptEnd.adopt(settings.split_at ?? null);
   }
 
-  /** @param {{sides: {spec: string, trusted: boolean}[], settings: object}} data */
+  /** @param {{sides: {spec: string, permit: string | null}[], settings: object}} data */
   onScreen({ sides, settings }) {
     return {
       text: this.editor.text,
       specs: sides.map((side) => side.spec),
-      trusted: sides.flatMap((side, index) => (side.trusted ? [index] : [])),
+      permits: sides.map((side) => side.permit),
       settings: { ...settings, split_at: this.promptEnd.characters },
       view: this.view,
     };

@@ -63,10 +63,10 @@ export class Picker {
       if (this.element.children[index] !== card) this.element.children[index].before(card);
     });
     if (focused && !focused.matches(":focus")) {
-      // Its card was rebuilt, moved or removed. Stay at that place in the row.
+      // Its card was rebuilt, moved or removed. Stay at that place, but never on another side's Allow.
       const card = cards[focusedPlace];
       const same = [...(card?.querySelectorAll("button") ?? [])].find(
-        (each) => each.textContent === focused.textContent,
+        (each) => each.matches(".tool") && each.textContent === focused.textContent,
       );
       (same ?? (card ? editButton(card) : this.input)).focus();
     }

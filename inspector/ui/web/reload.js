@@ -2,7 +2,7 @@
 
 const STORAGE_KEY = "tokenizer-inspector";
 
-/** @typedef {{text: string, specs: string[], trusted?: number[], settings: any, view: any}} OnScreen */
+/** @typedef {{text: string, specs: string[], permits?: (string | null)[], settings: any, view: any}} OnScreen */
 
 /** @param {OnScreen} onScreen */
 export function keepForReload(onScreen) {
