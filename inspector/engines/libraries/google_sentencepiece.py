@@ -85,7 +85,9 @@ class SentencePieceEngine(Engine):
             return Entry(piece, piece.encode(), "unknown")
         if self._processor.is_control(token_id):
             return Entry(piece, piece.encode(), "special")
-        return self.notation.read(piece)._replace(kind="added" if token_id in self._user_defined else "ordinary")
+        return Entry(
+            piece, self.notation.spaced(piece).encode(), "added" if token_id in self._user_defined else "ordinary"
+        )
 
     def flags(self, token_id: int) -> list[str]:
         return [role for role in ("bos", "eos", "pad") if getattr(self._processor, f"{role}_id")() == token_id]

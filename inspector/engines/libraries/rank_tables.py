@@ -132,7 +132,7 @@ def read_vocab_and_merges(vocab_path: Path) -> RankTable:
     ids = [vocab[piece] for piece in merged]
     if ids != sorted(ids):
         raise InspectorError(f"The ids in vocab.json don't follow merge order, so tiktoken can't hold them. {remedy}")
-    single_bytes = [piece for piece in vocab if len(piece) == len(from_byte_level(piece)) == 1]
+    single_bytes = [piece for piece in vocab if 1 == len(piece) == len(from_byte_level(piece))]
     if len(single_bytes) < 256:
         raise InspectorError(f"vocab.json lacks {256 - len(single_bytes)} of the 256 bytes tiktoken needs. {remedy}")
     mergeable = {*single_bytes, *merged}
