@@ -1,12 +1,13 @@
 """From starting the command to painted lanes, against an empty Streamlit app: `python -m benchmarks.start`."""
 
-import operator
 import os
 import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+
+import numpy as np
+import psutil
 
 from benchmarks.page import SIDES
 from tests.harness import free_port, link_to, running_app, running_browser, serving
@@ -25,24 +26,26 @@ PAINTED = """selectors => new Promise(resolve => {
 })"""
 
 
-def painted(page, address, selectors):
+def painted(page, address, selectors, server):
+    """The clock at the paint, and the seconds that the server and its workers have spent on a core by then."""
     page.goto(address, wait_until="commit")
-    return page.evaluate(PAINTED, selectors)
+    clock, own = page.evaluate(PAINTED, selectors), psutil.Process(server.pid)
+    return clock, sum(own.cpu_times()[:2]), sum(sum(each.cpu_times()[:2]) for each in own.children())
 
 
 def empty_app(page, script):
     port = free_port()
     options = [f"--server.port={port}", "--server.address=127.0.0.1", "--server.headless=true"]
     command = [sys.executable, "-m", "streamlit", "run", script, *options]
-    with serving(command, f"http://127.0.0.1:{port}/_stcore/health"):
-        return painted(page, f"http://127.0.0.1:{port}/", ['[data-testid="stText"]'])
+    with serving(command, f"http://127.0.0.1:{port}/_stcore/health") as server:
+        return painted(page, f"http://127.0.0.1:{port}/", ['[data-testid="stText"]'], server)
 
 
 def our_app(page, specs):
     """With no specs, the opening example. Every lane must be there."""
-    with running_app() as (address, _):
+    with running_app() as (address, server):
         lanes = [f'[data-side="{side}"]' for side in range(len(specs) or 2)]
-        return painted(page, link_to(address, specs, "Hello world") if specs else address, lanes)
+        return painted(page, link_to(address, specs, "Hello world") if specs else address, lanes, server)
 
 
 def main():
@@ -57,13 +60,17 @@ def main():
                 with browser.new_page() as page:
                     time.sleep(SETTLING_SECONDS)
                     start = time.time()
-                    row.append(run(page, argument) - start)
+                    row.append(np.subtract(run(page, argument), (start, 0, 0)))
             rows.append(row)
-    empty, *ours = zip(*rows[1:], strict=True)
-    print(f"An empty Streamlit app: {median(empty):.1f} s")
-    for name, times in zip(("The opening example", "A link with four tokenizers"), ours, strict=True):
-        ratios = sorted(map(operator.truediv, times, empty))  # round by round, since the machine's speed drifts
-        print(f"{name}: {median(times):.1f} s, {median(ratios):.2f} times that ({ratios[0]:.2f} to {ratios[-1]:.2f})")
+    apps = np.array(rows[1:]).swapaxes(0, 1)
+    for name, runs in zip(("An empty app", "The opening example", "A link with four tokenizers"), apps, strict=True):
+        ratios = runs[:, 0] / apps[0, :, 0]  # round by round, since the machine's speed drifts
+        print(
+            "{}: {:.1f} s, with {:.1f} s of CPU in the server and {:.1f} s in workers.".format(
+                name, *np.median(runs, 0)
+            ),
+            f"{np.median(ratios):.2f} times an empty one ({ratios.min():.2f} to {ratios.max():.2f}).",
+        )
 
 
 if __name__ == "__main__":
