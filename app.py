@@ -5,7 +5,7 @@ import streamlit as st
 from inspector.ui.warm_up import warm_up
 
 # Streamlit shades a focused link as it does the current page's.
-_FOCUS_RING = "<style>header a:focus-visible { outline: 2px solid currentColor; outline-offset: -2px }</style>"
+_FOCUS_RING = "<style>header a:focus-visible { outline: 2px solid !important; outline-offset: -2px }</style>"
 
 
 def main() -> None:

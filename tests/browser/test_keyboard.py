@@ -57,7 +57,9 @@ def test_compare_and_chat(visit, app):
     expect(editor(page)).to_be_focused()
     assert "pre-tokenization" in export_first(page)
 
-    press(page.get_by_role("link", name="Chat"))
+    tab_to(link := page.get_by_role("link", name="Chat"))
+    expect(link).to_have_css("outline-style", "solid")
+    page.keyboard.press("Enter")
     tab_to(page.get_by_label("Messages"))
     assert export_first(page).startswith("### Chat")
 
