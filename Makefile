@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test lint benchmark requirements
+.PHONY: run test test-all lint benchmark requirements
 
 run: .venv/installed
 	$(BIN)/tokinspect serve $(FLAGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest $(FLAGS)
+	$(PYTEST) -m "not slow" $(FLAGS)
+
+test-all: .venv/installed-test
+	$(PYTEST) $(FLAGS)
 
 lint: .venv/installed-lint node_modules
 	$(BIN)/ruff check

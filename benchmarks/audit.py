@@ -4,21 +4,23 @@ import random
 import sys
 import sysconfig
 import tempfile
-import threading
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from inspector.analysis.audit import Auditor, Request
-from inspector.analysis.comparison import Comparison
-from inspector.engines import hub
-from inspector.engines.trust import Access
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import new_sides
 from inspector.model.findings import CAUSES
-from inspector.model.hub_source import HubSource
+from inspector.model.limits import AUDIT_SECONDS
 from inspector.model.report import Settings
-from tests.changes import CHANGES, build, canonical, changed
+from inspector.runtime.jobs import run_watched
+from inspector.sources import hub
+from inspector.sources.hub_source import HubSource
+from inspector.workflows.audit import AuditRequest, audit
+from tests.helpers.changes import CHANGES, build, canonical, changed
 
 MODELS = [
     "openai-community/gpt2",
@@ -42,18 +44,17 @@ def timed_audit(saved, folder, *, stop_at_first=False):
     paths = [Path(folder, f"{time.monotonic_ns()}-{number}.json") for number in range(2)]
     for path, each in zip(paths, saved, strict=True):
         build(each).save(str(path))
-    comparison = Comparison(list(map(str, paths)), Access())
-    comparison.report("", Settings())
-    auditor, stop, first = Auditor(comparison.lanes, Request(), lambda report: None), threading.Event(), []
+    sides, first = new_sides(list(map(str, paths))), []
+    run_sides(sides, "", Settings())
     start = time.perf_counter()
 
-    def progress(share, what):
-        if not first and any(each.code in CAUSES for each, _ in auditor.examiner.witnessed):
+    def watch(progress):
+        if not first and any(finding.code in CAUSES for finding in progress.findings):
             first.append(time.perf_counter() - start)
-        if first and stop_at_first and what.startswith("Digits"):  # a wrong cause would have shown by now
-            stop.set()
+        if first and stop_at_first and progress.share > 0.3:  # a wrong cause would have shown by now
+            progress.stop.set()
 
-    report = auditor.run(progress, stop)
+    report = run_watched(partial(audit, AuditRequest(sides)), watch, can_stop=False)
     return report, first[0] if first else None, time.perf_counter() - start
 
 
@@ -119,7 +120,7 @@ def recall(folder):
             read = next((at + 1 for at, each in enumerate(documents) if other.encode(each).ids != reference[at]), None)
             loop = time.perf_counter() - start + reference_seconds * (read or len(documents)) / len(documents)
             tally.update({"changes": 1, "audit": named == {code}, "loop": bool(read)})
-            tally.update({"audit seconds": first or Request().seconds, "loop seconds": loop})
+            tally.update({"audit seconds": first or AUDIT_SECONDS, "loop seconds": loop})
             if named != {code}:
                 print(f"  {model}, {name} {touched}: named {sorted(named)}", flush=True)
     print(

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 
 import inspector
-from inspector.engines import hub
-from inspector.model.hub_source import HubSource
-from tests.gguf_files import write_model
+from inspector.sources import hub
+from inspector.sources.hub_source import HubSource
+from tests.helpers.gguf_files import write_model
 
 
 def megabytes(processes):

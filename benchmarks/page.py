@@ -3,7 +3,7 @@
 from statistics import median, quantiles
 
 from benchmarks import prose
-from tests.harness import link_to, running_app, running_browser, settle
+from tests.helpers.harness import link_to, running_app, running_browser, settle
 
 SIDES = [
     "tokenizers:HuggingFaceTB/SmolLM2-135M-Instruct",

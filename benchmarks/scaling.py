@@ -11,15 +11,17 @@ import numpy as np
 
 from benchmarks import prose
 from benchmarks.page import SIDES
-from inspector.analysis.alignment import Pair, align
-from inspector.analysis.comparison import Comparison, in_background
-from inspector.analysis.explanation import explain
-from inspector.analysis.spans import place_tokens
-from inspector.engines.libraries import load
-from inspector.engines.sources import resolve
-from inspector.engines.trust import Access
+from inspector.comparison.alignment import Pair, align
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import new_sides
+from inspector.comparison.spans import place_tokens
+from inspector.diagnose.explanation import explain
+from inspector.engines.registry import load
+from inspector.engines.resolving import resolve
 from inspector.model.report import Settings
 from inspector.model.spec import parse_spec
+from inspector.runtime.jobs import in_parallel
+from inspector.sources.trust import Access
 
 GPT2, T5 = "openai-community/gpt2", "google-t5/t5-small"
 FOUR = [f"tokenizers:{GPT2}", f"tiktoken:{GPT2}", f"sentencepiece:{T5}", f"tokenizers:{T5}"]
@@ -52,15 +54,14 @@ def spans_and_alignment(spec, text):
     print(f"{spec}: spans and alignment take {ratio:.2f} times the library's encoding", flush=True)
 
 
-def whole_comparison(lanes, text):
-    report = explain(lanes, Comparison.of(lanes).report(text, Settings()))
+def whole_comparison(sides, text):
+    report = explain(sides, run_sides(sides, text, Settings()))
     assert not any(side.error for side in report.sides), report.verdict
 
 
-def libraries_alone(lanes, text):
+def libraries_alone(sides, text):
     """Each side's encoding and decoding in its worker, in parallel as in a comparison."""
-    for job in [in_background(partial(lane.ask, "run", text, False, True, characters=len(text))) for lane in lanes]:
-        job.result()
+    in_parallel(lambda side: side.encode(text, Settings()), sides)
 
 
 def tenths(text):
@@ -114,11 +115,11 @@ def main():
         ("all emoji", FOUR, "".join(map(chr, chance.choices(range(0x1F400, 0x1F500), k=size)))),
         ("a divergence at every token", RENUMBERED, prose(size)),
     ]:
-        lanes = Comparison(specs, Access()).lanes
-        whole_comparison(lanes, text[: size // 10])
-        (seconds, ours), (ratio, our_ratio) = growth(partial(whole_comparison, lanes), text)
-        (theirs, _), (their_ratio, _) = growth(partial(libraries_alone, lanes), text)
-        short, long = (peak_bytes(partial(whole_comparison, lanes), parts) for parts in (tenths(text)[::2], [text]))
+        sides = new_sides(specs)
+        whole_comparison(sides, text[: size // 10])
+        (seconds, ours), (ratio, our_ratio) = growth(partial(whole_comparison, sides), text)
+        (theirs, _), (their_ratio, _) = growth(partial(libraries_alone, sides), text)
+        short, long = (peak_bytes(partial(whole_comparison, sides), parts) for parts in (tenths(text)[::2], [text]))
         print(
             f"{name}: 1,000,000 characters take {seconds:.1f} s and {long >> 20} MB, {ratio:.1f} and "
             f"{long / short:.1f} times 100,000. The libraries alone: {theirs:.1f} s, {their_ratio:.1f} times. "

@@ -95,8 +95,8 @@ def measure(command):
 
 
 def main(megabytes=50, rounds=2):
-    from inspector.engines import hub
-    from inspector.model.hub_source import HubSource
+    from inspector.sources import hub
+    from inspector.sources.hub_source import HubSource
 
     folder, _ = hub.fetch(HubSource(GPT2, "", None))
     sides = ["-t", f"transformers:{folder}", "-t", f"tiktoken:{folder},parse_special=false"]

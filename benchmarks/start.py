@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from benchmarks.page import SIDES
-from tests.harness import free_port, link_to, running_app, running_browser, serving
+from tests.helpers.harness import free_port, link_to, running_app, running_browser, serving
 
 RUNS = 11
 SETTLING_SECONDS = 1.5  # a new tab keeps both cores busy for a moment

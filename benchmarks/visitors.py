@@ -15,8 +15,8 @@ from benchmarks.memory import megabytes
 from benchmarks.page import AWAIT_PAINT
 from inspector.model.report import Case
 from inspector.ui.workspace import Workspace
-from tests.browser.actions import editor, expect_ids, go_to, start_long_audit, type_at_once, upload_tokenizer
-from tests.harness import link_to, running_app, running_browser, settle
+from tests.helpers.harness import link_to, running_app, running_browser, settle
+from tests.ui.browser.actions import editor, expect_ids, go_to, start_long_audit, type_at_once, upload_tokenizer
 
 SIDES = ["tokenizers:openai-community/gpt2", "tiktoken:openai-community/gpt2"]
 VISITORS = 10

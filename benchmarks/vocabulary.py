@@ -3,14 +3,13 @@
 import time
 from contextlib import suppress
 
-from inspector.analysis.differences import compare_definitions
-from inspector.analysis.lane import Lane
-from inspector.analysis.vocabulary import Index, search
-from inspector.analysis.word_forms import word_forms
-from inspector.engines.trust import Access
+from inspector.comparison.side import new_sides
 from inspector.model.errors import InspectorError
 from inspector.ui.vocabulary_differences import id_map
 from inspector.ui.vocabulary_tables import MOST_ROWS, difference_groups, match_table
+from inspector.vocabulary.differences import compare_definitions
+from inspector.vocabulary.search import Index, search
+from inspector.vocabulary.word_forms import word_forms
 
 SIDES = [f"{engine}:FacebookAI/xlm-roberta-base" for engine in ("tokenizers", "sentencepiece")]
 QUERIES = [
@@ -30,8 +29,8 @@ def timed(work):
 
 
 def main():
-    lanes = [Lane(spec, Access()) for spec in SIDES]
-    _, loading = timed(lambda: [lane.load() for lane in lanes])
+    sides = new_sides(SIDES)
+    _, loading = timed(lambda: [side.load() for side in sides])
 
     def measure(name, work):
         result, seconds = timed(work)
@@ -39,7 +38,7 @@ def main():
         return result
 
     def first_table():
-        indexes = {side: Index(lane.definition()) for side, lane in enumerate(lanes)}
+        indexes = {index: Index(side.definition()) for index, side in enumerate(sides)}
         table(indexes, "", "text")
         return indexes
 
@@ -50,8 +49,8 @@ def main():
     indexes = measure("The first table", first_table)
     for mode, query in QUERIES:
         measure(f"Search by {mode} for {query[:24]}", lambda query=query, mode=mode: table(indexes, query, mode))
-    measure("A word's forms", lambda: [word_forms(lane, "bread") for lane in lanes])
-    found = measure("The differences", lambda: compare_definitions(*(lane.definition() for lane in lanes)))
+    measure("A word's forms", lambda: [word_forms(side, "bread") for side in sides])
+    found = measure("The differences", lambda: compare_definitions(*(side.definition() for side in sides)))
     groups = difference_groups(found, [], "A", "B")
     measure("Their map and tables", lambda: (id_map(groups, 250_002), [group.table() for group in groups]))
 

@@ -6,17 +6,13 @@ from typing import TYPE_CHECKING
 from inspector.model.errors import InspectorError
 
 if TYPE_CHECKING:
-    from inspector.api.auditing import assert_same, audit
-    from inspector.api.comparing import compare
-    from inspector.api.scanning import scan
+    from inspector.api import assert_same, audit, compare, scan
 
 __all__ = ["InspectorError", "assert_same", "audit", "compare", "scan"]
 
-_MODULES = {"assert_same": "auditing", "audit": "auditing", "compare": "comparing", "scan": "scanning"}
-
 
 def __getattr__(name: str) -> object:
-    # Workers import this package in environments that lack its dependencies.
-    if name in _MODULES:
-        return getattr(import_module(f"inspector.api.{_MODULES[name]}"), name)
+    # The API is imported on first use, since workers import this package where its dependencies are missing.
+    if name in __all__:
+        return getattr(import_module("inspector.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,6 @@
 """The Audit page."""
 
-from inspector.ui.audit import audit
+from inspector.ui.audit import audit_panel
 from inspector.ui.shell import sides_panel
 
-audit(sides_panel("Audit"))
+audit_panel(sides_panel("Audit"))

@@ -12,15 +12,25 @@ import sentencepiece
 from hypothesis import settings
 from tokenizers import Tokenizer
 
-from inspector.engines import hub
-from inspector.engines.sources import SAMPLES
+from inspector.engines.resolving import SAMPLES
 from inspector.model.errors import HubUnreachable
-from inspector.model.hub_source import HubSource
 from inspector.model.notation import from_byte_level
+from inspector.sources import hub
+from inspector.sources.hub_source import HubSource
 from scripts.train_samples import RECIPES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)
 settings.load_profile("seeded")
+
+
+# These start a browser, a cluster or a shell for each command, or install other releases of a library.
+_SLOW = ("browser", "test_cluster.py", "test_docs.py", "test_versions.py")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.name in _SLOW or item.path.parent.name in _SLOW:
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -84,7 +94,7 @@ def files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def gguf_model(files):
     """The sample's vocabulary in a one-layer model, since llama-server refuses a file with no tensors."""
-    from tests.gguf_files import write_model
+    from tests.helpers.gguf_files import write_model
 
     return write_model(files / "tiny.gguf", json.loads((files / "tokenizer.json").read_text()))
 

@@ -3,21 +3,25 @@
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from inspector.engines.sources import SAMPLES
-from inspector.model.findings import TITLES
-from tests.harness import TOKINSPECT
-from tests.support import DIVERGING
+from inspector.cli import app
+from inspector.diagnose.catalogue import TITLES
+from inspector.engines.resolving import SAMPLES
+from tests.helpers.harness import TOKINSPECT
+from tests.helpers.support import DIVERGING
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These start servers, which other tests do, or need one, or download what a test machine may not reach.
-NOT_HERE = re.compile(r"\bserve\b|--scheduler|_base\b")
+# These start a server or need a cluster, which other tests do. Here, only their arguments are checked.
+ONLY_PARSED = re.compile(r"\bserve\b|--scheduler")
 
 
 def blocks(*languages):
@@ -39,16 +43,22 @@ def folder(tmp_path, gpt2):
     (tmp_path / "shards" / "0.jsonl").write_text('{"text": "Hello", "input_ids": [15496]}')
     (tmp_path / "data.csv").write_text("text\nflour\n")
     subprocess.run(["gzip", "data.csv"], cwd=tmp_path, check=True)
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
     return tmp_path
 
 
-@pytest.mark.parametrize("block", [each for each in blocks("sh", "console") if "tokinspect " in each.values[0]])
+@pytest.mark.parametrize(
+    "block", [each for each in blocks("sh", "console") if re.search(r"(?m)^(\$ )?tokinspect ", each.values[0])]
+)
 def test_commands(block, folder):
     environment = os.environ | {"PATH": f"{Path(TOKINSPECT).parent}{os.pathsep}{os.environ['PATH']}"}
     lines, output = block.replace("\\\n", "").splitlines(), ""
     for line in lines:
         command = line.removeprefix("$ ")
-        if command.startswith("tokinspect ") and not NOT_HERE.search(command):
+        if command.startswith("tokinspect ") and ONLY_PARSED.search(command):
+            _, name, *arguments = shlex.split(command, comments=True)
+            assert get_command(app).commands[name].make_context(name, arguments).params
+        elif command.startswith("tokinspect "):
             command = command.replace("tokinspect audit", "tokinspect audit --seconds 0.1")
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
             assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
@@ -57,9 +67,7 @@ def test_commands(block, folder):
             assert all(part.strip() in output for part in line.split("…")), output
 
 
-@pytest.mark.parametrize(
-    "block", [each for each in blocks("python") if each.values[0].startswith(("import ", "from "))]
-)
+@pytest.mark.parametrize("block", [each for each in blocks("python") if each.values[0].startswith("import ")])
 def test_snippets(block, folder):
     calls = "".join(f"\n{name}()" for name in re.findall(r"^def (test_\w+)", block, re.M))
     subprocess.run([sys.executable, "-c", block + calls], cwd=folder, check=True)
@@ -77,3 +85,22 @@ def test_links(page):
 
 def test_every_code_is_explained():
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.M)) >= set(TITLES)
+
+
+def test_an_engine_and_a_check_each_take_one_file_and_one_line(tmp_path):
+    """Follow the architecture page in a copy of the package."""
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    shutil.copytree(ROOT / "inspector", tmp_path / "inspector")
+    for body, path in re.findall(r"^```python\n(# (inspector/\S+)\n.*?)^```", page, re.S | re.M):
+        (tmp_path / path).write_text(body)
+    for path, added, following in re.findall(r"^```diff\n# (\S+)\n\+(.*\n) (.*\n)```", page, re.M):
+        source = (tmp_path / path).read_text()
+        (tmp_path / path).write_text(source.replace(following, added + following, 1))
+
+    program = (
+        "import inspector; print(inspector.compare(['sample:original', 'utf8:x'], 'a' * 40, "
+        "related=True).export('json'))"
+    )
+    report = json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path))
+    assert report["sides"][1]["ids"] == [97] * 40
+    assert ("many-tokens", [1]) in [(finding["code"], finding["sides"]) for finding in report["findings"]]

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import zlib
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import get_args
@@ -13,32 +14,28 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import inspector
-from inspector.analysis.audit.baseline import changes
-from inspector.analysis.chat import Conversation
-from inspector.analysis.comparison import Comparison
-from inspector.analysis.explanation import explain
-from inspector.analysis.lane import Lane
-from inspector.analysis.stages import stages
-from inspector.engines.gguf_metadata import read_metadata, without_tensors
-from inspector.engines.libraries import Plan, load
-from inspector.engines.trust import Access
+from inspector.comparison.side import new_sides
+from inspector.diagnose.stages import stages
+from inspector.engines.entry import Plan
+from inspector.engines.registry import load
+from inspector.formats import Format
+from inspector.formats.drawing import drawing_data
+from inspector.formats.explaining import explanation_data
+from inspector.formats.export import export
+from inspector.formats.json_report import read_baseline, read_case
+from inspector.formats.link import read_link, write_link
+from inspector.formats.script import write_script
 from inspector.model.chat import read_chat_text
-from inspector.model.hub_source import parse_hub_source
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.report import Case
 from inspector.model.spec import parse_spec, without_secrets
-from inspector.reports import Format
-from inspector.reports.baseline import read_baseline
-from inspector.reports.drawing import drawing_data
-from inspector.reports.explaining import explanation_data
-from inspector.reports.export import export
-from inspector.reports.json_report import read_report
-from inspector.reports.link import read_link, write_link
-from inspector.reports.script import write_script
-from inspector.ui.chat_draft import Draft
-from tests.chats import END, MASKED, PLAIN, chat_model, inspect
-from tests.mutations import damaged, restructured
-from tests.support import PAIR
+from inspector.sources.gguf_metadata import read_metadata, without_tensors
+from inspector.sources.hub_source import parse_hub_source
+from inspector.ui.chat_editor import Draft
+from inspector.workflows.audit.baseline import baseline_findings
+from tests.helpers.chats import END, MASKED, PLAIN, chat_model, inspect
+from tests.helpers.mutations import damaged, restructured
+from tests.helpers.support import PAIR, replayed
 
 SPECS = [
     'tiktoken==0.9.0:./a.model,pattern="a,""b",special=<x>:7,add_special=true',
@@ -66,16 +63,34 @@ REQUEST = {
 LENGTHS = [number.to_bytes(8, "little") for number in (0, 1, 8, 9, 2**31, 2**40, 2**64 - 1)]
 
 
+_outcomes = Counter()
+
+
 @contextmanager
 def works_or_says_why():
     try:
         yield
+        _outcomes["worked"] += 1
     except inspector.InspectorError as error:
+        _outcomes["refused"] += 1
         assert str(error).endswith((".", "?")) and len(str(error).encode()) < 1_000
+
+
+@pytest.fixture(autouse=True)
+def some_inputs_work_and_some_are_refused():
+    """Otherwise a parser that refused everything would pass, and so would a strategy that damaged nothing."""
+    _outcomes.clear()
+    yield
+    assert min(_outcomes["worked"], _outcomes["refused"]) >= _outcomes.total() / 25, _outcomes
 
 
 def packed(data):
     return base64.urlsafe_b64encode(zlib.compress(data)).decode()
+
+
+def one_byte_changed(sample):
+    places = st.tuples(st.integers(0, len(sample) - 1), st.binary(min_size=1, max_size=1))
+    return places.map(lambda change: sample[: change[0]] + change[1] + sample[change[0] + 1 :])
 
 
 def mutated(sample):
@@ -100,22 +115,19 @@ def sent_chat(tmp_path_factory):
 
 
 def use_in_every_way(case):
-    comparison = Comparison(case.specs, Access(trusted=False, shared=True), case)
+    sides, report = replayed(case, shared=True)
     if case.chat:
         assert read_chat_text(Draft.of(case.chat).messages).messages == case.chat.messages
-        conversation = Conversation(case, slow_seconds=None)
-        report = conversation.report(comparison.lanes, case.chat, case.settings, patience=60)
     else:
-        report = explain(comparison.lanes, comparison.report(case.text, case.settings), case)
         for divergence in report.divergences[:2]:
-            stages(comparison.lanes, report, *divergence.span)
+            stages(sides, report, *divergence.span)
     json.dumps([drawing_data(report), explanation_data(report)], allow_nan=False)
     for form in get_args(Format):
         export(report, form).encode()
     for finding in [None, *report.findings]:
         compile(write_script(report, finding), "repro.py", "exec")
     try:
-        again = [read_link(write_link(report, case.view)), read_report(io.BytesIO(export(report, "json").encode()))]
+        again = [read_link(write_link(report, case.view)), read_case(io.BytesIO(export(report, "json").encode()))]
     except inspector.InspectorError as error:
         pytest.fail(f"What we wrote does not open: {error}")
     assert all((each.text, each.chat) == (report.text if case.chat else case.text, case.chat) for each in again)
@@ -170,7 +182,7 @@ def test_a_links_contents(sent, data):
 def test_a_json_report(sent, data):
     document = data.draw(mutated(json.loads(sent.export("json"))))
     with works_or_says_why():
-        use_in_every_way(read_report(io.BytesIO(document)))
+        use_in_every_way(read_case(io.BytesIO(document)))
 
 
 @settings(max_examples=60)
@@ -186,7 +198,7 @@ def test_a_chats_link(sent_chat, data):
 def test_a_chats_report(sent_chat, data):
     document = data.draw(mutated(json.loads(export(sent_chat, "json"))))
     with works_or_says_why():
-        use_in_every_way(read_report(io.BytesIO(document)))
+        use_in_every_way(read_case(io.BytesIO(document)))
 
 
 @pytest.mark.parametrize("code", ["template", "markers", "unexplained", "special-in-content"])
@@ -206,7 +218,7 @@ def test_a_chats_messages(text):
 def test_a_baseline(recordings):
     document = json.dumps({"format": 1, "baseline": packed(recordings)}).encode()
     with works_or_says_why():
-        for finding, _ in changes(Lane(PAIR[1], Access()), read_baseline(io.BytesIO(document)), False, every=True):
+        for finding in baseline_findings(new_sides(PAIR)[1], read_baseline(io.BytesIO(document)), False, True):
             assert finding.kind == "baseline"
 
 
@@ -214,7 +226,7 @@ def test_a_baseline(recordings):
 @given(st.data())
 def test_gguf_metadata(gguf_model, data):
     whole = gguf_model.read_bytes()
-    file = io.BytesIO(data.draw(damaged(whole[:600], LENGTHS)) + whole[600:])
+    file = io.BytesIO(data.draw(damaged(whole[:600], LENGTHS) | one_byte_changed(whole[:600])) + whole[600:])
     with works_or_says_why():
         metadata = without_tensors(read_metadata(file))
         assert without_tensors(read_metadata(io.BytesIO(metadata))) == metadata
@@ -231,7 +243,8 @@ def run_tiktoken(path, *options):
 def test_a_rank_file(files, tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "fuzzed.model"
     fragments = [b"-", b"\n", b" ", b"=", b"\xff", b"9" * 12, b"9" * 5_000, b"\nIQ== 7\n"]
-    path.write_bytes(data.draw(damaged((files / "ranks.model").read_bytes()[:200], fragments)))
+    lines = (files / "ranks.model").read_bytes().splitlines(keepends=True)[:20]
+    path.write_bytes(b"".join(lines[:-1]) + data.draw(damaged(lines[-1], fragments)))
     run_tiktoken(path, ("preset", "gpt2"))
 
 

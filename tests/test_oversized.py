@@ -12,22 +12,22 @@ import zlib
 import pytest
 
 import inspector
-from inspector.analysis.comparison import Comparison
-from inspector.engines import file_types
-from inspector.engines.gguf_metadata import read_metadata
-from inspector.engines.libraries import load
-from inspector.engines.libraries.rank_tables import read_rank_file, read_tekken
-from inspector.engines.sources import resolve
-from inspector.engines.trust import Access
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import new_sides
+from inspector.engines.rank_tables import read_rank_file, read_tekken
+from inspector.engines.registry import load, read_spec
+from inspector.engines.resolving import resolve
+from inspector.formats.json_report import read_baseline, read_report
+from inspector.formats.link import read_link
 from inspector.model import pasted_ids
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES, MAX_UNPACKED_LINK_BYTES
 from inspector.model.report import Settings
 from inspector.model.spec import parse_spec
-from inspector.reports.baseline import read_baseline
-from inspector.reports.json_report import read_report
-from inspector.reports.link import read_link
-from inspector.ui.uploads import Uploads
-from tests.support import answering, run
+from inspector.sources import file_types
+from inspector.sources.gguf_metadata import read_metadata
+from inspector.sources.trust import Access
+from inspector.sources.uploads import Uploads
+from tests.helpers.support import answering, run, upload
 
 MEGABYTE = 1 << 20
 BILLIONS = 4 << 30
@@ -146,17 +146,17 @@ def test_a_local_or_uploaded_gguf_never_reaches_the_library_with_such_a_claim(cl
     path, uploads = tmp_path / "model.gguf", Uploads()
     path.write_bytes(CLAIMS[claim])
     os.truncate(path, 1 << 30)  # a hole, which reads as empty strings
-    for spec in (str(path), f"llama.cpp:{tmp_path}", uploads.add([("model.gguf", CLAIMS[claim])])):
+    for spec in (str(path), f"llama.cpp:{tmp_path}", upload(uploads, [("model.gguf", CLAIMS[claim])])):
         plan = resolve(parse_spec(spec), Access(uploads=uploads.paths)).plan
         assert peak_of_refusal("it claims", load, plan) < 2 * MEGABYTE
 
 
 def test_nor_does_one_that_is_replaced_while_it_is_open(llama_cpp, gguf_model, tmp_path):
     path = shutil.copy(gguf_model, tmp_path / "model.gguf")
-    comparison = Comparison([str(path)], Access())
-    assert comparison.report("a", Settings()).agree
+    sides = new_sides([str(path)])
+    assert run_sides(sides, "a", Settings()).agree
     path.write_bytes(CLAIMS["strings"])
-    assert "it claims" in comparison.report("b", Settings()).sides[0].error
+    assert "it claims" in run_sides(sides, "b", Settings()).sides[0].error
 
 
 def test_a_gguf_costs_what_it_holds_and_not_what_it_claims(tmp_path):
@@ -199,7 +199,9 @@ def test_a_json_file_of_millions_of_values_is_not_parsed(tmp_path):
     assert peak_of_refusal("values", file_types.file_type, tmp_path / "tokenizer.json") < 20 * MEGABYTE
 
 
-@pytest.mark.parametrize(("unit", "message"), [("11 ", "over 1,000 ids"), ("[]", "several lists"), ("a", "no engine")])
+@pytest.mark.parametrize(
+    ("unit", "message"), [("11 ", "over 1,000 ids"), ("[]", "several lists"), ("a", "spec is over")]
+)
 def test_an_enormous_paste(monkeypatch, unit, message):
     monkeypatch.setattr(pasted_ids, "MAX_PASTED_IDS", 1_000)
-    assert peak_of_refusal(message, parse_spec, unit * MEGABYTE + ":") < 10 * MEGABYTE
+    assert peak_of_refusal(message, read_spec, unit * MEGABYTE + ":") < 10 * MEGABYTE

@@ -2,22 +2,16 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from inspector.cli.options import FormatOption, Output, Related, Tokenizers
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_TEXT_CHARACTERS
-
-if TYPE_CHECKING:
-    from inspector.analysis.lane import Lane
-    from inspector.model.chat import Chat
-    from inspector.model.report import Case, Report, Settings
 
 
 def chat(
@@ -42,11 +36,11 @@ def chat(
     output: Output = None,
 ) -> None:
     """Show a chat as each side's model gets it. Exits 0 if all is well, 1 if not, 2 if one could not run."""
-    from inspector.analysis.comparison import Comparison
-    from inspector.cli.output import finish
-    from inspector.engines.trust import Access
+    from inspector.cli.output import run_workflow
+    from inspector.comparison.side import new_sides
     from inspector.model.chat import read_chat_text, with_template
     from inspector.model.report import Settings
+    from inspector.workflows.chat import ChatRequest, chat
 
     read = read_chat_text(_text_of(messages))
     if template:
@@ -55,22 +49,7 @@ def chat(
         read = with_template(read, source)
     if generation_prompt is not None:
         read = replace(read, add_generation_prompt=generation_prompt)
-    finish(await_chat(Comparison(tokenizers, Access()).lanes, read, Settings(related=related)), form, output)
-
-
-def await_chat(lanes: Sequence["Lane"], read: "Chat", settings: "Settings", case: "Case | None" = None) -> "Report":
-    """Run the chat, and meanwhile show what is going on."""
-    from rich.text import Text
-
-    from inspector.analysis.chat import Conversation
-    from inspector.cli.output import messages
-    from inspector.model.report import letter
-
-    conversation = Conversation(case, slow_seconds=None)
-    with messages.status("") as status:
-        while not (report := conversation.report(lanes, read, settings, patience=0.2)):
-            status.update(Text("  ".join(f"{letter(index)}: {lane.stage}" for index, lane in enumerate(lanes))))
-    return report
+    run_workflow(chat, ChatRequest(new_sides(tokenizers), read, Settings(related=related)), form, output)
 
 
 def _text_of(path: Path) -> str:

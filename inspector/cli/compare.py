@@ -26,21 +26,21 @@ def compare(
     output: Output = None,
 ) -> None:
     """Show where and why tokenizers differ on a text. Exits 0 if all is well, 1 if not, 2 if one could not run."""
-    from inspector.analysis.comparison import Comparison
-    from inspector.cli.output import await_report, finish
-    from inspector.engines.trust import Access
+    from inspector.cli.output import run_workflow
+    from inspector.comparison.side import new_sides
     from inspector.model.report import Settings
     from inspector.model.text import read_text
+    from inspector.workflows.compare import CompareRequest, compare
 
     if text is not None and file:
         raise InspectorError("There is both a text and --file. Give one.")
-    comparison = Comparison(tokenizers, Access())
+    sides = new_sides(tokenizers)
     if file:
         with file.open("rb") as opened:
             text = read_text(opened, encoding, chooser="--encoding")
     elif text is None and sys.stdin and not sys.stdin.isatty():
         text = read_text(sys.stdin.buffer, encoding, chooser="--encoding")
-    elif text is None and not any(lane.is_pasted for lane in comparison.lanes):
+    elif text is None and all(side.can_encode for side in sides):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")
     settings = Settings(add_special, parse_special, related, split_at)
-    finish(await_report(comparison, text or "", settings, shrink=shrink), form, output)
+    run_workflow(compare, CompareRequest(sides, text or "", settings, shrink), form, output)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.reports import Format
+from inspector.formats import Format
 
 Tokenizers = Annotated[
     list[str],

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.chat import await_chat
 from inspector.cli.options import FormatOption, Output
 from inspector.model.errors import InspectorError
 
@@ -19,12 +18,14 @@ def replay(
     output: Output = None,
 ) -> None:
     """Run a link or a saved report again, and say whether it reproduces."""
-    from inspector.analysis.comparison import Comparison
-    from inspector.cli.output import await_report, finish
-    from inspector.engines.trust import Access
+    from inspector.cli.output import run_workflow
+    from inspector.comparison.side import new_sides
+    from inspector.formats.json_report import read_case
+    from inspector.formats.link import read_link
     from inspector.model.text import read_text
-    from inspector.reports.json_report import read_report
-    from inspector.reports.link import read_link
+    from inspector.sources.trust import Access
+    from inspector.workflows.chat import ChatRequest, chat
+    from inspector.workflows.compare import CompareRequest, compare
 
     if source == "-":  # a long link doesn't fit in an argument
         source = read_text(sys.stdin.buffer, "utf-8", chooser="a converter").strip()
@@ -32,10 +33,10 @@ def replay(
         case = read_link(source)
     else:
         with Path(source).open("rb") as opened:
-            case = read_report(opened)
+            case = read_case(opened)
     if not case or not case.specs:
         raise InspectorError("It names no tokenizers. Copy the whole link, with the part after # or ?.")
-    comparison = Comparison(case.specs, Access(trusted=trust), case)
+    sides = new_sides(case.specs, Access(trusted=trust))
     if case.chat:
-        finish(await_chat(comparison.lanes, case.chat, case.settings, case), form, output)
-    finish(await_report(comparison, case.text, case.settings), form, output)
+        run_workflow(chat, ChatRequest(sides, case.chat, case.settings, case), form, output)
+    run_workflow(compare, CompareRequest(sides, case.text, case.settings, case=case), form, output)

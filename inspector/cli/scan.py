@@ -9,8 +9,8 @@ import typer
 from inspector.cli.options import AddSpecial, FormatOption, Output, ParseSpecial, Related, Tokenizers
 from inspector.model.errors import InspectorError
 
-_FILES = "Text files, folders, JSONL, JSON, CSV, TSV or Parquet, gzipped or not."
-_COLUMN = "The column of text or messages, or two as PROMPT,COMPLETION. By default, the plain choice."
+_FILES = "Text files, folders, JSONL, JSON, CSV, TSV, Parquet or Arrow, compressed or not."
+_COLUMN = "The column of text or messages, or two as PROMPT,COMPLETION. By default, the obvious one."
 
 
 def scan(
@@ -20,6 +20,9 @@ def scan(
     ids_column: Annotated[str | None, typer.Option(metavar="NAME", help="A column of ids, as one more side.")] = None,
     lines: Annotated[bool, typer.Option("--lines", help="Take each line of a text file as a document.")] = False,
     encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
+    delimiter: Annotated[
+        str | None, typer.Option(metavar="C", help="A table's separator. By default, detected.")
+    ] = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="How many cores to use. By default, all.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     add_special: AddSpecial = False,
@@ -29,34 +32,18 @@ def scan(
     output: Output = None,
 ) -> None:
     """Count the documents on which tokenizers differ, and find out why. Ctrl-C stops, and keeps the report so far."""
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-    from inspector.analysis.comparison import Comparison
-    from inspector.analysis.corpus.files import Corpus
-    from inspector.analysis.corpus.scanning import Scan
-    from inspector.analysis.interrupts import stopping_on_interrupt
-    from inspector.cli.output import finish, messages
-    from inspector.engines.trust import Access
+    from inspector.cli.output import run_workflow
+    from inspector.comparison.side import new_sides
+    from inspector.datasets.files import Corpus
     from inspector.model.report import Settings
-    from inspector.reports.link import link_if_short
+    from inspector.workflows.scan import ScanRequest, scan
 
-    if output:  # a slip in its path must not cost a long scan
+    if output:  # a mistake in its path must not cost a long scan
         _check_output(output, files)
-    corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines)
-    settings = Settings(add_special, parse_special, related)
-    work = Scan(Comparison(tokenizers, Access()).lanes, corpus, settings, link_if_short, jobs, scheduler)
-    parts = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
-    bar = Progress(*parts, console=messages, transient=True, disable=not messages.is_terminal)
-    with bar, stopping_on_interrupt(work.stop):
-        task = bar.add_task("", total=1)
-        work.progress = lambda share, line: bar.update(task, completed=share, description=line)
-        report = work.run()
-    try:
-        finish(report, form, output)
-    except typer.Exit:
-        if not report.error:
-            raise
-    raise InspectorError(report.error)
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines, delimiter)
+    request = ScanRequest(new_sides(tokenizers), corpus, Settings(add_special, parse_special, related), jobs, scheduler)
+    run_workflow(scan, request, form, output, is_long=True)
 
 
 def _check_output(output: Path, files: list[str]) -> None:

@@ -18,7 +18,7 @@ def serve(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Don't open a browser.")] = False,
 ) -> None:
     """Start the app."""
-    from inspector.engines.worker_process import start_ahead
+    from inspector.runtime.worker_process import start_ahead
 
     start_ahead()  # on another core, while this one imports Streamlit
     package = Path(__file__).parents[1]

@@ -1,15 +1,12 @@
-"""The result of an audit."""
+"""What an audit adds to a report. The report's text and tokens are those of the worst finding's witness."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import ClassVar
 
-from inspector.model.baseline import Recording, pack
 from inspector.model.findings import CAUSES
-from inspector.model.report import Report, Table, letter
-from inspector.model.text import literal, visible
+from inspector.model.report import Body, Report
 
-_UNEQUAL = ("tie", "crash", "different-vocabulary")  # the ids are not equal, though it need be no error
+_MEAN_OTHER_IDS = ("tie", "crash", "different-vocabulary")  # even when their severity is below an error
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Difference:
-    """Between two definitions. `code` is the cause that it would be, on a text that shows it."""
+    """A difference between two definitions. `code` is the cause that a text showing it would get."""
 
     code: str
     sides: list[int]
@@ -31,72 +28,35 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Audit(Report):
-    """Its text and tokens are those of the worst finding's witness."""
+class Recording:
+    """The ids that the first side gave for some texts. A later audit can check a tokenizer against them."""
 
+    add_special: bool
+    parse_special: bool
+    texts: list[str]
+    ids: list[list[int]]
+
+
+@dataclass(frozen=True)
+class AuditBody(Body):
     title: ClassVar[str] = "Tokenizer audit"
 
-    same_ids: bool = False
+    agree: bool = False  # whether the ids were equal on every text
     seed: int = 0
-    partial: bool = False  # it was stopped
+    partial: bool = False  # whether it was stopped
     ignored: list[str] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
     not_covered: list[str] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
-    recordings: list[Recording] = field(default_factory=list, repr=False)
+    baseline: list[Recording] = field(default_factory=list, repr=False)
 
-    @property
-    def agree(self) -> bool:
-        return self.same_ids
+    def sides_agree(self, report: Report) -> bool:
+        return self.agree
 
-    @property
-    def passed(self) -> bool:
-        """As for a comparison, but for the findings that were accepted. One that was stopped has not passed."""
-        accepted = [each for each in self.findings if each.code in self.ignored and each.witness is not None]
-        others = [each for each in self.findings if each not in accepted]
-        if self.partial or any(each.severity == "error" or each.code in _UNEQUAL for each in others):
+    def passes(self, report: Report) -> bool:
+        """The ids may differ if an ignored finding accounts for that. An audit that was stopped has not passed."""
+        accepted = [found for found in report.findings if found.code in self.ignored and found.witness is not None]
+        others = [found for found in report.findings if found not in accepted]
+        if self.partial or any(found.severity == "error" or found.code in _MEAN_OTHER_IDS for found in others):
             return False
-        return self.same_ids or any(each.code in (*CAUSES, "crash") and each.code != "decoding" for each in accepted)
-
-    def tables(self) -> list[Table]:
-        differences = [[", ".join(map(letter, each.sides)), each.message] for each in self.differences]
-        tables = [
-            Table("Differences in the definitions", ["sides", "difference"], [[*row] for row in differences]),
-            Table(
-                "Covered",
-                ["what", "texts", "state"],
-                [[each.what, each.texts, _state(each)] for each in self.coverage],
-            ),
-            Table("Not covered", ["what"], [[each] for each in self.not_covered]),
-        ]
-        return [table for table in tables if table.rows]
-
-    def csv_rows(self) -> Sequence[Sequence[object]]:
-        header = ["finding", "severity", "confidence", "sides", "message", "fix", "witness", "flags", "link"]
-        rows: list[Sequence[object]] = [
-            [
-                *(each.code, each.severity, each.confidence, " ".join(map(letter, each.sides)), visible(each.message)),
-                *(
-                    text if text is None else literal(text)
-                    for text in (each.fix, each.witness, " ".join(each.flags) or None)
-                ),
-                each.link,
-            ]
-            for each in self.findings
-        ]
-        return [header, *rows]
-
-    def additions(self) -> dict[str, object]:
-        return {
-            "seed": self.seed,
-            "partial": self.partial,
-            "ignored": self.ignored,
-            "coverage": [asdict(each) for each in self.coverage],
-            "not_covered": self.not_covered,
-            "differences": [asdict(each) for each in self.differences],
-            "baseline": pack(self.recordings),
-        }
-
-
-def _state(coverage: Coverage) -> str:
-    return "all" if coverage.done else "in part" if coverage.texts else "not reached"
+        return self.agree or any(found.code in (*CAUSES, "crash") and found.code != "decoding" for found in accepted)

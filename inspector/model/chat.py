@@ -1,4 +1,4 @@
-"""A conversation, read from the JSON forms in which people keep one. Chats cross the pipe to a worker."""
+"""A conversation, read from the JSON forms in which people keep one."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -19,12 +19,12 @@ class Chat:
     messages: list[Message]
     tools: list[Any] | None = None
     add_generation_prompt: bool = False
-    template: str | None = None  # in place of each side's own
+    template: str | None = None  # used instead of each side's own template
     variables: dict[str, Any] = field(default_factory=dict)  # for the template, such as enable_thinking
 
     @property
     def body(self) -> dict[str, Any]:
-        """As a request, which `read_chat` reads back. The template is no part of that."""
+        """The chat as a request body, without the template. `read_chat` reads it back."""
         optional = {"tools": self.tools, "chat_template_kwargs": self.variables}
         given = {key: value for key, value in optional.items() if value}
         return {"messages": self.messages, **given, "add_generation_prompt": self.add_generation_prompt}
@@ -35,14 +35,14 @@ class Rendering:
     """What a side makes of a chat."""
 
     text: str
-    adds_markers: bool = False  # its library encodes that text with special tokens added
-    encoding: Encoding | None = None  # where the chat's ids are not simply those of the text
-    # The assistant mask: a 0 or 1 for each token where the library gives it, else the spans of characters.
+    adds_markers: bool = False  # whether its library adds special tokens as it encodes that text
+    encoding: Encoding | None = None  # set if the chat's ids are not simply those of the text
+    # The assistant mask comes either from the library, as a 0 or 1 for each token, or as spans of characters.
     mask: list[int] | None = None
     generated: list[tuple[int, int]] | None = None
-    lacking: list[str] = field(default_factory=list)  # variables, such as bos_token, that this side can't fill
+    missing_variables: list[str] = field(default_factory=list)  # such as bos_token, if this side has none
     notes: list[str] = field(default_factory=list)
-    probes: list[str | None] = field(default_factory=list)  # the texts of other chats; None where that raised
+    variations: list[str | None] = field(default_factory=list)  # the texts of related chats; None if one raised
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def with_template(chat: Chat, template: str | None) -> Chat:
 
 
 def _jinja_in(text: str, chat: Chat) -> str:
-    """Of a config's several templates, the one that transformers would take."""
+    """The Jinja source in a text. If the text is a config with several templates, pick as transformers does."""
     try:
         config = json.loads(text)
     except (ValueError, RecursionError):
@@ -149,7 +149,7 @@ def _jinja_in(text: str, chat: Chat) -> str:
 
 
 def check_nesting(chat: Chat) -> None:
-    """A worker can't be sent what nests hundreds deep."""
+    """Refuse deep nesting, which can't be pickled for a worker."""
     depth, level = 0, list[object]([chat.body])
     while nested := [each for each in level if isinstance(each, dict | list)]:
         if (depth := depth + 1) > MAX_NESTING:

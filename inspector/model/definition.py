@@ -1,5 +1,6 @@
-"""All that a tokenizer says of itself, apart from any text. It is large, so it leaves its worker only on request."""
+"""A tokenizer's vocabulary, model and pipeline settings. They are large, so a worker sends them only on request."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any, Literal
 
 from inspector.model.notation import Entry, Notation
 
-# How a chunk is cut. The first three are BPE, ordered by a list of merges, by id, or by score.
+# How a model cuts a chunk. The first three are BPE, with merges ordered by a list, by id, or by score.
 Algorithm = Literal["merges", "ranks", "scores", "unigram", "wordpiece"]
 
 
@@ -26,7 +27,7 @@ class Definition:
     model: Model
 
     def __reduce__(self) -> tuple[object, ...]:
-        """In columns, which cross the pipe several times faster than rows."""
+        """Pickle the entries as columns, which is several times faster than rows."""
         return _from_columns, (
             list(self.entries),
             list(zip(*self.entries.values(), strict=True)),
@@ -36,7 +37,7 @@ class Definition:
 
     @cached_property
     def keys(self) -> dict[int, bytes]:
-        """What each id is, whatever the notation: its bytes and word position. Equal keys are the same piece."""
+        """Each id's bytes and position in a word. Equal keys mean the same piece, whatever the notation."""
         key, is_plain = self.notation.key, not self.notation.marks_words
         return {
             each: entry.data if is_plain and entry.kind != "byte" else key(entry)
@@ -53,18 +54,35 @@ def _from_columns(ids: list[int], columns: list[Sequence[Any]], notation: Notati
 
 
 @dataclass(frozen=True)
+class Step:
+    """One step of a pipeline stage, with those of its settings that are switched on."""
+
+    name: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    pattern: str | None = None  # set for a split by a regular expression, so that all libraries' splits compare alike
+
+    def __str__(self) -> str:
+        if self.pattern is not None:
+            return f"the pattern {self.pattern}"
+        settings = [
+            key if value is True else f"{key}={json.dumps(value, ensure_ascii=False)}"
+            for key, value in self.settings.items()
+        ]
+        return f"{self.name}({', '.join(settings)})" if settings else self.name
+
+
+Pipeline = dict[str, list[Step]]  # by stage; a stage that the library hides is left out
+
+
+@dataclass(frozen=True)
 class Setup:
-    """A pipeline's settings in words, by stage, and what its files declare."""
+    """A tokenizer's pipeline settings, and what its files declare."""
 
-    loaded: dict[str, list[str]] = field(default_factory=dict)
-    has_loader: bool = False  # something rebuilds the pipeline from its files
-    saved: dict[str, list[str]] | None = None  # as those files hold them
-    overridden_by: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
-    declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that says so
+    loaded: Pipeline = field(default_factory=dict)
+    has_loader: bool = False  # whether the library rebuilds the pipeline as it loads the files
+    saved: Pipeline | None = None  # the pipeline as those files hold it
+    loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
+    declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that declares it
     model_size: int | None = None  # the model's vocab_size
-    pad_id: int | None = None  # where it pads
-
-
-def pattern_step(pattern: str) -> str:
-    """A split by a regular expression, in the same words for every library."""
-    return f"the pattern {pattern}"
+    pad_id: int | None = None  # set only if padding is on
+    model_finds_special: bool = False  # whether the model matches a special token's text even with parsing off

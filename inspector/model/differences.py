@@ -1,4 +1,4 @@
-"""How one tokenizer's definition departs from another's. In each row, a plain field is the first tokenizer's."""
+"""How two tokenizers' definitions differ. In each row, `other_` fields describe the second, and the rest the first."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Rescored(NamedTuple):
 
 
 class Merge(NamedTuple):
-    """`id` and `entry` are its product's, on the side that has the merge."""
+    """`id` and `entry` describe the piece that the merge makes, on the side that has the merge."""
 
     id: int
     entry: Entry
@@ -65,11 +65,11 @@ class SpecialDifference(NamedTuple):
 @dataclass(frozen=True)
 class Differences:
     shared: int  # how many pieces both have
-    missing: list[Piece]  # from the other
-    added: list[Piece]  # in the other, with its ids
+    missing: list[Piece]  # pieces that the second lacks
+    added: list[Piece]  # pieces that only the second has, with its ids
     renumbered: list[Renumbered]
     shift: int | None  # what most renumbered pieces have had added to their id
-    exceptions: list[Renumbered]  # to the shift, with any piece among the shifted ones that kept its id
+    exceptions: list[Renumbered]  # pieces that don't follow the shift, including those in its range that kept their id
     algorithms: tuple[Algorithm | None, Algorithm | None]
     merges_missing: list[Merge]
     merges_added: list[Merge]
@@ -80,7 +80,10 @@ class Differences:
 
     @cached_property
     def suspects(self) -> list[bytes]:
-        """The pieces that a text should exercise. Isolated differences come first, so that no loud one hides them."""
+        """The pieces that a text should exercise.
+
+        Isolated differences come first, so that a widespread one can't hide them.
+        """
         renumbered = dict.fromkeys([*self.exceptions, *self.renumbered])
         steps = Counter(row.other_id - row.id for row in renumbered)
         crowded = [(steps[row.other_id - row.id], len(renumbered), row.entry.data) for row in renumbered]
@@ -91,7 +94,7 @@ class Differences:
 
 
 def _in_runs(rows: Sequence[Piece | Merge | Moved | Rescored]) -> list[tuple[int, int, bytes]]:
-    """Each row's piece, after the length of its run of consecutive ids and the number of all rows."""
+    """For each row: the length of its run of consecutive ids, the number of all rows, and its piece."""
     pieces = sorted({row.id: row.entry.data for row in rows}.items())
     runs = (list(run) for _, run in groupby(enumerate(pieces), lambda each: each[1][0] - each[0]))
     return [(len(run), len(rows), data) for run in runs for _, (_, data) in run]

@@ -1,4 +1,4 @@
-"""What an engine says about itself and about a text. These cross the pipe from a worker."""
+"""What an engine reports about its tokenizer and about a text. A worker sends these to its parent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,30 +14,32 @@ class SpecialToken:
 
 
 @dataclass(frozen=True)
-class Info:
-    """A loaded tokenizer."""
+class TokenizerInfo:
+    """What is known of a tokenizer as soon as it has loaded."""
 
     library: str
-    version: str | None
-    notes: list[str]
-    special_tokens: list[SpecialToken]
-    vocabulary_size: int | None
-    # A hash of each entry's bytes and word position, so that vocabularies compare without leaving their workers.
-    fingerprint: Sequence[int] | None
-    notation: Notation
-    normalizes: bool
-    decodes: bool
-    unheeded: tuple[str, ...] = ()  # the switches that a user's own code has no parameter for
+    version: str | None = None
+    backend_version: str | None = None  # of the tokenizers library, where transformers runs on it
+    file_type: str | None = None  # set where the library can be given several kinds of file
+    notes: list[str] = field(default_factory=list)
+    special_tokens: list[SpecialToken] = field(default_factory=list)
+    vocabulary_size: int | None = None
+    # A 32-bit hash of each entry, so that two vocabularies can be compared without leaving their workers.
+    fingerprint: bytes | None = None
+    notation: Notation = field(default_factory=Notation)
+    shows_normalizer: bool = False
+    has_decoder: bool = False
+    ignored_switches: tuple[str, ...] = ()  # add_special or parse_special, if a user's code has no parameter for it
 
 
 @dataclass
 class Encoding:
-    """A tokenizer's answer for one text, in columns."""
+    """A tokenizer's result for one text, with one value in each column for each token."""
 
     ids: Sequence[int]
-    reported: Sequence[int] | None = None  # start, end, start, end... in characters; -1 where there is none
-    inserted: Sequence[int] | None = None  # 1 for a token added around the text; None where the library doesn't say
-    entries: dict[int, Entry] | None = None  # the ids in use that the vocabulary has; None with no vocabulary
+    reported: Sequence[int] | None = None  # offsets in characters: start, end, start, end... with -1 for none
+    inserted: Sequence[int] | None = None  # 1 for a token added around the text; None if the library doesn't say
+    entries: dict[int, Entry] | None = None  # for the ids in use; None if the engine has no vocabulary
     decoded: str | None = None
-    decoder_failed: bool = False  # so that a lender's decoding doesn't pass for this side's
+    decoder_failed: bool = False  # if so, another side's decoder must not fill in `decoded`
     notes: list[str] = field(default_factory=list)

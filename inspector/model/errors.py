@@ -9,19 +9,37 @@ class InspectorError(Exception):
 
 
 class Crashed(InspectorError):
-    """A tokenizer raised, died or ran out of time."""
+    """A tokenizer raised an exception, or its process died."""
+
+
+class TimedOut(Crashed):
+    """A tokenizer ran past its time limit, and was stopped."""
 
 
 class NeedsTrust(InspectorError):
-    """Someone else's link or report asks for something that waits for an explicit yes."""
+    """A side from someone else's link or report may not load until the user allows it."""
 
 
 class HubUnreachable(InspectorError):
-    """No network, and no copy in the cache."""
+    """There is no network, and no copy in the cache."""
+
+
+class NeedsOption(InspectorError):
+    """The remedy is to set an option. The command calls it by its flag, and the page by its control's label."""
+
+    def __init__(self, before: str, flag: str, after: str) -> None:
+        super().__init__(before, flag, after)
+        self.before, self.flag, self.after = before, flag, after
+
+    def naming(self, option: str) -> str:
+        return f"{self.before} {option}{self.after}"
+
+    def __str__(self) -> str:
+        return self.naming(self.flag)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing where no known word is close."""
+    """A sentence to append to a message, or nothing if no known word is close."""
     return "".join(f" Did you mean {match}?" for match in get_close_matches(word, list(known), n=1))
 
 
@@ -31,8 +49,8 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {message[:400]}".rstrip(".: ")
 
 
-def explain(error: BaseException, *, loading: bool) -> str:
-    """What to tell the user of anything that a tokenizer raised."""
+def user_message(error: BaseException, *, loading: bool) -> str:
+    """What to tell the user about anything that a tokenizer raised."""
     if isinstance(error, InspectorError):
         return str(error)
     if loading:

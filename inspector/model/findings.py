@@ -1,11 +1,16 @@
-"""Findings, and the catalogue of their codes. docs/findings.md explains each to users."""
+"""Findings, and the codes of the causes. docs/findings.md explains each code to users."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+if TYPE_CHECKING:
+    from inspector.model.report import Report
 
 Severity = Literal["error", "warning", "info"]
 Confidence = Literal["proved", "observed", "inferred"]
+Words = tuple[str, str | None]  # a message, and a fix if there is one
 
 CONFIDENCES: dict[Confidence, str] = {
     "proved": "changing that one thing removed the difference",
@@ -31,25 +36,40 @@ CAUSES = {
     "decoding": "The same ids decode differently",
     "unexplained": "A difference that we could not place",
 }
-# Promises that one side breaks by itself.
-CHECKS = {
-    "crash": "The tokenizer crashed",
-    "declared-id": "An id departs from the config",
-    "text-lost": "Text is lost",
-    "offsets": "Offsets miss their tokens",
-    "duplicate-marker": "A marker is doubled",
-    "special-in-content": "A message holds a control token",
-    "join-boundary": "Prompt and completion don't join up",
-    "loader-override": "The loader changed the pipeline",
-    "round-trip": "It decodes to another text",
-}
-TITLES = CAUSES | CHECKS
 CAUSE_BITS = {code: 1 << bit for bit, code in enumerate(CAUSES)}
+
+
+class Facts(ABC):
+    """What was found, as data. Each kind of fault is a frozen dataclass that extends this.
+
+    Its `words` is the only place where that fault is put into words, and no code reads those words back.
+    """
+
+    code: ClassVar[str]
+
+    @abstractmethod
+    def words(self, sides: Sequence[int]) -> Words:
+        """`sides` are those that the finding is about."""
+
+    def finding(
+        self,
+        sides: Sequence[int],
+        severity: Severity = "error",
+        confidence: Confidence = "observed",
+        *,
+        span: list[int] | None = None,
+        count: int = 1,
+        kind: str = "",
+    ) -> "Finding":
+        message, fix = self.words(sides)
+        return Finding(
+            self.code, severity, confidence, [*sides], message, fix, span, count=count, kind=kind, facts=self
+        )
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`message` and `fix` quote users' text and pieces, so they are text wherever they are shown."""
+    """`message` and `fix` quote users' text and pieces, so they must never be read as markup."""
 
     code: str
     severity: Severity
@@ -59,15 +79,28 @@ class Finding:
     fix: str | None = None
     span: list[int] | None = None  # of its first place, in bytes
     witness: str | None = None
-    flags: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)  # for `tokinspect compare`, to show it on the witness
     count: int = 1  # of places
-    kind: str = ""  # tells distinct faults of one code apart
+    kind: str = ""  # tells different faults with one code apart
     link: str | None = None  # to the witness, in an audit or a scan
+    # These two are not saved in reports or links.
+    facts: Facts | None = field(default=None, repr=False, compare=False)
+    example: "Report | None" = field(default=None, repr=False, compare=False)  # the comparison on the witness
 
     @property
     def key(self) -> tuple[str, str, tuple[int, ...]]:
         """Equal for the same fault, whatever the text."""
         return self.code, self.kind, tuple(self.sides)
+
+    def shows(self, other: "Finding") -> bool:
+        """Whether this is the other's fault, found again, perhaps on more sides."""
+        return (self.code, self.kind) == (other.code, other.kind) and {*other.sides} <= {*self.sides}
+
+    def about(self, sides: Sequence[int]) -> "Finding":
+        """The same facts, said of other sides."""
+        assert self.facts
+        message, fix = self.facts.words(sides)
+        return replace(self, sides=[*sides], message=message, fix=fix)
 
 
 @dataclass(frozen=True)
@@ -80,10 +113,5 @@ class NotRun:
 
 
 def codes_in(bits: int) -> list[str]:
-    """The causes of a divergence, which has a bit for each."""
+    """The causes of a divergence, which has one bit for each."""
     return [code for code, bit in CAUSE_BITS.items() if bits & bit]
-
-
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    severities, codes = get_args(Severity), ["crash", *TITLES]
-    return sorted(findings, key=lambda each: (severities.index(each.severity), codes.index(each.code), each.sides))

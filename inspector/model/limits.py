@@ -5,7 +5,7 @@ import os
 from inspector.model.errors import InspectorError
 
 MAX_SIDES = 12
-MAX_SPEC_CHARACTERS = 20_000  # but for pasted ids
+MAX_SPEC_CHARACTERS = 20_000  # pasted ids may be longer
 MAX_TEXT_CHARACTERS = 2_000_000
 MAX_PASTED_IDS = MAX_TEXT_CHARACTERS
 MAX_DRAWN_TOKENS = 5_000_000  # more would not fit in one Streamlit message
@@ -22,7 +22,7 @@ MAX_GGUF_STRINGS = 4_000_000  # tokens and merges together
 MAX_UPLOADED_BYTES = 500 << 20  # in one browser tab
 MAX_RUNS = 4  # scans and audits at once, over all tabs
 MAX_WORKERS = 16
-MAX_SPARE_WORKERS = 4  # kept warm though no side uses them
+MAX_SPARE_WORKERS = 4  # workers that stay loaded although no side uses them
 
 HUB_SECONDS = 10
 SERVER_SECONDS = 15
@@ -42,7 +42,7 @@ MAX_WORD_CHARACTERS = 200
 MAX_MESSAGES = 10_000
 MAX_NESTING = 50
 MAX_TEMPLATE_CHARACTERS = 200_000
-MAX_TEMPLATE_BYTES_IN_USE = 512 << 20  # of memory, while it renders
+MAX_TEMPLATE_BYTES_IN_USE = 512 << 20  # the memory that a template may take as it renders
 
 # A scan.
 MAX_DOCUMENT_CHARACTERS = 10_000_000
@@ -53,24 +53,24 @@ PEEKED_ROWS = 100  # these choose a table's separator, header and column
 BATCH_CHARACTERS = 256_000
 BATCH_DOCUMENTS = 2_000
 SHARD_BYTES = 8 << 20  # one task on a cluster
-MAX_REREAD_SHARDS = 16  # of a file that can only be read from its start
+MAX_REREAD_SHARDS = 16  # parts of a file that can only be read from its start
 
 SAMPLED_DOCUMENTS = 100  # mismatches drawn at random, to count causes
 VARIED_DOCUMENTS = 40  # and one for each of this many first differences, to catch rare causes
 SAMPLED_BYTES = 1_000_000  # fewer are drawn where they would hold more than this
 VARIED_BYTES = 20_000  # in one document
 SHRUNK_CAUSES = 10
-SCAN_SHRINK_SECONDS = 5  # for each
-LISTED_ROWS = 20  # of each sort, in every format but CSV
+SCAN_SHRINK_SECONDS = 5  # for each cause
+LISTED_ROWS = 20  # rows listed for each kind of problem, in every format but CSV
 STOPPING_SECONDS = 3  # for a stopped scan to end its batch, and again to explain what it has found
 
-CONNECT_SECONDS = 15  # to a scheduler, and again for its first worker
+CONNECT_SECONDS = 15  # to reach a scheduler, and again to wait for its first worker
 
 
-def encode_seconds(characters: int) -> float:
-    """How long a side may work on a text before it counts as hung."""
+def encode_seconds(size: int) -> float:
+    """How long a side may work on a request of that many bytes before it counts as hung."""
     setting = os.environ.get("TOKINSPECT_TIMEOUT", "20")
     try:
-        return float(setting) * (1 + characters / 500_000)
+        return float(setting) * (1 + size / 500_000)
     except ValueError:
         raise InspectorError(f"TOKINSPECT_TIMEOUT is {setting!r}. Set it to a number of seconds.") from None

@@ -10,7 +10,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
-_UNSHIFT = [*range(256), *_SHIFTED]  # by code point; twice as quick as a dict with gaps
+_UNSHIFT = [*range(256), *_SHIFTED]  # indexed by code point, which is twice as quick as a dict
 _SHIFT = {byte: 256 + position for position, byte in enumerate(_SHIFTED)}
 _BYTE_PIECE = re.compile("<0x([0-9A-Fa-f]{2})>")
 
@@ -52,14 +52,14 @@ def plain_piece(data: bytes) -> str:
 class Notation:
     byte_level: bool = False
     byte_fallback: bool = False
-    space: str = ""  # what stands for a space
-    continuation: str = ""  # starts a piece from the middle of a word
+    space: str = ""  # the character that stands for a space
+    continuation: str = ""  # the prefix of a piece from the middle of a word
     word_end: str = ""
-    word_pattern: str | None = None  # where an unknown token stands for a whole word: the regular expression for one
+    word_pattern: str | None = None  # matches a word; set only if an unknown token stands for a whole word
 
     @classmethod
     def guess(cls, pieces: Collection[str]) -> "Notation":
-        """For a tokenizer that doesn't say: the commonest mark among its pieces."""
+        """Guess from the commonest mark among the pieces, for a tokenizer that doesn't tell its notation."""
         notations = {
             "Ġ": cls(byte_level=True),
             "▁": cls(space="▁", byte_fallback=True),
@@ -73,7 +73,7 @@ class Notation:
 
     @property
     def marks_words(self) -> bool:
-        """Its pieces say where they stand in a word, and spell no spaces."""
+        """Whether pieces are marked with their position in a word, instead of holding spaces."""
         return bool(self.word_pattern or self.continuation or self.word_end)
 
     def read(self, piece: str) -> Entry:
@@ -92,7 +92,7 @@ class Notation:
         return data.decode(errors="replace").replace(" ", self.space or " ")
 
     def key(self, entry: Entry) -> bytes:
-        """What a piece is in any notation. The byte token for "a" is not the piece "a", so it gets a mark."""
+        """A piece's identity in any notation. The byte token for "a" is not the piece "a", so it gets a prefix."""
         return b"\xff\xff" + entry.data if entry.kind == "byte" else self.positioned(entry)
 
     def positioned(self, entry: Entry) -> bytes:

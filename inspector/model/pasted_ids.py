@@ -1,6 +1,7 @@
 """Token ids, read from the forms in which programs print them."""
 
 import re
+from collections import deque
 from itertools import islice
 
 from inspector.model.errors import InspectorError
@@ -11,10 +12,11 @@ _BOXED = re.compile(r"\b(?:np\.u?int[0-9]+|tensor)\((-?[0-9]+)\)")  # a list of 
 _LIST = re.compile(r"\[([-+0-9e.…,;\s]*+)\]")
 _IDS_KEY = re.compile(r"""(?:ids|tokens)["']?\s*+[:=]\s*+(?:[\w.]++\()?\[++""", re.I)
 _NEXT_ROW = re.compile(r"[,\s]*\[")
+_BARE_IDS = re.compile(r"(?i)(ids|tokens)?[\"':=\s]*+(?<![-\w(.])([0-9]++(?:[,\s]++[0-9]++(?![\w.]))*+)(?![\w.)])")
 
 
 def looks_like_ids(written: str) -> bool:
-    """Whether a spec with no engine can only be a paste of ids."""
+    """Whether a spec that names no engine can only be pasted ids."""
     return bool(re.match(r"[\[{]|(?:tensor|array)\(|-?[0-9]+[,\s]+-?[0-9]", written))
 
 
@@ -27,7 +29,10 @@ def parse_ids(pasted: str) -> list[int]:
     if re.search(r",\s*(?:name|add_special|parse_special)=", pasted):
         raise InspectorError("An ids side takes no options. Remove what follows the ids.")
     pasted = _BOXED.sub(r"\1", pasted)
-    body = _one_list(pasted) if _LIST.search(pasted) else pasted.strip().removeprefix("(").removesuffix(")")
+    if _LIST.search(pasted):
+        body = _bare_ids_after_a_tag(pasted) or _one_list(pasted)
+    else:
+        body = pasted.strip().removeprefix("(").removesuffix(")")
     if "..." in body or "…" in body:
         raise InspectorError("The ids were shortened with '...' when printed. Print them whole, with .tolist().")
     ids = []
@@ -50,3 +55,16 @@ def _one_list(pasted: str) -> str:
     if len(lists) != 1 or _NEXT_ROW.match(pasted, lists[0].end()):
         raise InspectorError("The paste holds several lists of numbers, as a batch does. Paste one row of ids.")
     return lists[0][1]
+
+
+def _bare_ids_after_a_tag(pasted: str) -> str | None:
+    """In a log line such as `[1234] tokens: 15496 995`, the brackets hold a process id, and the ids follow."""
+    [last] = deque(_LIST.finditer(pasted), maxlen=1)
+    is_tag = bool(re.fullmatch(r"\s*[0-9.]+\s*", last[1]))
+    for bare in _BARE_IDS.finditer(pasted, last.end()):
+        is_several = not bare[2].isdigit()
+        if is_tag and bare[1] and is_several and not _IDS_KEY.search(pasted):
+            return bare[2]
+        if (is_several or (is_tag and bare[1])) and not _IDS_KEY.search(pasted):
+            raise InspectorError("The paste has numbers both in brackets and after them. Paste only the ids.")
+    return None

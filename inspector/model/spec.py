@@ -3,15 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_SPEC_CHARACTERS
 from inspector.model.pasted_ids import looks_like_ids, parse_ids
 
 Value = bool | int | str
 Options = tuple[tuple[str, Value], ...]
 
-ENGINES = ("transformers", "tokenizers", "tiktoken", "sentencepiece", "llama.cpp", "server", "python", "ids")
-SIDE_OPTIONS = ("name", "add_special", "parse_special")  # ours, so no loader sees them
+SIDE_OPTIONS = ("name", "add_special", "parse_special")  # these are ours, so no library's loader sees them
 
 _PREFIX = re.compile(r"(?!(?:https?|sample|upload):)([A-Za-z][\w.-]*)(?:==([^:]*))?:")
 _CODE = re.compile(r"[^:]+\.py:[\w.]+(?:,|$)")
@@ -38,6 +37,25 @@ class Spec:
     def option(self, key: str) -> Value | None:
         return dict(self.options).get(key)
 
+    @property
+    def loader_options(self) -> Options:
+        return tuple((key, value) for key, value in self.options if key not in SIDE_OPTIONS)
+
+    @property
+    def label(self) -> str:
+        """The `name` option, or else the last part of the source with its options."""
+        if (given := self.option("name")) is not None:
+            return str(given)
+        if self.engine == "ids":
+            return "pasted ids"
+        *folders, last = self.source.rstrip("/").split("/")
+        is_generic = last.startswith(("tokenizer.", "spiece.", "sentencepiece.", "vocab.", "tekken."))
+        if "://" in self.source:
+            last = self.source
+        elif is_generic and folders and folders[-1].strip(".") and not folders[-1].startswith("upload:"):
+            last = f"{folders[-1]}/{last}"
+        return str(Spec(None, last or "/", None, self.options))
+
     def __str__(self) -> str:
         prefix = f"{self.engine}{f'=={self.version}' if self.version else ''}:" if self.engine else ""
         return prefix + _quoted(self.source) + "".join(f",{key}={_written(value)}" for key, value in self.options)
@@ -51,7 +69,7 @@ def parse_spec(written: str) -> Spec:
     """
     engine, version, rest = _split_engine(written.strip())
     if engine == "ids":
-        return Spec(engine, " ".join(map(str, parse_ids(rest))) or "[]")
+        return Spec(engine, " ".join(map(str, parse_ids(rest))) or "[]", version)
     if len(written) > MAX_SPEC_CHARACTERS:
         raise InspectorError(
             f"The spec is over {MAX_SPEC_CHARACTERS:,} characters. Give a name or a path, not contents."
@@ -82,11 +100,6 @@ def _split_engine(written: str) -> tuple[str | None, str | None, str]:
     if not prefix:
         return None, None, written
     engine, version = prefix[1][:40].lower(), prefix[2]
-    if engine not in ENGINES:
-        hint = did_you_mean(engine, ENGINES) or f" The engines are {', '.join(ENGINES)}."
-        raise InspectorError(f"There is no engine named {engine}.{hint}")
-    if version is not None and engine in ("server", "python", "ids"):
-        raise InspectorError(f"{engine} has no releases to choose from. Remove the ==VERSION.")
     # The version reaches an installer, so nothing but a release number may pass.
     if version is not None and not _VERSION.fullmatch(version):
         raise InspectorError(f"{version[:40]!r} is not a release number. Write it like {engine}==1.2.3:SOURCE.")

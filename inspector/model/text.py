@@ -1,4 +1,4 @@
-"""The text under inspection: reading it exactly, counting in it, and showing it safely."""
+"""The text under inspection: reading it exactly, counting in it, and showing it safely in a message or a terminal."""
 
 import json
 import operator
@@ -53,7 +53,7 @@ def read_text(file: BinaryIO, encoding: str, *, chooser: str) -> str:
 
 
 def ranges(firsts: Column, sizes: Column) -> Column:
-    """The indexes of many slices, one after another, so that one gather joins them.
+    """The indexes of many slices, one after another, so that one indexing operation joins the slices.
 
     >>> ranges(np.array([7, 0]), np.array([2, 3])).tolist()
     [7, 8, 0, 1, 2]
@@ -111,7 +111,7 @@ def shared_ends(one: Sequence[object], other: Sequence[object]) -> tuple[int, in
 
 
 def visible(text: str) -> str:
-    r"""Text with every control and invisible character escaped, so that it can't steer a terminal.
+    r"""Text with every control and invisible character escaped, so that it can't control a terminal.
 
     >>> visible("a\u200b\n")
     'a\\u200b\\n'

@@ -1,4 +1,4 @@
-"""Tokens and divergences. Texts reach a million tokens, so they live in columns and become objects on demand."""
+"""Tokens and divergences. Texts reach a million tokens, so they are kept in columns and made into objects on demand."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from inspector.model.findings import codes_in
 from inspector.model.notation import KINDS, Entry, Kind
 from inspector.model.text import Column, Mask
 
-Fault = Literal["not-in-text", "not-in-vocabulary"]
-FAULTS: tuple[Fault | None, ...] = (None, "not-in-text", "not-in-vocabulary")
+TokenFault = Literal["not-in-text", "not-in-vocabulary"]
+TOKEN_FAULTS: tuple[TokenFault | None, ...] = (None, "not-in-text", "not-in-vocabulary")
 INSERTED = KINDS.index("inserted")
 MISSING = Entry("", b"", "unknown")  # stands in for an id that the vocabulary lacks
 
@@ -50,7 +50,7 @@ class Token:
     span: list[int] | None
     exact: bool
     reported: list[int] | None
-    fault: Fault | None
+    fault: TokenFault | None
 
 
 @dataclass(eq=False, repr=False)
@@ -63,8 +63,8 @@ class Tokens(Rows[Token]):
     starts: Column
     ends: Column
     exact: Mask
-    faults: NDArray[np.uint8]  # indexes into FAULTS
-    reported: Column | None  # a row of two per token, -1 where the library gives none
+    faults: NDArray[np.uint8]  # indexes into TOKEN_FAULTS
+    reported: Column | None  # a start and an end for each token; -1 where the library gives none
 
     @classmethod
     def none(cls) -> "Tokens":
@@ -76,24 +76,24 @@ class Tokens(Rows[Token]):
         return np.equal(self.kinds, INSERTED)
 
     @property
-    def claims(self) -> Column:
-        """The reported offsets, also where the library gives none at all."""
+    def reported_or_none(self) -> Column:
+        """The reported offsets, filled with -1 if the library gives none at all."""
         return np.full((len(self), 2), -1) if self.reported is None else self.reported
 
     def only(self, indexes: Column) -> "Tokens":
         columns = {name: each[indexes] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **columns)  # type: ignore[arg-type]
 
-    def seat_inserted(self, text_bytes: int) -> None:
-        """Give each inserted token its place: after the token before it, or for closing markers after the text."""
+    def place_inserted(self, text_bytes: int) -> None:
+        """Give each inserted token its place: after the token before it. Closing markers go after the whole text."""
         inserted = self.inserted
-        seats = np.maximum.accumulate(np.where(inserted, 0, self.ends))
+        places = np.maximum.accumulate(np.where(inserted, 0, self.ends))
         if not inserted.all():
-            seats[np.flatnonzero(~inserted)[-1] + 1 :] = text_bytes
-        # Between two tokens that share a span, the only ordered seat is that span.
+            places[np.flatnonzero(~inserted)[-1] + 1 :] = text_bytes
+        # Between two tokens that share a span, only that span keeps the starts and ends in order.
         next_starts = np.minimum.accumulate(np.where(inserted, text_bytes, self.starts)[::-1])[::-1]
-        self.starts = np.where(inserted, np.minimum(seats, next_starts), self.starts)
-        self.ends = np.where(inserted, seats, self.ends)
+        self.starts = np.where(inserted, np.minimum(places, next_starts), self.starts)
+        self.ends = np.where(inserted, places, self.ends)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -103,7 +103,7 @@ class Tokens(Rows[Token]):
         entry = self.entries[token_id]
         reported = None if self.reported is None or self.reported[index, 0] < 0 else self.reported[index].tolist()
         span = None if kind == "inserted" else [int(self.starts[index]), int(self.ends[index])]
-        fault = FAULTS[self.faults[index]]
+        fault = TOKEN_FAULTS[self.faults[index]]
         return Token(token_id, entry.piece, entry.data.hex(), kind, span, bool(self.exact[index]), reported, fault)
 
 

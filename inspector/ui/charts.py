@@ -5,8 +5,9 @@ import html
 import numpy as np
 import plotly.graph_objects as go
 
-from inspector.model.report import Report, letter
+from inspector.model.report import Report
 from inspector.model.text import to_characters, visible
+from inspector.model.wording import letter
 
 CALM, WARM = "#5b8def", "#f27a1a"
 NO_TOOLBAR = {"displayModeBar": False}
@@ -31,9 +32,9 @@ def token_counts(report: Report) -> go.Figure:
 def offsets(report: Report, index: int) -> go.Figure:
     """Each edge that the library reports, against the true one. Right offsets lie on the diagonal."""
     tokens = report.sides[index].tokens
-    claimed = ~tokens.inserted & (tokens.claims[:, 0] >= 0)
+    claimed = ~tokens.inserted & (tokens.reported_or_none[:, 0] >= 0)
     true = to_characters(report.text.encode(), tokens.starts, tokens.ends)[claimed].ravel()
-    reported, numbers = tokens.claims[claimed].ravel(), np.repeat(np.flatnonzero(claimed), 2)
+    reported, numbers = tokens.reported_or_none[claimed].ravel(), np.repeat(np.flatnonzero(claimed), 2)
     axes = {"xaxis": {"title": "true offset, in characters"}, "yaxis": {"title": "reported offset"}}
     figure = go.Figure(layout=_LAYOUT | axes | {"legend": {"orientation": "h", "y": 1.15}, "showlegend": True})
     for name, chosen, marker in (

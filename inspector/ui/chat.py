@@ -1,108 +1,81 @@
-"""The Chat page's component, which holds the editor and the lanes. It talks as the workbench does."""
+"""The Chat page's component, which holds the editor and the lanes."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import cache, partial
-from importlib.resources import files
+from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import streamlit as st
+from pydantic import SkipValidation
 
+from inspector.formats.explaining import explanation_data
+from inspector.formats.link import write_link
 from inspector.model.errors import InspectorError
-from inspector.model.report import Report, View
-from inspector.reports.drawing import VIEWER, bundle, drawing_data
-from inspector.reports.explaining import explanation_data
-from inspector.reports.link import write_link
-from inspector.ui.chat_draft import ChatDesk, Draft
+from inspector.model.report import Report
+from inspector.ui.channel import Answer, Channel, Request
+from inspector.ui.chat_editor import Draft
 from inspector.ui.shell import app_address
 from inspector.ui.workspace import Workspace
 
-_GLANCE_SECONDS = 0.2
+_PATIENCE_SECONDS = 0.2
 
 
-@dataclass
-class _Exchange:
-    answered: int = 0
-    desk: ChatDesk | None = None
-    epoch: int = 0  # counts the chats that were opened from this end
-    known_epoch: int | None = None
-    drawn: Report | None = None
-    version: int = 0
-    known_version: int | None = None
-    link: str | None = None
-    notice: str | None = None
+class _Request(Request):
+    draft: SkipValidation[dict[str, Any] | None]  # None if it has not changed; it may hold a lone surrogate
+    action: object  # the only action is to make a link
 
 
-@cache
-def _component() -> Callable[..., object]:
-    web = files("inspector.ui") / "web"
-    script, style = (
-        bundle(".js", VIEWER, web / "channel.js", web / "component.js", web / "link-button.js", web / "chat"),
-        bundle(".css", VIEWER, web, web / "chat"),
-    )
-    return st.components.v2.component("chat", js=script, css=style)
+class _Answer(Answer):
+    opened: dict[str, Any] | None  # the editor's new contents
+    busy: bool
+    explanation: dict[str, Any] | None  # sent along with a drawing
 
 
 def chat_report(workspace: Workspace) -> Report:
-    """What the lanes show, unless a newer one is about to be done."""
-    workspace.chat.refresh(workspace.comparison, workspace.settings.related, 60)
+    """The report for an export. It waits for the latest chat's, if that is still being made."""
+    workspace.chat.refresh(workspace.sides, workspace.settings.related, 60)
     return workspace.chat.report or workspace.report
 
 
 @st.fragment
 def chat_panel(workspace: Workspace) -> None:
-    exchange: _Exchange = st.session_state.setdefault("chat_exchange", _Exchange())
-    desk, workspace.has_new_chat = workspace.chat, False
-    if workspace.epoch:  # until then, a link may be about to open
-        desk.refresh(workspace.comparison, workspace.settings.related, _GLANCE_SECONDS)
-        if desk is not exchange.desk:
-            exchange.desk, exchange.epoch, exchange.known_version = desk, exchange.epoch + 1, None
-    if desk.report is not exchange.drawn:
-        exchange.drawn, exchange.version = desk.report, exchange.version + 1
-    opened = {"draft": asdict(desk.draft), "view": asdict(desk.view), "untouched": desk.is_untouched}
-    answer = {
-        "workspace": workspace.id,
-        "answered": exchange.answered,
-        "epoch": exchange.epoch,
-        "opened": opened if exchange.epoch and exchange.known_epoch != exchange.epoch else None,
-        "version": exchange.version,
-        "busy": desk.is_busy,
-        "problem": desk.problem or desk.failure or exchange.notice,
-        "link": exchange.link,
-    }
-    if desk.report and exchange.known_version != exchange.version:
-        answer |= _drawing(desk.report)
-    _component()(key="chat", data=[answer], on_request_change=partial(_receive, workspace, exchange))
+    channel: Channel[_Request] = st.session_state.setdefault("chat_channel", Channel("chat", workspace.id, _Request))
+    editor, workspace.has_new_chat = workspace.chat, False
+    epoch = workspace.chat_epoch if workspace.epoch else 0  # until the workspace has opened, a link may be on its way
+    if epoch:
+        editor.refresh(workspace.sides, workspace.settings.related, _PATIENCE_SECONDS)
+    opened = {"draft": asdict(editor.draft), "view": asdict(editor.view), "untouched": editor.is_untouched}
+    answer = _Answer(
+        **channel.answer(epoch, editor.report, editor.problem or editor.failure or editor.notice),
+        opened=opened if epoch and not channel.has_epoch(epoch) else None,
+        busy=editor.is_busy,
+        explanation=None,
+    )
+    if editor.report and "drawing" in answer:
+        answer["explanation"] = explanation_data(editor.report) | {"notes": _notes(editor.report)}
+    channel.send(answer, partial(_receive, workspace, channel))
 
 
-def _drawing(report: Report) -> dict[str, Any]:
-    # The cards above show the sides with no chat, so what the chat adds to them goes under the findings.
-    notes = [
+def _notes(report: Report) -> list[tuple[int, str]]:
+    """The cards above show the sides without the chat, so what the chat adds to them goes under the findings."""
+    return [
         (index, note)
         for index, side in enumerate(report.sides)
-        for note in [*side.chat_notes, *([side.error] if side.status == "failed" and side.library else [])]
+        for note in [*side.chat_notes, side.error if side.status == "failed" and side.library else None]
+        if note
     ]
-    try:
-        return {"drawing": drawing_data(report), "explanation": explanation_data(report) | {"notes": notes}}
-    except InspectorError as error:
-        return {"problem": str(error)}
 
 
-def _receive(workspace: Workspace, exchange: _Exchange) -> None:
-    request, desk = st.session_state["chat"]["request"], workspace.chat
-    if not request or request["workspace"] != workspace.id or request["number"] <= exchange.answered:
-        return  # sent twice, or to a server that has since restarted
-    exchange.answered, exchange.link = request["number"], None
-    exchange.known_epoch, exchange.known_version = request["epoch"], request["version"]
-    if request["epoch"] == exchange.epoch and desk is exchange.desk:
-        desk.view = View(**request["view"])
-        if request["draft"]:
-            desk.edit(Draft(**request["draft"]))
-    if request["draft"] or request["action"] or not desk.is_busy:
-        exchange.notice = None
-    if request["action"]:
+def _receive(workspace: Workspace, channel: Channel[_Request], request: _Request) -> None:
+    editor = workspace.chat
+    if request.epoch == workspace.chat_epoch:
+        editor.view = request.view
+        if request.draft:
+            editor.edit(Draft(**request.draft))
+    if request.draft or request.action or not editor.is_busy:
+        editor.notice = None
+    if request.action:
         try:
-            report = desk.finished_report(workspace.comparison, workspace.settings.related)
-            exchange.link = write_link(report, desk.view, app_address())
+            report = editor.finished_report(workspace.sides, workspace.settings.related)
+            channel.link = write_link(report, editor.view, app_address())
         except InspectorError as error:
-            exchange.notice = str(error)
+            editor.notice = str(error)

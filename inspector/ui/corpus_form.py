@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import threading
 import weakref
 from contextlib import suppress
 from dataclasses import replace
@@ -12,23 +11,22 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from inspector.analysis.corpus.files import Corpus, column_names
-from inspector.analysis.corpus.report import ScanReport
-from inspector.analysis.corpus.scanning import Scan
-from inspector.model.errors import InspectorError
+from inspector.datasets.files import Corpus, column_names
+from inspector.model.errors import InspectorError, NeedsOption
 from inspector.model.limits import MAX_UPLOADED_BYTES
+from inspector.model.report import Report
+from inspector.model.scan import ScanBody
 from inspector.model.text import visible
-from inspector.reports.link import link_if_short
-from inspector.ui import running
-from inspector.ui.shell import app_address
+from inspector.runtime.jobs import Progress
+from inspector.ui.running import LongRun
 from inspector.ui.workspace import Workspace
+from inspector.workflows.scan import ScanRequest, scan
 
-_RUN = "scan"
 _CONTROLS = {
     "--column": "Column",
     "--ids-column": "Column of ids",
     "--encoding": "Options",
-    "--lines": "A line is a document",
+    "--delimiter": "Separator",
 }
 
 
@@ -49,15 +47,17 @@ class _Saved:
             self.files[name] = str(folder / str(number))
 
 
-def corpus_form(workspace: Workspace) -> ScanReport | None:
+def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
     """The form, then the progress of its scan. Returns the report once there is one."""
-    saved, paths = _files(shared=workspace.access.shared)
+    saved, paths = _files(workspace)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choices, options, button = (st.container(horizontal=True, width="content") for _ in range(3))
     with options.popover("Options"):
         lines = st.checkbox("A line is a document", help="In a text file. Otherwise the whole file is one.")
         encoding = st.selectbox("Encoding", ["utf-8", "utf-16", "cp1252"], accept_new_options=True)
-    corpus = Corpus(saved.files | {path: path for path in paths}, encoding=encoding, lines=lines)
+        delimiter = st.selectbox("Separator", [",", ";", "\t", "|"], None, format_func=visible, placeholder="Automatic")
+    files = saved.files | {path: path for path in paths}
+    corpus = Corpus(files, encoding=encoding, lines=lines, delimiter=delimiter)
     names: list[str] = []
     with suppress(InspectorError):  # the scan says what is wrong
         names = column_names(corpus)
@@ -66,25 +66,26 @@ def corpus_form(workspace: Workspace) -> ScanReport | None:
         column = choose("Column", placeholder="Automatic", accept_new_options=True)
         corpus = replace(corpus, column=column, ids_column=choose("Column of ids", placeholder="None"))
 
-    has_sides = bool(workspace.tokenizers)
-    basis = [lane.key for lane in workspace.tokenizers], replace(workspace.settings, split_at=None)
-    is_barred = not has_sides or saved.is_too_large or running.is_running(_RUN)
-    if button.button("Scan", type="primary", disabled=is_barred):
-        running.start(_RUN, partial(_work, _scan(workspace, corpus), saved), basis)
+    sides, settings = workspace.tokenizers, replace(workspace.settings, split_at=None)
+    run: LongRun[ScanBody] | None = st.session_state.get("scan")
+    is_barred = not sides or saved.is_too_large or bool(run and not run.job.done())
+    if button.button("Scan", type="primary", disabled=is_barred) and not is_barred:
+        jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
+        request = ScanRequest(sides, corpus, settings, jobs, in_own_workers=True)
+        st.session_state.scan = LongRun(partial(_work, request, saved), (sides, settings))
         st.rerun()
-    if _RUN not in st.session_state:
+    if not run:
         st.caption(
-            f"How much of your data does a difference touch? {'' if has_sides else 'Add two tokenizers above. '}"
+            f"How much of your data does a difference touch? {'' if sides else 'Add two tokenizers above. '}"
             "A scan runs each document through every side, counts those that differ, and names the causes."
         )
-    report: ScanReport | None = running.outcome(_RUN, basis)
-    return report
+    return run.show((sides, settings)) if run else None
 
 
-def _files(*, shared: bool) -> tuple[_Saved, list[str]]:
-    left, right = (st.container(), None) if shared else st.columns(2)
+def _files(workspace: Workspace) -> tuple[_Saved, list[str]]:
+    left, right = (st.container(), None) if workspace.access.shared else st.columns(2)
     uploads = left.file_uploader(
-        "Text, JSONL, JSON, CSV, TSV or Parquet files, gzipped or not", accept_multiple_files=True
+        "Text, JSONL, JSON, CSV, TSV, Parquet or Arrow files, compressed or not", accept_multiple_files=True
     )
     saved: _Saved | None = st.session_state.get("corpus_files")
     if not saved or saved.ids != [upload.file_id for upload in uploads]:
@@ -93,29 +94,14 @@ def _files(*, shared: bool) -> tuple[_Saved, list[str]]:
         st.error(f"These files are over {MAX_UPLOADED_BYTES >> 20} MB. Remove some, or use `tokinspect scan`.")
     if not right:
         return saved, []
-    typed = right.text_area(
-        "Or files and folders on this machine, one to a line",
-        placeholder="data/train.jsonl",
-        height=68,
-        key="paths",
-        persist_state="session",
-    )
+    label, example = "Or files and folders on this machine, one to a line", "data/train.jsonl"
+    typed = workspace.paths = right.text_area(label, workspace.paths, placeholder=example, height=68, key="paths")
     return saved, [path for line in typed.splitlines() if (path := line.strip().strip('"'))]
 
 
-def _scan(workspace: Workspace, corpus: Corpus) -> Scan:
-    lanes, settings = workspace.tokenizers, replace(workspace.settings, split_at=None)
-    jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
-    return Scan(lanes, corpus, settings, partial(link_if_short, address=app_address()), jobs, apart=True)
-
-
-def _work(scan: Scan, saved: _Saved, progress: running.Progress, stop: threading.Event) -> ScanReport:
-    """Holding `saved` keeps its files."""
-    scan.progress, scan.stop = progress, stop
+def _work(request: ScanRequest, saved: _Saved, progress: Progress) -> Report[ScanBody]:
+    """It takes `saved` only to keep the uploaded files on disk until the scan ends."""
     try:
-        return scan.run()
-    except InspectorError as error:  # it names the command's options
-        message = str(error)
-        for flag, control in _CONTROLS.items():
-            message = message.replace(f" {flag}", f" “{control}”")
-        raise InspectorError(message) from None
+        return scan(request, progress)
+    except NeedsOption as error:
+        raise InspectorError(error.naming(f"“{_CONTROLS[error.flag]}”")) from None

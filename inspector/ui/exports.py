@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
+from inspector.formats import Format
 from inspector.model.report import Report
-from inspector.reports import Format
 
 _FILES: dict[Format, tuple[str, str, str]] = {
     "markdown": ("Markdown, for an issue", "md", "text/markdown"),
@@ -25,7 +25,7 @@ def export_menu(
     """`labels` replace the usual ones. A file is built on the click, since typing doesn't rerun this menu."""
 
     def build(form: Format) -> str:
-        from inspector.reports.export import export  # not before the first lanes
+        from inspector.formats.export import export  # imported late, so that the first lanes come sooner
 
         return export(report(), form, address)
 

@@ -15,7 +15,7 @@ _ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
 
 
 def header(page: str, workspace: Workspace, report: Callable[[], Report] | None = None, address: str = "") -> None:
-    """A page that shows one `report` can open another, and export it."""
+    """A page that passes `report` also gets the menus that open and export one."""
     with title_row(page):
         if report:
             with st.popover("Open", icon=":material/folder_open:"):
@@ -55,11 +55,11 @@ def _text_file(workspace: Workspace) -> None:
 
 def _report_file(workspace: Workspace) -> None:
     def read() -> None:
-        from inspector.reports.json_report import read_report  # not before the first lanes
+        from inspector.formats.json_report import read_case  # imported late, so that the first lanes come sooner
 
         with workspace.noticing():
             if file := st.session_state.report_file:
-                workspace.open_case(read_report(io.BytesIO(file.getvalue())))
+                workspace.open_case(read_case(io.BytesIO(file.getvalue())))
 
     st.file_uploader("A saved JSON report", key="report_file", on_change=read)
 

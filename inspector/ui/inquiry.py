@@ -1,69 +1,49 @@
 """The slow questions about the report on screen: its findings, a place's stages, and a finding's shortest text.
 
-They share the workers with typing, so each kind runs in the background, one at a time, and only when asked.
+They use the same workers as typing does. So each kind runs in the background, one at a time, and only when asked.
 """
 
 import logging
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic, TypeVar
 
-from inspector.analysis.comparison import in_background
-from inspector.analysis.explanation import explain
-from inspector.analysis.lane import Lane
-from inspector.analysis.shrinking import shrink
-from inspector.analysis.stages import stages
+from inspector.comparison.side import Side
+from inspector.diagnose.checks.registry import CHECKS
+from inspector.diagnose.explanation import explain
+from inspector.diagnose.shrinking import shrink
+from inspector.diagnose.stages import stages
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CHECKS, Finding, NotRun
+from inspector.model.findings import Finding, NotRun
 from inspector.model.report import Case, Report
 from inspector.model.stages import Stage
+from inspector.runtime.jobs import LatestJob
 
 Result = TypeVar("Result")
 Span = tuple[int, int]
-
-_GLANCE_SECONDS = 0.06
+_PATIENCE_SECONDS = 0.06
 
 
 @dataclass(frozen=True)
-class Answer(Generic[Result]):
+class Attempt(Generic[Result]):
     result: Result
-    problem: str | None = None  # why the result is only a stand-in
+    problem: str | None = None  # set if the work failed, and the result is only a fallback
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    lanes: tuple[Lane, ...]
+    sides: tuple[Side, ...]
     report: Report
     case: Case | None
 
 
-class _Errand(Generic[Result]):
-    """Works on one question at a time, and remembers the last."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()  # downloads ask from another thread
-        self._job: tuple[object, Future[Answer[Result]]] | None = None
-
-    def answer(self, question: object) -> Answer[Result] | None:
-        job = self._job
-        return job[1].result() if job and job[0] == question and job[1].done() else None
-
-    def pursue(self, question: object, work: Callable[[], Result], stand_in: Result) -> Answer[Result] | None:
-        """Start the work unless it, or earlier work, is under way. Wait a moment for it."""
-        with self._lock:
-            if not self._job or (self._job[0] != question and self._job[1].done()):
-                self._job = question, in_background(lambda: _attempt(work, stand_in))
-            asked, future = self._job
-        return future.result() if wait([future], _GLANCE_SECONDS).done and asked == question else None
-
-
-def _attempt(work: Callable[[], Result], stand_in: Result) -> Answer[Result]:
+def attempt(work: Callable[[], Result], fallback: Result) -> Attempt[Result]:
+    """A bug in our analysis must not take the lanes or the editor off the page."""
     try:
-        return Answer(work())
-    except Exception as error:  # a fault of ours must not cost the lanes
-        return Answer(stand_in, failure_message(error))
+        return Attempt(work())
+    except Exception as error:
+        return Attempt(fallback, failure_message(error))
 
 
 def failure_message(error: Exception) -> str:
@@ -77,27 +57,27 @@ class Inquiry:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.shrinking: int | None = None  # the finding's place in the explained report
-        self.unshrunk: dict[int, str] = {}  # for each finding where it led nowhere, a few words on why
-        self._explaining: _Errand[Report] = _Errand()
-        self._staging: _Errand[list[Stage]] = _Errand()
-        self._shrinking: _Errand[Finding] = _Errand()
+        self.unshrunk: dict[int, str] = {}  # for each finding that could not be shrunk, the reason
+        self._explaining: LatestJob[Attempt[Report]] = LatestJob()
+        self._staging: LatestJob[Attempt[list[Stage]]] = LatestJob()
+        self._shrinking: LatestJob[Attempt[Finding]] = LatestJob()
 
-    def turn_to(self, snapshot: Snapshot) -> None:
+    def follow(self, snapshot: Snapshot) -> None:
         """A shrink of the last report is dropped, so that it can't overwrite what was typed since."""
         if snapshot.report is not self.snapshot.report:
             self.snapshot, self.shrinking, self.unshrunk = snapshot, None, {}
 
     @property
-    def explanation(self) -> Answer[Report] | None:
-        return self._explaining.answer(self.snapshot)
+    def explanation(self) -> Attempt[Report] | None:
+        return self._explaining.peek(self.snapshot)
 
     @property
     def fullest_report(self) -> Report:
         explanation = self.explanation
         return explanation.result if explanation else self.snapshot.report
 
-    def stages_at(self, span: Span) -> Answer[list[Stage]] | None:
-        return self._staging.answer((self.snapshot, span))
+    def stages_at(self, span: Span) -> Attempt[list[Stage]] | None:
+        return self._staging.peek((self.snapshot, span))
 
     def explained_report(self) -> Report:
         """Waits for as long as it takes."""
@@ -113,16 +93,14 @@ class Inquiry:
             return None
         report = explanation.result
         if span:
-            self._staging.pursue((snapshot, span), lambda: stages(snapshot.lanes, report, *span), [])
+            work = partial(attempt, lambda: stages(snapshot.sides, report, *span), list[Stage]())
+            self._staging.result((snapshot, span), work, _PATIENCE_SECONDS)
         return None if self.shrinking is None else self._shrink(snapshot, report, self.shrinking)
 
     def _shrink(self, snapshot: Snapshot, report: Report, index: int) -> Finding | None:
         finding = report.findings[index]
-        if not (
-            answer := self._shrinking.pursue(
-                (snapshot, index), lambda: shrink(snapshot.lanes, report, finding), finding
-            )
-        ):
+        work = partial(attempt, lambda: shrink(snapshot.sides, report, finding), finding)
+        if not (answer := self._shrinking.result((snapshot, index), work, _PATIENCE_SECONDS)):
             return None
         shrunk, self.shrinking = answer.result, None
         if shrunk.witness is None:
@@ -131,8 +109,10 @@ class Inquiry:
             self.unshrunk[index] = "No shorter text was found."
         return None if index in self.unshrunk else shrunk
 
-    def _explain(self, snapshot: Snapshot) -> Answer[Report] | None:
+    def _explain(self, snapshot: Snapshot) -> Attempt[Report] | None:
         report = snapshot.report
-        checks = [NotRun(code, side, "The analysis failed.") for side in range(len(report.sides)) for code in CHECKS]
-        unchecked = replace(report, not_run=checks)
-        return self._explaining.pursue(snapshot, lambda: explain(snapshot.lanes, report, snapshot.case), unchecked)
+        checks = [
+            NotRun(check.code, side, "The analysis failed.") for side in range(len(report.sides)) for check in CHECKS
+        ]
+        work = partial(attempt, lambda: explain(snapshot.sides, report, snapshot.case), replace(report, not_run=checks))
+        return self._explaining.result(snapshot, work, _PATIENCE_SECONDS)

@@ -1,12 +1,16 @@
 """What each tab below the lanes shows."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
-from inspector.model.report import Report, label, letter
-from inspector.model.text import literal, shared_start
-from inspector.reports.script import write_script
-from inspector.reports.tables import divergence_table, token_table
+from inspector.formats.csv_report import divergence_records
+from inspector.formats.script import write_script
+from inspector.model.notation import KINDS
+from inspector.model.report import Report, label
+from inspector.model.text import Column, Mask, literal, shared_start
+from inspector.model.tokens import TOKEN_FAULTS
+from inspector.model.wording import letter
 from inspector.ui import charts
 
 _MOST_DIVERGENCES = 5_000
@@ -22,13 +26,38 @@ def show_divergences(report: Report) -> None:
     if not report.divergences:
         st.caption("There are none on this text.")
         return
-    st.dataframe(divergence_table(report, _MOST_DIVERGENCES).drop(columns="spec"), hide_index=True)
+    st.dataframe(pd.DataFrame(divergence_records(report, _MOST_DIVERGENCES)).drop(columns="spec"), hide_index=True)
     if len(report.divergences) > _MOST_DIVERGENCES:
         st.caption(f"The first {_MOST_DIVERGENCES:,} of {len(report.divergences):,}. The CSV export has them all.")
 
 
 def show_tokens(report: Report) -> None:
     st.dataframe(token_table(report, _chosen_side(report)), placeholder="")
+
+
+def token_table(report: Report, index: int) -> pd.DataFrame:
+    tokens = report.sides[index].tokens
+    ids, reported = pd.Series(tokens.ids), tokens.reported_or_none
+    divergence = report.divergences.of_tokens(index, len(tokens))
+
+    def numbers(values: Column, absent: Mask) -> pd.arrays.IntegerArray:
+        return pd.arrays.IntegerArray(np.ascontiguousarray(values), absent)
+
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "piece": ids.map({token_id: literal(entry.piece) for token_id, entry in tokens.entries.items()}),
+            "bytes": ids.map({token_id: entry.data.hex(" ") for token_id, entry in tokens.entries.items()}),
+            "kind": np.array(KINDS)[tokens.kinds],
+            "start byte": numbers(tokens.starts, tokens.inserted),
+            "end byte": numbers(tokens.ends, tokens.inserted),
+            "exact": tokens.exact,
+            "reported start character": numbers(reported[:, 0], reported[:, 0] < 0),
+            "reported end character": numbers(reported[:, 1], reported[:, 0] < 0),
+            "divergence": numbers(divergence + 1, divergence < 0),
+            "fault": np.array([fault or "" for fault in TOKEN_FAULTS])[tokens.faults],
+        }
+    )
 
 
 def show_special_tokens(report: Report) -> None:

@@ -1,97 +1,77 @@
-"""Long work behind a page: it runs on a thread, with a progress bar and a Stop button, until its tab is gone.
-
-A page calls `start` on a click, and `outcome` on every run. It gives both the `basis`: what the work depends on.
-"""
+"""Run a long workflow behind a page, with a progress bar and a Stop button. It stops by itself once its tab is gone."""
 
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Generic
 
 import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_RUNS
+from inspector.model.report import AnyBody, Report
 from inspector.model.text import visible
+from inspector.runtime.jobs import Job, Progress
 from inspector.ui.inquiry import failure_message
 
+REFRESH_SECONDS = 0.5
 _RECONNECT_SECONDS = 5
-_REFRESH_SECONDS = 0.5
-
-Progress = Callable[[float, str], None]  # the share that is done, and a line about it
-Work = Callable[[Progress, threading.Event], object]  # once the event is set, it returns what it has
-
-_places = threading.BoundedSemaphore(MAX_RUNS)
+_free_places = threading.BoundedSemaphore(MAX_RUNS)
 
 
-class _Run:
-    def __init__(self, work: Work, basis: object, session: str) -> None:
-        self.basis = basis
-        self.progress = 0.0, "Starting"
-        self.stop, self.done = threading.Event(), threading.Event()
-        self.result: object = None
+class LongRun(Generic[AnyBody]):
+    """`inputs` is what the work depends on, so that the page can say when its result is out of date."""
+
+    def __init__(self, work: Callable[[Progress], Report[AnyBody]], inputs: object) -> None:
+        context = get_script_run_ctx()
+        self.inputs, self.progress = inputs, Progress()
         self.problem: str | None = None
-        if not _places.acquire(blocking=False):
-            self.problem = f"The app is busy with {MAX_RUNS} other runs. Try again when one has ended."
-            self.done.set()
-            return
-        threading.Thread(target=self._work, args=[work], daemon=True).start()
-        threading.Thread(target=self._stop_when_left, args=[session], daemon=True).start()
+        self.job = Job(lambda: self._run(work))
+        Job(lambda: self._stop_once_left(context.session_id if context else ""))
 
-    def _work(self, work: Work) -> None:
+    def _run(self, work: Callable[[Progress], Report[AnyBody]]) -> Report[AnyBody] | None:
+        """This runs outside Streamlit, so the work must not use `st`."""
         try:
-            self.result = work(lambda *progress: setattr(self, "progress", progress), self.stop)
-        except Exception as error:  # on this thread, nobody else would see it
+            if not _free_places.acquire(blocking=False):
+                raise InspectorError(f"The app is busy with {MAX_RUNS} other runs. Try again when one has ended.")
+            try:
+                return work(self.progress)
+            finally:
+                _free_places.release()
+        except Exception as error:
             self.problem = failure_message(error)
-        finally:
-            _places.release()
-            self.done.set()
+            return None
 
-    def _stop_when_left(self, session: str) -> None:
+    def _stop_once_left(self, session: str) -> None:
         last_seen = time.monotonic()
-        while not self.done.wait(1):
+        while not self.job.wait(1):
             if runtime.exists() and runtime.get_instance().is_active_session(session):
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > _RECONNECT_SECONDS:
-                self.stop.set()
+                self.progress.stop.set()
+
+    def show(self, inputs: object) -> Report[AnyBody] | None:
+        """The report. Until there is one, this draws the progress or the error, and returns None."""
+        if not self.job.done():
+            _progress(self)
+            return None
+        if self.problem:
+            with st.container(border=True, key="run_problem"):
+                st.badge("Could not run", icon=":material/error:", color="red")
+                st.text(visible(self.problem))  # st.error would read it as Markdown
+        elif self.inputs != inputs:
+            st.info("The sides or switches above have changed since this result. Run it again to bring it up to date.")
+        return self.job.result()
 
 
-def start(key: str, work: Work, basis: object) -> None:
-    """Begin the work in place of any under this key. It runs outside Streamlit, so it must not use `st`."""
-    if earlier := st.session_state.get(key):
-        earlier.stop.set()
-    context = get_script_run_ctx()
-    st.session_state[key] = _Run(work, basis, context.session_id if context else "")
-
-
-def is_running(key: str) -> bool:
-    return key in st.session_state and not st.session_state[key].done.is_set()
-
-
-def outcome(key: str, basis: object) -> Any:
-    """The work's result. Until there is one, this draws its progress or its error, and returns None."""
-    run: _Run | None = st.session_state.get(key)
-    if not run:
-        return None
-    if not run.done.is_set():
-        _progress(run)
-        return None
-    if run.problem:
-        with st.container(border=True, key=f"{key}_problem"):
-            st.badge("Could not run", icon=":material/error:", color="red")
-            st.text(visible(run.problem))  # st.error would read it as Markdown
-    elif run.basis != basis:
-        st.info("The sides or switches above have changed since this result. Run it again to bring it up to date.")
-    return run.result
-
-
-@st.fragment(run_every=_REFRESH_SECONDS)
-def _progress(run: _Run) -> None:
-    if run.done.is_set():
+@st.fragment(run_every=REFRESH_SECONDS)
+def _progress(run: LongRun) -> None:
+    if run.job.done():
         st.rerun()
-    share, line = run.progress
-    st.progress(min(max(share, 0.0), 1.0))
+    is_stopping = run.progress.stop.is_set()
+    st.progress(run.progress.share)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Stop", icon=":material/stop:", on_click=run.stop.set, disabled=run.stop.is_set())
-        st.text("Stopping" if run.stop.is_set() else visible(line))
+        st.button("Stop", icon=":material/stop:", on_click=run.progress.stop.set, disabled=is_stopping)
+        st.text("Stopping" if is_stopping else visible(run.progress.line))

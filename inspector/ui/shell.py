@@ -56,11 +56,11 @@ def _sides(workspace: Workspace, parts: Parts) -> None:
 
 def _state(workspace: Workspace) -> object:
     statuses = [side.status for side in workspace.report.sides]
-    return [lane.key for lane in workspace.comparison.lanes], statuses, workspace.settings, workspace.epoch
+    return [side.key for side in workspace.sides], statuses, workspace.settings, workspace.epoch
 
 
 def _is_shared() -> bool:
-    """The headers count too: a proxy or a rebound DNS name brings strangers to a loopback address."""
+    """The request's headers count too, since a proxy or DNS rebinding can bring strangers to a loopback address."""
     headers = st.context.headers
     hosts = [st.get_option("server.address"), urlsplit(f"//{headers.get('Host', '')}").hostname]
     hosts += [urlsplit(headers["Origin"]).hostname] if "Origin" in headers else []

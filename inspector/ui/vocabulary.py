@@ -1,20 +1,20 @@
-"""The Vocabulary page's tabs. Pieces are anyone's text, so they appear only in tables, code and plain text."""
+"""The Vocabulary page's tabs. A piece could be any text, so they appear only in tables, code and plain text."""
 
 from typing import get_args
 
 import pandas as pd
 import streamlit as st
 
-from inspector.analysis.lane import Lane
-from inspector.analysis.vocabulary import Index, Mode, search
-from inspector.analysis.word_forms import word_forms
+from inspector.comparison.side import Side
 from inspector.model.errors import InspectorError
-from inspector.model.report import letter
 from inspector.model.text import literal, visible
+from inspector.model.wording import letter
 from inspector.ui.vocabulary_differences import differences_panel
 from inspector.ui.vocabulary_pipeline import pipeline_panel
-from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, lane_label, match_table, with_vocabulary
+from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, match_table, side_label, with_vocabulary
 from inspector.ui.workspace import Workspace
+from inspector.vocabulary.search import Index, Mode, search
+from inspector.vocabulary.word_forms import word_forms
 
 _HINTS: dict[Mode, str] = {
     "text": "Part of a piece, such as ing, Ġthe or <|",
@@ -26,8 +26,8 @@ _HINTS: dict[Mode, str] = {
 
 @st.fragment
 def vocabulary(workspace: Workspace) -> None:
-    lanes = zip(workspace.comparison.lanes, workspace.report.sides, strict=False)
-    sides = {index: lane for index, (lane, side) in enumerate(lanes) if side.status == "ran" and not lane.is_pasted}
+    pairs = zip(workspace.sides, workspace.report.sides, strict=False)
+    sides = {index: side for index, (side, result) in enumerate(pairs) if result.status == "ran" and side.can_encode}
     if not sides:
         waiting = "The tokenizers are loading." if workspace.is_loading else "Add a tokenizer above."
         st.info(
@@ -56,10 +56,10 @@ def _problem(message: str) -> None:
         st.text(visible(message))
 
 
-def _index(lane: Lane) -> Index:
-    definition = lane.definition()
+def _index(side: Side) -> Index:
+    definition = side.definition()
     assert definition
-    return lane.remember("index", lambda: Index(definition))
+    return side.cached("index", lambda: Index(definition))
 
 
 def _search(sides: Sides) -> None:
@@ -70,7 +70,7 @@ def _search(sides: Sides) -> None:
         query = st.text_input("Search", key="query", placeholder=_HINTS[mode], live=True, persist_state="session")
         match_case = st.checkbox("Match case", key="match_case", disabled=mode in ("id", "bytes"))
     with st.spinner("Reading the vocabularies"):
-        indexes = {side: _index(lane) for side, lane in with_vocabulary(sides).items()}
+        indexes = {index: _index(side) for index, side in with_vocabulary(sides).items()}
         matches = search(indexes, query, mode, match_case=match_case, most=MOST_ROWS)
     if not matches.best:
         st.caption("No piece matches. A word that takes several tokens is under Word forms.")
@@ -93,16 +93,16 @@ def _word_forms(sides: Sides) -> None:
     if not word:
         st.caption("A word has other ids after a space or with a capital. A stop list or a ban list needs them all.")
         return
-    for side, lane in sides.items():
-        st.text(lane_label(side, lane))
+    for index, side in sides.items():
+        st.text(side_label(index, side))
         try:
-            _forms_of(lane, word)
+            _forms_of(side, word)
         except InspectorError as error:
             _problem(str(error))
 
 
-def _forms_of(lane: Lane, word: str) -> None:
-    found, definition = word_forms(lane, word), lane.definition()
+def _forms_of(side: Side, word: str) -> None:
+    found, definition = word_forms(side, word), side.definition()
     entries = definition.entries if definition else {}
     rows = [
         (

@@ -4,12 +4,10 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from inspector.analysis.differences import compare_definitions, compare_special_tokens
-from inspector.analysis.relation import vocabularies_related
-from inspector.analysis.wording import joined
+from inspector.comparison.relatedness import vocabularies_related
 from inspector.model.differences import Differences
-from inspector.model.report import letter
 from inspector.model.text import count
+from inspector.model.wording import joined, letter
 from inspector.ui.charts import NO_TOOLBAR, WARM
 from inspector.ui.vocabulary_tables import (
     MOST_ROWS,
@@ -17,9 +15,10 @@ from inspector.ui.vocabulary_tables import (
     Sides,
     declared_table,
     difference_groups,
-    lane_label,
+    side_label,
     with_vocabulary,
 )
+from inspector.vocabulary.differences import compare_definitions, compare_special_tokens
 
 _BINS = 240
 _ALGORITHMS = {"merges": "BPE", "ranks": "BPE", "scores": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece"}
@@ -45,7 +44,7 @@ def _against_each_other(sides: Sides) -> None:
     if not others:
         st.caption("Add a second tokenizer with a vocabulary, such as a conversion of this one, to see what differs.")
         return
-    labels = {lane_label(side, sides[side]): side for side in others}
+    labels = {side_label(side, sides[side]): side for side in others}
     second = others[0]
     if len(others) > 1:
         second = labels[st.selectbox(f"Compare {letter(first)} with", list(labels), key="against", width=420)]
@@ -59,7 +58,7 @@ def _against_each_other(sides: Sides) -> None:
     info, other_info = sides[first].load(), sides[second].load()
     special = compare_special_tokens(info.special_tokens, other_info.special_tokens)
     groups = difference_groups(kept[2], special, letter(first), letter(second))
-    related = vocabularies_related(info.fingerprint or (), other_info.fingerprint or ())
+    related = vocabularies_related(info.fingerprint or b"", other_info.fingerprint or b"")
     st.markdown(" ".join(_summary(kept[2], letter(first), letter(second), related=related, differ=bool(groups))))
     if groups:
         st.plotly_chart(id_map(groups, max(*one.entries, *other.entries)), config=NO_TOOLBAR)

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from inspector.model.definition import Setup
-from inspector.model.report import letter
+from inspector.model.definition import Setup, Step
 from inspector.model.text import visible
+from inspector.model.wording import letter
 from inspector.ui.vocabulary_tables import Sides
 
 
 def pipeline_panel(sides: Sides) -> None:
     with st.spinner("Reading the settings"):
-        setups = {letter(side): lane.setup() for side, lane in sides.items()}
+        setups = {letter(index): side.setup() for index, side in sides.items()}
     for stage in dict.fromkeys(stage for setup in setups.values() for stage in setup.loaded):
         _stage(stage, {name: setup for name, setup in setups.items() if stage in setup.loaded})
     st.caption(
@@ -37,5 +37,5 @@ def _stage(stage: str, setups: dict[str, Setup]) -> None:
     settings.code("\n".join(lines), language=None, wrap_lines=True)
 
 
-def _line(name: str, steps: list[str]) -> str:
-    return f"{name:14}{visible(', then '.join(steps)) or 'none'}"
+def _line(name: str, steps: list[Step]) -> str:
+    return f"{name:14}{visible(', then '.join(map(str, steps))) or 'none'}"

@@ -6,28 +6,29 @@ from typing import Any
 
 import pandas as pd
 
-from inspector.analysis.declared_ids import declared_ids
-from inspector.analysis.differences import matching_flags
-from inspector.analysis.lane import Lane
-from inspector.analysis.vocabulary import Index, Match
+from inspector.comparison.side import Side
 from inspector.model.differences import Differences, Merge, Moved, Piece, Renumbered, Rescored, SpecialDifference
 from inspector.model.encoding import SpecialToken
 from inspector.model.errors import InspectorError
 from inspector.model.notation import Entry
-from inspector.model.report import label, letter
+from inspector.model.report import label
 from inspector.model.text import literal, readable, visible
+from inspector.model.wording import letter
+from inspector.vocabulary.declared_ids import declared_ids
+from inspector.vocabulary.differences import matching_flags
+from inspector.vocabulary.search import Index, Match
 
 MOST_ROWS = 1_000
 
-Sides = Mapping[int, Lane]  # those that loaded, by their place among all
+Sides = Mapping[int, Side]  # those that loaded, by their place among all
 
 
-def lane_label(index: int, lane: Lane) -> str:
-    return label(index, lane.described())
+def side_label(index: int, side: Side) -> str:
+    return label(index, side.result("ran"))
 
 
 def with_vocabulary(sides: Sides) -> Sides:
-    if not (listing := {side: lane for side, lane in sides.items() if lane.load().fingerprint}):
+    if not (listing := {index: side for index, side in sides.items() if side.has_vocabulary}):
         raise InspectorError("A server or a function lists no vocabulary. Add the tokenizer's own files as a side.")
     return listing
 
@@ -54,13 +55,13 @@ def match_table(matches: list[Match], indexes: Mapping[int, Index]) -> pd.DataFr
 def declared_table(sides: Sides) -> pd.DataFrame:
     """The tokens whose id is not what their own side's files declare."""
     rows = []
-    for side, lane in sides.items():
-        found = declared_ids(lane)
+    for index, side in sides.items():
+        found = declared_ids(side)
         claims = [(text, str(declared), file) for text, (declared, file) in found.moved.items()]
-        claims += [(text, f"under {lane.setup().model_size}", "config.json") for text in found.beyond]
+        claims += [(text, f"under {side.setup().model_size}", "config.json") for text in found.beyond]
         rows += [
             {
-                "side": letter(side),
+                "side": letter(index),
                 "token": literal(text),
                 "id": found.given[text],
                 "declared": said,

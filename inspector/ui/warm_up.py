@@ -5,7 +5,7 @@ import threading
 from functools import cache
 from importlib import import_module
 
-from inspector.engines.worker_process import start_ahead
+from inspector.runtime.worker_process import start_ahead
 
 
 @cache
@@ -13,7 +13,7 @@ def warm_up() -> None:
     """What every first page needs, while the server starts and the browser loads."""
     gc.set_threshold(50_000)  # at the default, collecting takes a tenth of the start
     start_ahead()
-    _importing("inspector.ui.shell", "inspector.engines.hub")
+    _importing("inspector.ui.shell", "inspector.sources.hub")
 
 
 def are_tables_ready() -> bool:

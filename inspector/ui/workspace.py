@@ -5,20 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from inspector.analysis.comparison import Comparison
-from inspector.analysis.lane import Lane
-from inspector.analysis.verdict import assemble
-from inspector.engines.trust import Access
+from inspector.comparison.running import Comparer
+from inspector.comparison.side import Side, check_side_count, new_side, new_sides
+from inspector.comparison.verdict import assemble
+from inspector.engines.resolving import spec_of_upload
+from inspector.formats.link import read_link
 from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
 from inspector.model.text import check_text, count
-from inspector.reports.link import read_link
-from inspector.ui.chat_draft import ChatDesk
+from inspector.sources.trust import Access
+from inspector.sources.uploads import Uploads
+from inspector.ui.chat_editor import ChatEditor
 from inspector.ui.inquiry import Inquiry, Snapshot, Span
 from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
-from inspector.ui.uploads import Uploads
 
-_GLANCE_SECONDS = 0.1
+_PATIENCE_SECONDS = 0.1
 _COLD_SECONDS = 0.6
 
 
@@ -36,15 +37,18 @@ class Workspace:
         self.id = uuid.uuid4().hex
         self.uploads = Uploads()
         self.access = Access(shared=shared, uploads=self.uploads.paths)
-        self.comparison = Comparison([], self.access)
+        self.sides: list[Side] = []
+        self.case: Case | None = None  # the link or report that was opened
+        self._comparer = Comparer()
         self.text, self.settings, self.view = "", Settings(), View()
-        self.epoch = 0  # counts the times that the text was replaced from this end, for the editor to follow
+        self.epoch = 0  # counts the times that the server replaced the text, so that the editor can follow
         self.notice: str | None = None
-        self.text_problem: str | None = None  # the editor holds a text that was refused
-        self.report: Report = self.comparison.report("", self.settings)
+        self.text_problem: str | None = None  # set while the editor holds a text that was refused
+        self.report: Report = assemble("", self.settings, [])
         self.inquiry = Inquiry(Snapshot((), self.report, None))
         self.undos: list[Undo] = []
-        self.chat = ChatDesk()
+        self.paths = ""  # as typed on the Corpus page
+        self.chat, self.chat_epoch = ChatEditor(), 1
         self.has_new_chat = False  # a link or report brought one, and the Chat page has yet to show it
         self._on_example = False
         self._edited = False
@@ -69,23 +73,21 @@ class Workspace:
 
     def open_case(self, case: Case) -> None:
         if case.chat:  # Compare gets its text, but what the sender saw is of the chat
-            self.chat, self.has_new_chat = ChatDesk(case), True
+            self.chat, self.chat_epoch, self.has_new_chat = ChatEditor(case), self.chat_epoch + 1, True
             case = Case(case.text, case.specs, case.settings)
         specs = case.specs or EXAMPLE.specs
-        self.comparison = Comparison(specs, replace(self.access, trusted=False), case)
+        self.sides, self.case = new_sides(specs, replace(self.access, trusted=False)), case
         self._show(case.text, case.settings)
         self.view, self.undos, self._on_example = case.view, [], not case.specs
 
     def open_own_case(self, case: Case) -> None:
-        """A case from another page. Its sides that are here already stay as they are, trust and all."""
-        unclaimed = list(self.comparison.lanes)
+        """Open a case from another page. Any of its sides that are here already are kept, with their trust."""
+        unclaimed = list(self.sides)
         self.open_case(case)
-        lanes = list(self.comparison.lanes)
         for index, spec in enumerate(case.specs):
-            if kept := next((lane for lane in unclaimed if spec in (lane.written, lane.blank("ran").spec)), None):
+            if kept := next((side for side in unclaimed if side.has_spec(spec)), None):
                 unclaimed.remove(kept)
-                lanes[index] = kept
-        self.comparison.arrange(lanes)
+                self.sides[index] = kept
 
     def replace_text(self, text: str) -> None:
         self._show(text, replace(self.settings, split_at=None))
@@ -130,17 +132,16 @@ class Workspace:
             self._edited = True
 
     def add(self, spec: str) -> None:
-        lane = Lane(spec, self.access)
-        self._arrange([*self.comparison.lanes, lane])
-        if lane.is_pasted and self.text == EXAMPLE.text:  # the example is not what those ids say
+        side = new_side(spec, self.access)
+        self._arrange([*self.sides, side])
+        if not side.can_encode and self.text == EXAMPLE.text:  # show what the ids spell, instead of the example
             self.replace_text("")
 
     def upload(self, files: list[tuple[str, bytes]]) -> None:
-        spec = self.uploads.add(files)
+        name = self.uploads.add(files)
+        spec = spec_of_upload(name, self.uploads.paths[name])
         waiting = [
-            index
-            for index, side in enumerate(self.report.sides)
-            if side.status == "failed" and spec.partition("upload:")[2] in side.spec
+            index for index, side in enumerate(self.report.sides) if side.status == "failed" and name in side.spec
         ]
         for index in waiting:  # a link's side, whose files these are
             self.retry(index)
@@ -148,26 +149,31 @@ class Workspace:
             self.add(spec)
 
     def edit(self, index: int, spec: str) -> None:
-        lanes = list(self.comparison.lanes)
-        # Touching up a stranger's side, even to mend a slip in it, is not a yes to it.
-        lanes[index] = Lane(spec, self.access if lanes[index].cleared else lanes[index].access)
-        self._arrange(lanes)
+        # Editing a stranger's side, even only to fix a typo, doesn't mean that the user trusts it.
+        old = self.sides[index]
+        self._arrange(
+            [
+                new_side(spec, self.access if old.is_cleared else old.access) if side is old else side
+                for side in self.sides
+            ]
+        )
 
     def remove(self, index: int) -> None:
-        self._arrange([lane for place, lane in enumerate(self.comparison.lanes) if place != index])
+        self._arrange([side for place, side in enumerate(self.sides) if place != index])
 
     def promote(self, index: int) -> None:
-        lanes = list(self.comparison.lanes)
-        self._arrange([lanes.pop(index), *lanes])
+        sides = list(self.sides)
+        self._arrange([sides.pop(index), *sides])
 
     def retry(self, index: int) -> None:
-        self.comparison.restart(index, self.comparison.lanes[index].access)
+        self.sides[index] = new_side(self.sides[index].written, self.sides[index].access)
 
     def allow(self, index: int) -> None:
-        self.comparison.restart(index, self.access)
+        self.sides[index] = new_side(self.sides[index].written, self.access)
 
-    def _arrange(self, lanes: list[Lane]) -> None:
-        self.comparison.arrange(lanes)
+    def _arrange(self, sides: list[Side]) -> None:
+        check_side_count(len(sides))
+        self.sides = sides
         self._on_example = False
 
     def finished_report(self) -> Report:
@@ -181,9 +187,9 @@ class Workspace:
         return self.inquiry.explained_report()
 
     @property
-    def tokenizers(self) -> list[Lane]:
+    def tokenizers(self) -> list[Side]:
         """The sides that can run any text. A row of a scan, opened in Compare, leaves pasted ids behind."""
-        return [lane for lane in self.comparison.lanes if not lane.is_pasted]
+        return [side for side in self.sides if side.can_encode]
 
     @property
     def is_loading(self) -> bool:
@@ -191,27 +197,27 @@ class Workspace:
 
     def refresh(self, *, with_text: bool = True) -> None:
         """Bring the report up to date. Without the text, it says only how each side loaded."""
-        if self._on_example and any(lane.offline for lane in self.comparison.lanes):
-            self._arrange([Lane(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
+        if self._on_example and any(side.is_offline for side in self.sides):
+            self._arrange([new_side(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
             self.notice = (
                 "The Hugging Face Hub can't be reached, so this is a small built-in pair: a tokenizer and its faulty "
                 "port. Local files and uploads work too."
             )
-        lanes = tuple(self.comparison.lanes)
-        patience, self._edited = self._patience(lanes), False
+        sides = tuple(self.sides)
+        patience, self._edited = self._patience(sides), False
         text, settings = (self.text, self.settings) if with_text else ("", replace(self.settings, split_at=None))
         try:
-            self.report = self.comparison.report(text, settings, patience=patience)
+            self.report = self._comparer.report(sides, text, settings, self.case, patience)
         except InspectorError as error:  # pasted ids that decode to too long a text
             self.notice = str(error)
-            if self.is_loading or lanes != self.inquiry.snapshot.lanes:  # the cards must follow the sides all the same
-                self.report = assemble("", Settings(), [lane.blank("failed", "It has no text.") for lane in lanes])
-        self.inquiry.turn_to(Snapshot(lanes, self.report, self.comparison.case))
+            if self.is_loading or sides != self.inquiry.snapshot.sides:  # the cards must follow the sides all the same
+                self.report = assemble("", Settings(), [side.result("failed", "It has no text.") for side in sides])
+        self.inquiry.follow(Snapshot(sides, self.report, self.case))
 
-    def _patience(self, lanes: tuple[Lane, ...]) -> float:
+    def _patience(self, sides: tuple[Side, ...]) -> float:
         """How long an answer may wait for the sides."""
-        if self._edited and all(lane.settled for lane in lanes):
-            return 1 + len(self.text) / 200_000  # so that warm lanes don't blink
-        if lanes == self.inquiry.snapshot.lanes and not any(lane.settled for lane in lanes):
+        if self._edited and all(side.is_warm for side in sides):
+            return 1 + len(self.text) / 200_000  # long enough for warm sides, so that the drawing doesn't blink
+        if sides == self.inquiry.snapshot.sides and not any(side.is_warm for side in sides):
             return _COLD_SECONDS  # there is nothing new to show, and each answer takes a core from the loading
-        return _GLANCE_SECONDS
+        return _PATIENCE_SECONDS

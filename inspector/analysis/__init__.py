@@ -1,1 +1,0 @@
-"""From tokens to a report: spans, alignment, relatedness and the verdict."""

@@ -1,1 +1,0 @@
-"""Scanning a corpus: files → rows → documents → batches of ids → a tally → causes, from a sample of the mismatches."""

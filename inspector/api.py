@@ -1,0 +1,150 @@
+"""The Python API. Each function builds a request, runs one workflow, and returns its report."""
+
+import html
+import os
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from inspector.comparison.side import Side, new_sides
+from inspector.formats import Format
+from inspector.formats.export import export
+from inspector.formats.finding_lines import finding_lines, link_lines
+from inspector.formats.json_report import load_baseline
+from inspector.formats.link import with_links, write_link
+from inspector.model.audit import AuditBody
+from inspector.model.errors import InspectorError
+from inspector.model.limits import AUDIT_SECONDS
+from inspector.model.report import AnyBody, Report, Settings
+from inspector.model.scan import ScanBody
+from inspector.model.wording import letter
+from inspector.runtime.jobs import Progress, run_watched
+from inspector.workflows import audit as auditing
+from inspector.workflows import compare as comparing
+
+File = str | os.PathLike[str]
+
+
+class Result(Report[AnyBody]):
+    """A report that can be saved, sent and shown. The fields of its body are its own attributes too, as in the JSON."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "body":  # not set yet, while a copy is being made
+            raise AttributeError(name)
+        return getattr(self.body, name)
+
+    def export(self, format: Format) -> str:
+        """The report as `text`, `json`, `markdown`, `html` or `csv`."""
+        return export(self, format)
+
+    def link(self) -> str:
+        """A link that opens this case in the app."""
+        return write_link(self)
+
+    def __repr__(self) -> str:
+        return self.export("text")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the viewer's styles and script apart from the notebook's.
+        page, height = html.escape(self.export("html")), min(520 + 40 * len(self.sides), 900)
+        return (
+            f'<iframe sandbox="allow-scripts" style="width:100%;height:{height}px;border:0" srcdoc="{page}"></iframe>'
+        )
+
+
+def _result(report: Report[AnyBody]) -> Result[AnyBody]:
+    return Result(**vars(with_links(report)))
+
+
+def _sides(sides: Iterable[object]) -> list[Side]:
+    if isinstance(sides, str) or not (sides := list(sides)):
+        raise InspectorError('Give a list of sides, such as ["openai-community/gpt2", "cl100k_base"].')
+    return new_sides([os.fspath(side) if isinstance(side, os.PathLike) else side for side in sides])
+
+
+def compare(
+    sides: Iterable[object],
+    text: str,
+    *,
+    add_special: bool = False,
+    parse_special: bool = True,
+    related: bool = False,
+    split_at: int | None = None,
+    shrink: bool = False,
+) -> Result:
+    """Run each side on the text, and find where and why they differ. A side is a spec or a live tokenizer.
+
+    A side that fails has its `error` set, and the others go on. Only a bad call raises InspectorError.
+
+    >>> compare(["sample:original", "sample:port"], "Steps:\\n\\n1.").findings[0].code
+    'pre-tokenization'
+    """
+    if not isinstance(text, str):
+        raise InspectorError(f"The text is {type(text).__name__}. Give a str.")
+    settings = Settings(add_special, parse_special, related, split_at)
+    return _result(comparing.compare(comparing.CompareRequest(_sides(sides), text, settings, shrink), Progress()))
+
+
+def audit(
+    sides: Iterable[object],
+    *,
+    seconds: float = AUDIT_SECONDS,
+    seed: int = 0,
+    baseline: File | None = None,
+    ignore: Iterable[str] = (),
+    related: bool = False,
+) -> Result[AuditBody]:
+    """Find the texts on which the sides differ, or on which one fails a check. `baseline` is an earlier JSON audit.
+
+    >>> audit(["sample:original", "sample:port"], seconds=0.01).findings[0].code
+    'pre-tokenization'
+    """
+    codes = [ignore] if isinstance(ignore, str) else list(ignore)
+    request = auditing.AuditRequest(_sides(sides), seconds, seed, related, codes, load_baseline(baseline))
+    return _result(auditing.audit(request, Progress()))
+
+
+def assert_same(one: object, other: object, **options: Any) -> None:
+    """Audit two tokenizers, and raise AssertionError unless they pass. It takes the options of `audit`."""
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    report = audit([one, other], **options)
+    for index, side in enumerate(report.sides):
+        if side.status == "failed":
+            raise InspectorError(f"{letter(index)} ({side.spec}): {side.error}")
+    if not report.passed:
+        sides = [f"{letter(index)}  {side.spec}" for index, side in enumerate(report.sides)]
+        findings = [line.plain for line in (*finding_lines(report), *link_lines(report))]
+        raise AssertionError("\n".join([report.verdict, *sides, *findings]))
+
+
+def scan(
+    sides: Iterable[object],
+    files: File | Iterable[File],
+    *,
+    column: str | None = None,
+    ids_column: str | None = None,
+    lines: bool = False,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    add_special: bool = False,
+    parse_special: bool = True,
+    related: bool = False,
+) -> Result[ScanBody]:
+    """Count the documents in files and folders on which the sides differ, and find out why.
+
+    A side is a spec or a live tokenizer. An interrupt returns what has been scanned, with `partial` set.
+    """
+    from inspector.datasets.files import Corpus  # pyarrow is slow to import
+    from inspector.workflows import scan as scanning
+
+    try:
+        paths = [os.fsdecode(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    except TypeError:
+        raise InspectorError('Give the paths of files or folders, such as ["train.jsonl"].') from None
+    corpus = Corpus({path: path for path in paths}, column, ids_column, encoding, lines, delimiter)
+    request = scanning.ScanRequest(
+        _sides(sides), corpus, Settings(add_special, parse_special, related), jobs, scheduler
+    )
+    return _result(run_watched(partial(scanning.scan, request), lambda progress: None, can_stop=True))

@@ -1,1 +1,0 @@
-"""The Python API: one module for each public function."""

@@ -1,0 +1,124 @@
+"""The text as a tokenizer's model sees it, with a map from each of its bytes back to the input."""
+
+import unicodedata
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+import regex
+
+from inspector.model.text import Column, ranges
+
+Normalizer = Callable[[list[str]], list[str]]
+
+# A unit is a character with the marks that may compose with it. Normalisers mostly look at one unit at a time.
+_UNIT = regex.compile(r"(?s)\r\n|.[\p{M}\p{Grapheme_Extend}\u200d\u1160-\u11ff]*")
+_PART = regex.compile(r"(?s).\p{M}*")
+_MARKS = regex.compile(r"\p{Mn}")
+_SPACES = regex.compile(r"[\p{Z}\t\n\r]")
+_CONTROLS = regex.compile(r"[\p{Cc}\p{Cf}\ufffd]")
+_HAN = regex.compile(r"\p{Unified_Ideograph}")
+
+
+@dataclass(frozen=True)
+class Normalized:
+    data: bytes
+    # The input span of each byte. All bytes of a changed unit have the whole unit's.
+    starts: Column
+    ends: Column
+    literals: dict[str, bytes]  # special and added tokens, normalised alike so that they still match
+
+
+def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) -> Normalized:
+    """Normalise unit by unit. No unit crosses the edge of a literal, since libraries split those off first."""
+    segments = any_of(literals).split(text)
+    units = list(chain.from_iterable(map(_UNIT.findall, segments)))
+    parts = {unit: _PART.findall(unit) for unit in {*units, *chain.from_iterable(map(_UNIT.findall, literals))}}
+    asked = list({*parts, *chain.from_iterable(parts.values())})
+    forms = {unit: form.encode() for unit, form in zip(asked, normalize(asked), strict=True)}
+
+    # Map each distinct unit once, then look up every unit of the text in that table.
+    data, starts, ends = bytearray(), list[int](), list[int]()
+    codes: dict[str, int] = {}
+    table: list[tuple[int, int, int]] = []
+    for unit, pieces in parts.items():
+        codes[unit] = len(table)
+        table.append((len(data), len(forms[unit]), len(unit.encode())))
+        data += forms[unit]
+        offset = 0
+        for piece in pieces if b"".join(forms[each] for each in pieces) == forms[unit] else [unit]:
+            source, form = piece.encode(), forms[piece]
+            same = source == form
+            starts += range(offset, offset + len(form)) if same else [offset] * len(form)
+            ends += range(offset + 1, offset + len(form) + 1) if same else [offset + len(source)] * len(form)
+            offset += len(source)
+    rows = np.array(table, np.int64).reshape(-1, 3)[np.fromiter(map(codes.__getitem__, units), np.int64, len(units))]
+    first, size, source_size = rows.T
+    index = ranges(first, size)
+    base = np.repeat(np.cumsum(source_size) - source_size, size)
+    return Normalized(
+        np.frombuffer(data, np.uint8)[index].tobytes(),
+        base + np.array(starts, np.int64)[index],
+        base + np.array(ends, np.int64)[index],
+        {literal: b"".join(forms[unit] for unit in _UNIT.findall(literal)) for literal in literals},
+    )
+
+
+def units_of(text: str) -> list[str]:
+    return _UNIT.findall(text)
+
+
+def folded(text: str) -> str:
+    """The text without anything that a common normaliser may change: case, accents, spaces and control characters."""
+    return _SPACES.sub("", _CONTROLS.sub("", _uncased(unicodedata.normalize("NFKD", text))))
+
+
+def any_of(literals: Collection[str]) -> regex.Pattern[str]:
+    """A pattern that captures the longest of the literals, or never matches."""
+    return _any_of(frozenset(literals))
+
+
+@lru_cache(maxsize=32)  # the package's own cache would keep hundreds, of any size
+def _any_of(literals: frozenset[str]) -> regex.Pattern[str]:
+    ordered = sorted(filter(None, literals), key=len, reverse=True)
+    return regex.compile(f"({'|'.join(map(regex.escape, ordered)) or '(?!)'})", cache_pattern=False)
+
+
+def _unspaced(text: str) -> str:
+    return text.replace("▁", " ")
+
+
+def _uncased(text: str) -> str:
+    return _MARKS.sub("", unicodedata.normalize("NFD", text.lower()))
+
+
+_USUAL: tuple[Callable[[str], str], ...] = (
+    str,
+    _unspaced,
+    lambda text: unicodedata.normalize("NFC", text),
+    lambda text: _unspaced(unicodedata.normalize("NFKC", text)),
+    str.lower,
+    str.upper,
+    _uncased,
+)
+
+
+def _as_words(text: str) -> str:
+    """What BERT's normaliser also does: drop control characters, and make each Chinese character a word."""
+    return _HAN.sub(r" \g<0> ", _CONTROLS.sub("", _SPACES.sub(" ", text)))
+
+
+def guess_normalizer(text: str, spelled: bytes, *, by_words: bool) -> Normalizer:
+    """For a library that hides its normaliser, pick the common one whose output is most like the tokens' bytes."""
+
+    def histogram(data: bytes) -> Column:
+        return np.bincount(np.frombuffer(data, np.uint8), minlength=256)
+
+    wanted = histogram(spelled)
+    best = min(
+        (str, str.lower, _uncased) if by_words else _USUAL,
+        key=lambda form: int(np.abs(histogram(form(text).encode()) - wanted).sum()),
+    )
+    return lambda units: [_as_words(best(unit)) if by_words else best(unit) for unit in units]

@@ -1,0 +1,40 @@
+"""Rows as a file holds them, and the documents that are made from them."""
+
+from array import array
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from inspector.model.chat import Chat
+from inspector.model.scan import Place
+
+
+@dataclass(slots=True)
+class Document:
+    place: Place
+    text: str  # for a chat, this is empty until the first side has rendered it
+    size: int  # in bytes
+    split_at: int | None = None  # where the prompt ends
+    chat: Chat | None = None
+    prompt: Chat | None = None  # the chat up to its completion
+    ids: bytes | None = None  # from the column of ids, packed as 64-bit integers
+
+    @property
+    def opening(self) -> str:
+        """Its text or, since chats tend to share their system prompt, its first other message."""
+        said = (each.get("content") for each in (self.chat.messages if self.chat else []) if each["role"] != "system")
+        return next((content for content in said if isinstance(content, str)), self.text)
+
+    @property
+    def ids_spec(self) -> str | None:
+        return None if self.ids is None else f"ids:{array('q', self.ids).tolist()}"
+
+
+class BadRow(NamedTuple):
+    place: Place
+    reason: str
+    ends_file: bool = False  # whether the rest of the file can't be read either
+
+
+class Row(NamedTuple):
+    place: Place
+    value: object  # in the types that JSON has

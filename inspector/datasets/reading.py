@@ -1,0 +1,183 @@
+"""Read a file, or a shard of one, as a stream of documents."""
+
+import codecs
+import io
+import json
+import lzma
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import PurePath
+from typing import Any, BinaryIO, Literal, TextIO, cast
+
+import pyarrow as pa
+
+from inspector.datasets import rows
+from inspector.datasets.columns import Columns
+from inspector.datasets.documents import BadRow, Document, Row
+from inspector.datasets.framing import Framing
+from inspector.model.errors import summary
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
+from inspector.model.scan import Place
+
+Form = Literal["text", "lines", "jsonl", "json", "wrapped json", "csv", "parquet", "arrow"]
+
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
+UNREADABLE = (OSError, UnicodeError, EOFError, lzma.LZMAError, pa.ArrowException)
+
+_TABLE_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A file and how to read it. The last three fields narrow it to a part."""
+
+    path: str
+    name: str
+    size: int  # on disk; a part has its share
+    form: Form
+    encoding: str = "utf-8"
+    columns: Columns = field(default_factory=Columns)
+    framing: Framing | None = None
+    span: range | None = None  # of bytes, or in Parquet of row groups
+    first_line: int = 1
+    rows: slice | None = None
+
+    @property
+    def compression(self) -> str | None:
+        return COMPRESSIONS.get(PurePath(self.name).suffix.lower())
+
+
+class Reader:
+    def __init__(self, shard: Shard) -> None:
+        self._shard = shard
+        self._file: BinaryIO | None = None
+        self._share = 0.0  # of a Parquet file's rows
+
+    @property
+    def bytes_read(self) -> int:
+        if self._shard.form == "parquet":
+            return int(self._share * self._shard.size)
+        return min(self._file.tell(), self._shard.size) if self._file and not self._file.closed else 0
+
+    def documents(self) -> Iterator[Document | BadRow]:
+        make = self._shard.columns.document
+        return (row if isinstance(row, BadRow) else make(row) for row in self.rows())
+
+    def rows(self) -> Iterator[Row | BadRow]:
+        part = self._shard.rows or slice(None)
+        return islice(self._rows_until_damage(), part.start, part.stop)
+
+    def _rows_until_damage(self) -> Iterator[Row | BadRow]:
+        line = self._shard.first_line - 1
+        try:
+            with ExitStack() as opened:
+                for row in self._rows(opened):
+                    line = row.place.line
+                    yield row
+        except UNREADABLE as error:
+            reason = f"The rest of the file can't be read ({summary(error)}). Check that it is whole and readable."
+            yield BadRow(Place(self._shard.name, line + 1), reason, ends_file=True)
+
+    def _rows(self, opened: ExitStack) -> Iterator[Row | BadRow]:
+        shard = self._shard
+        if shard.form == "parquet":
+            return self._table_rows(self._parquet_batches(opened))
+        if shard.form == "arrow":
+            return self._table_rows(self._arrow_batches(opened))
+        text = self.text(opened)
+        if shard.framing:
+            return shard.framing.rows(text, shard.name)
+        if shard.form in ("json", "wrapped json"):
+            return rows.json_items(text, shard.name, wrapped=shard.form == "wrapped json")
+        if shard.form == "text":
+            return iter([Row(Place(shard.name, 1), text.read(MAX_DOCUMENT_CHARACTERS + 1))])
+        return (rows.json_lines if shard.form == "jsonl" else rows.text_lines)(text, shard.name, shard.first_line)
+
+    def text(self, opened: ExitStack) -> TextIO:
+        shard, data = self._shard, self._bytes(opened)
+        if shard.span:
+            data.seek(shard.span.start)
+            data = io.BytesIO(data.read(len(shard.span)))
+        # A table's byte-order mark is dropped, but a text file's is part of the text.
+        is_framed = shard.form != "text" and shard.first_line == 1 and codecs.lookup(shard.encoding).name == "utf-8"
+        encoding = "utf-8-sig" if is_framed else shard.encoding
+        return opened.enter_context(io.TextIOWrapper(data, encoding, errors="surrogateescape", newline=""))
+
+    def _bytes(self, opened: ExitStack) -> BinaryIO:
+        file = self._file = opened.enter_context(open(self._shard.path, "rb"))  # noqa: PTH123, SIM115
+        if not self._shard.compression:
+            return file
+        if self._shard.compression == "xz":  # pyarrow lacks this one
+            return cast(BinaryIO, opened.enter_context(lzma.open(file)))
+        return opened.enter_context(io.BufferedReader(pa.input_stream(file, self._shard.compression)))
+
+    def parquet(self, opened: ExitStack) -> Any:
+        from pyarrow.parquet import ParquetFile
+
+        file: BinaryIO = opened.enter_context(open(self._shard.path, "rb"))  # noqa: PTH123, SIM115
+        # Parquet is read from its end. A name.parquet.gz is often plain Parquet with gzipped pages.
+        if self._shard.compression and file.read(4) != b"PAR1":
+            file = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(self._bytes(opened), file)
+        return ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, arrow_extensions_enabled=True)
+
+    def _parquet_batches(self, opened: ExitStack) -> Iterator[Any]:
+        shard, table, rows_read = self._shard, self.parquet(opened), self._shard.first_line - 1
+        groups = shard.span and list(shard.span)
+        for batch in table.iter_batches(_TABLE_ROWS, groups, self._wanted(table.schema_arrow), use_threads=False):
+            rows_read += len(batch)
+            self._share = rows_read / table.metadata.num_rows
+            yield batch
+
+    def _arrow_batches(self, opened: ExitStack) -> Iterator[Any]:
+        """The datasets library saves Arrow's stream format. Feather is the same stream after a magic number."""
+        data = cast(io.BufferedReader, self._bytes(opened))
+        if data.peek(6).startswith(b"ARROW1"):
+            while data.peek(8)[:4] not in (b"\xff\xff\xff\xff", b""):  # the magic number is padded
+                data.read(8)
+        for batch in pa.ipc.open_stream(data):
+            wanted = batch.select(self._wanted(batch.schema) or batch.schema.names)
+            yield from (wanted.slice(start, _TABLE_ROWS) for start in range(0, len(batch), _TABLE_ROWS))
+
+    def _wanted(self, schema: Any) -> list[str] | None:
+        """The columns to read, or None for all."""
+        columns = self._shard.columns
+        return (
+            [name for name in schema.names if name in columns.names or name.lower() == "tools"]
+            if columns.text
+            else None
+        )
+
+    def _table_rows(self, batches: Iterator[Any]) -> Iterator[Row | BadRow]:
+        line = self._shard.first_line
+        for batch in batches:
+            types = dict(zip(batch.schema.names, batch.schema.types, strict=True))
+            for value in _values(batch):
+                yield Row(Place(self._shard.name, line), {key: _plain(cell, types[key]) for key, cell in value.items()})
+                line += 1
+
+
+def _values(batch: Any) -> list[dict[str, Any]]:
+    try:
+        return list(batch.to_pylist())
+    except UnicodeDecodeError:  # Parquet doesn't check its strings
+        if len(batch) == 1:
+            return [dict.fromkeys(batch.schema.names, "\udcff")]
+        return [value for row in range(len(batch)) for value in _values(batch.slice(row, 1))]
+
+
+def _plain(cell: Any, kind: Any) -> Any:
+    """A cell as JSON would hold it."""
+    if isinstance(cell, dict) and pa.types.is_struct(kind):
+        # Every message has the keys of all the others, set to null, and a template would take them for its own.
+        return {key: _plain(part, kind[key].type) for key, part in cell.items() if part is not None or key == "content"}
+    if isinstance(cell, list) and cell and not isinstance(cell[0], int) and hasattr(kind, "value_type"):
+        return [_plain(item, kind.value_type) for item in cell]
+    if isinstance(cell, str) and isinstance(kind, pa.JsonType):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else cell

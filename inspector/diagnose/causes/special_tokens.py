@@ -1,0 +1,165 @@
+"""The sides treat a special token's text differently: only one matches it, or takes the whitespace beside it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Literal
+
+import regex
+
+from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
+from inspector.diagnose.side_run import LITERAL_KINDS
+from inspector.model.findings import Facts, Words
+from inspector.model.text import whole_characters
+from inspector.model.wording import letter, quoted, sentences
+
+Reason = Literal["switch", "not special", "single_word", "not matched", "missing", "unknown"]
+_STRIP_FLAGS = {-1: "rstrip", 1: "lstrip"}  # what a special token before (-1) or after (1) a region needs to reach it
+
+
+@dataclass(frozen=True)
+class SpelledOut(Facts):
+    code = "special-parsing"
+    token: bytes
+    id: int
+    parser: int  # the side that matches the token
+    speller: Excerpt
+    reason: Reason
+    switched: int | None  # the side that agrees once its parse_special is flipped
+
+    def words(self, sides: Sequence[int]) -> Words:
+        parser, speller, other = letter(self.parser), self.speller.name, letter(sides[1])
+        should_match = self.parser == sides[0]
+        wanted, opposite = ("true", "false") if should_match else ("false", "true")
+        match self.reason:
+            case "switch":
+                why = f"{speller} has the parsing of special tokens switched off."
+                fix = f"Set parse_special={wanted} on {other}."
+            case "not special":
+                why = f"{parser} matches it even with the parsing of special tokens off."
+                fix = (
+                    f"Set this token's special flag to {opposite} in {other}. In a GGUF, special means the type "
+                    f"CONTROL."
+                )
+            case "single_word":
+                why = f"{speller} has it as single_word, so it is matched only between words."
+                fix = f"Set single_word to {opposite} for this token in {other}."
+            case "missing" if should_match:
+                why, fix = (
+                    f"{speller} has no such special token.",
+                    f"Add it to {other} as a special token with id {self.id}.",
+                )
+            case "missing":
+                why, fix = f"{speller} has no such special token.", f"Remove it from {other}'s added tokens."
+            case _:
+                why = (
+                    f"{speller} has that token, but doesn't look for it in text."
+                    if self.reason == "not matched"
+                    else ""
+                )
+                fix = f"Have {other} split special tokens off before anything else, or give it this one as an id."
+                fix = fix if should_match else f"Have {other} encode this token's text as ordinary text."
+        proof = self.switched is not None and (
+            f"With parse_special={str(self.switched != self.parser).lower()} on {letter(self.switched)}, they agree."
+        )
+        does = (
+            f"{parser} turns {quoted(self.token)} into the one token {self.id}; {speller} spells it out as "
+            f"{self.speller}."
+        )
+        return sentences(does, why, proof), fix
+
+
+def special_parsing(region: Region) -> Cause | None:
+    if all(not part.run.parses_special and part.run.setup.model_finds_special for part in region.both):
+        return None  # here the token is a piece like any other
+    for parser, speller in region.either_way:
+        matched = Counter(
+            [*_matched_whole(speller), *(each.data for each in speller.entries if each.kind == "ordinary")]
+        )
+        for token, times in Counter(_matched_whole(parser)).items():
+            if speller.ids and times > matched[token]:
+                investigate = partial(_spelled_out, region, parser, speller, token)
+                return Cause("special-parsing", investigate, letter(parser.run.index))
+    return None
+
+
+def _matched_whole(part: SideTokens) -> Iterator[bytes]:
+    """Its special and added tokens, and any unknown token whose own name was typed in the text."""
+    for at, entry in enumerate(part.entries, part.low):
+        is_typed = entry.kind == "unknown" and entry.data and entry.data in part.run.data[slice(*part.run.span_of(at))]
+        if entry.kind in ("special", "added") or is_typed:
+            yield entry.data
+
+
+def _spelled_out(region: Region, parser: SideTokens, speller: SideTokens, token: bytes) -> Evidence:
+    own = next((special for special in speller.run.result.special_tokens if special.piece.encode() == token), None)
+    switched = None
+    if not speller.run.parses_special and region.agrees_after(speller, parse=True):
+        switched = speller.run.index
+    elif parser.run.parses_special and region.agrees_after(parser, parse=False):
+        switched = parser.run.index
+
+    reason: Reason
+    if switched == speller.run.index:
+        reason = "switch"
+    elif not parser.run.parses_special and parser.run.can_be_asked:
+        reason = "not special"
+    elif own:
+        reason = "single_word" if "single_word" in own.flags else "not matched"
+    else:
+        reason = "missing" if speller.side.has_vocabulary else "unknown"
+    token_id = parser.ids[parser.pieces.index(token)]
+    facts = SpelledOut(token, token_id, parser.run.index, speller.excerpt, reason, switched)
+    return facts, confidence_of(proved=switched is not None, observed=region.has_both_vocabularies)
+
+
+@dataclass(frozen=True)
+class SwallowedWhitespace(Facts):
+    code = "special-whitespace"
+    token: bytes
+    flag: str
+    has_flag: bool  # whether the side shows that flag, as opposed to only acting so
+    swallower: int
+    keeper: Excerpt
+
+    def words(self, sides: Sequence[int]) -> Words:
+        place = "after" if self.flag == "rstrip" else "before"
+        flag = f" (it has {self.flag} set)" if self.has_flag else ""
+        return (
+            f"In {letter(self.swallower)}, {quoted(self.token)} swallows the whitespace {place} it{flag}; "
+            f"{self.keeper.name} keeps it, and gives {self.keeper}.",
+            f"Set {self.flag} to {str(self.swallower == sides[0]).lower()} for this token in {letter(sides[1])}.",
+        )
+
+
+def swallowed_whitespace(region: Region, fuller: SideTokens, barer: SideTokens, *, is_lost: bool) -> Cause | None:
+    """`barer` spells less whitespace than `fuller`. `is_lost` says that it also spells less than the text has."""
+    for (swallower, keeper), direction in product(((barer, fuller), (fuller, barer)), _STRIP_FLAGS):
+        inside = [at for at in range(swallower.low, swallower.high) if swallower.run.tokens.kinds[at] in LITERAL_KINDS]
+        for at in (region.special_beside(swallower, direction), *inside):
+            if at is not None and _swallows(swallower, keeper, at, direction, is_lost=is_lost and swallower is barer):
+                return Cause("special-whitespace", partial(_swallowed, region, swallower, keeper, at, direction))
+    return None
+
+
+def _swallows(swallower: SideTokens, keeper: SideTokens, at: int, direction: int, *, is_lost: bool) -> bool:
+    """Whether a special token takes the whitespace beside it on one side only: by its flags, or by what is lost."""
+    run, flag = swallower.run, _STRIP_FLAGS[direction]
+    start, end = run.span_of(at)
+    if not whole_characters(run.data, *((end, end + 1) if direction < 0 else (max(start - 1, 0), start))).isspace():
+        return False
+    if flag in run.flags_at(at):
+        theirs = (token for token in keeper.run.result.special_tokens if token.piece.encode() == run.entries[at].data)
+        return not any(flag in token.flags for token in theirs)
+    return is_lost and not run.side.shows_normalizer and (run.keeps_whitespace or not run.can_be_asked)
+
+
+def _swallowed(region: Region, swallower: SideTokens, keeper: SideTokens, at: int, direction: int) -> Evidence:
+    token, flag = swallower.run.entries[at].data, _STRIP_FLAGS[direction]
+    literal = regex.escape(token.decode(errors="replace"))
+    stripped = regex.sub(rf"({literal})\s+" if direction < 0 else rf"\s+({literal})", r"\1", region.window)
+    has_flag = flag in swallower.run.flags_at(at)
+    facts = SwallowedWhitespace(token, flag, has_flag, swallower.run.index, keeper.excerpt)
+    return facts, confidence_of(proved=region.agrees_after(keeper, stripped), observed=has_flag)

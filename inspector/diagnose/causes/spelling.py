@@ -1,0 +1,225 @@
+"""The sides' tokens don't spell the same text: it was normalised differently, given a prefix space, or partly lost."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import regex
+
+from inspector.comparison.matching import without_whitespace
+from inspector.comparison.normalized import folded
+from inspector.diagnose.causes.region import Cause, Contrast, Evidence, Excerpt, Region, SideTokens, confidence_of
+from inspector.diagnose.causes.special_tokens import swallowed_whitespace
+from inspector.diagnose.side_run import SideRun
+from inspector.engines.base import Engine
+from inspector.model.findings import Facts, Words
+from inspector.model.text import readable, whole_characters
+from inspector.model.wording import code_points, letter, quoted, sentences
+
+
+@dataclass(frozen=True)
+class OtherNormalization(Facts):
+    code = "normalization"
+    text: str
+    forms: tuple[bytes, bytes]
+    looks_alike: bool  # whether it may take code points to tell the forms apart
+    normalizers: Contrast
+    is_proved: bool
+
+    def words(self, sides: Sequence[int]) -> Words:
+        def shown(form: bytes) -> str:
+            points = f" ({code_points(readable(form))})" if self.looks_alike else ""
+            return quoted(form) + points if form else "nothing"
+
+        first, second = map(letter, sides)
+        message = sentences(
+            f"For {quoted(self.text)}, {first} sees {shown(self.forms[0])} and {second} sees {shown(self.forms[1])}.",
+            self.normalizers.words(sides),
+            self.is_proved and "Given the text as one normalises it, the other agrees.",
+        )
+        return message, f"Give {second} the normaliser of {first}, or normalise the text beforehand."
+
+
+@dataclass(frozen=True)
+class PrefixSpace(Facts):
+    code = "prefix-space"
+    inserter: Excerpt
+    other: Excerpt
+    after_special: bool
+    before_whitespace: bool
+
+    def words(self, sides: Sequence[int]) -> Words:
+        place = "after a special token" if self.after_special else "at the start"
+        place += ", even before a typed one" if self.before_whitespace else ""
+        return (
+            f"{self.inserter.name} inserts a space {place}, and {self.other.name} does not: {self.inserter} against "
+            f"{self.other}.",
+            f"Switch the prefix space {'on' if self.inserter.side == sides[0] else 'off'} in {letter(sides[1])}. The "
+            "setting is add_prefix_space, prepend_scheme or legacy in transformers and tokenizers, add_dummy_prefix in "
+            "SentencePiece, and add_space_prefix in a GGUF.",
+        )
+
+
+@dataclass(frozen=True)
+class LostInSplitting(Facts):
+    code = "pre-tokenization"
+    text: str
+    loser: Excerpt
+    keeper: Excerpt
+    pre_tokenizers: Contrast
+
+    def words(self, sides: Sequence[int]) -> Words:
+        message = sentences(
+            f"Both normalise {quoted(self.text)} alike, and then {self.loser.name}'s model is given {self.loser} where "
+            f"{self.keeper.name}'s is given {self.keeper}.",
+            self.pre_tokenizers.words(sides),
+        )
+        first, second = map(letter, sides)
+        return message, f"Give {second} the pre-tokenizer of {first}. A pattern must match every character."
+
+
+@dataclass(frozen=True)
+class LostInModel(Facts):
+    code = "byte-fallback"
+    text: str
+    data: bytes
+    loser: int
+    keeper: Excerpt
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        return (
+            f"{letter(self.loser)} has no token for some bytes of {quoted(self.text)} ({self.data[:12].hex(' ')}) and "
+            f"drops them; {self.keeper.name} gives {self.keeper}.",
+            f"Give {second} the same tokens for single bytes as {first}, and the same byte_fallback.",
+        )
+
+
+def other_text(region: Region) -> Cause | None:
+    one, other = (_spelled(region, *pair) for pair in region.either_way)
+    if without_whitespace(one) != without_whitespace(other):
+        return _dropped(region, one, other) or normalization(region, one, other)
+    if any(part.run.notation.marks_words for part in region.both):
+        return _other_words(region)
+    return _other_whitespace(region, one, other) if one != other else None
+
+
+def _other_words(region: Region) -> Cause | None:
+    """For tokens that hold no spaces. There, a space that a normaliser made shows only in where the words end."""
+    around = whole_characters(region.data, max(region.start - 1, 0), region.end + 1)
+    forms = [part.run.normalized(around) for part in region.both]
+    first, second = (around if form is None else form for form in forms)
+    if None in forms:
+        differs = len(first.split()) != len(second.split()) and around.isascii()
+    else:
+        differs = first.split() != second.split()
+    return normalization(region, first.encode(), second.encode()) if differs else None
+
+
+def _spelled(region: Region, part: SideTokens, other: SideTokens) -> bytes:
+    """An unknown token spells the normalised text under it. A side that hides its normaliser borrows the other's."""
+    tokens, spelled, edge = part.run.tokens, [], region.start
+    for at, entry in enumerate(part.entries, part.low):
+        start, end = max(int(tokens.starts[at]), edge), int(tokens.ends[at])
+        if entry.kind != "unknown":
+            spelled.append(entry.data)
+        else:
+            if not tokens.exact[at] and start == end:  # an unknown token for whitespace has an empty span
+                start, end = edge, int(tokens.starts[at + 1]) if at + 1 < part.high else region.end
+            text = whole_characters(region.data, start, max(start, end))
+            forms = (each.run.normalized(text) for each in (part, other))
+            spelled.append((next((form for form in forms if form is not None), text) or text).encode())
+        edge = max(edge, end)
+    return b"".join(spelled)
+
+
+def _dropped(region: Region, one: bytes, other: bytes) -> Cause | None:
+    """Both normalise the text alike, and then one side loses some of it."""
+    for (loser, keeper), kept, full in zip(region.either_way, (one, other), (other, one), strict=True):
+        normal = region.text if loser.run.setup.loaded.get("normalizer") == [] else loser.run.normalized(region.text)
+        less, more = without_whitespace(kept), without_whitespace(full)
+        if normal is None or more not in without_whitespace(normal.encode()) or len(less) >= len(more):
+            continue
+        remaining = iter(more)
+        if not all(byte in remaining for byte in less):
+            continue
+        lost_whitespace = "".join(full.decode(errors="replace").split()).encode() == less
+        if (lost_whitespace and not loser.run.keeps_whitespace) or b"".join(
+            loser.run.model_pieces([full]) or ()
+        ) == full:
+            return _lost_in_splitting(region, loser, keeper)
+        return _lost_in_model(region, loser, keeper)
+    return None
+
+
+def _lost_in_splitting(region: Region, loser: SideTokens, keeper: SideTokens) -> Cause:
+    facts = LostInSplitting(region.text, loser.excerpt, keeper.excerpt, region.contrast("pre-tokenizer"))
+    return Cause("pre-tokenization", lambda: (facts, "observed"), "lost")
+
+
+def _lost_in_model(region: Region, loser: SideTokens, keeper: SideTokens) -> Cause:
+    facts = LostInModel(region.text, region.source, loser.run.index, keeper.excerpt)
+    return Cause("byte-fallback", lambda: (facts, "observed"))
+
+
+def _other_whitespace(region: Region, one: bytes, other: bytes) -> Cause:
+    fuller, barer = region.both if len(one) > len(other) else region.both[::-1]
+    more, less = sorted((one, other), key=len, reverse=True)
+    kept, typed = (len(data) - len(without_whitespace(data)) for data in (less, region.source))
+    is_lost = kept < typed or (region.source[-1:].isspace() and not less[-1:].isspace())
+    if cause := swallowed_whitespace(region, fuller, barer, is_lost=is_lost):
+        return cause
+
+    after_special = region.special_beside(barer, -1) is not None
+    has_one_more_space = (region.is_at_start or after_special) and more == b" " + less
+    if has_one_more_space and (not is_lost or [part.run.spelling_of("x") for part in (fuller, barer)] == [b" x", b"x"]):
+        return Cause("prefix-space", partial(_prefix_space, region, fuller, barer, after_special=after_special))
+    if any(_normalizer_changes_whitespace(region, part.run) for part in region.both):
+        return normalization(region, one, other)
+    return _lost_in_splitting(region, barer, fuller)
+
+
+def _normalizer_changes_whitespace(region: Region, run: SideRun) -> bool:
+    """If a side hides its normaliser, we assume that it does."""
+    if not run.side.shows_normalizer:
+        return run.setup.loaded.get("normalizer") != []
+    # A bar stands for the text that goes on before or after, so that the normaliser doesn't trim there.
+    start, end = max(region.start - 1, 0), region.end + 1
+    opens = "" if region.is_at_start or region.special_beside(region.one, -1) is not None else "|"
+    closes = "" if end > len(region.data) or region.special_beside(region.one, 1) is not None else "|"
+    text = (
+        opens + whole_characters(region.data, start if opens else region.start, end if closes else region.end) + closes
+    )
+    before, after = (regex.sub(r"\S+", "x", form) for form in (text, run.side.ask(Engine.normalize, text) or ""))
+    return after not in (before, " " + before)
+
+
+def _prefix_space(region: Region, fuller: SideTokens, barer: SideTokens, *, after_special: bool) -> Evidence:
+    start, end = region.context
+    typed = f"{whole_characters(region.data, start, region.start)} {whole_characters(region.data, region.start, end)}"
+    before_whitespace = region.data[region.start : region.start + 1].isspace()
+    facts = PrefixSpace(fuller.excerpt, barer.excerpt, after_special, before_whitespace)
+    return facts, confidence_of(proved=region.agrees_after(barer, typed), observed=region.has_both_vocabularies)
+
+
+def normalization(region: Region, one: bytes, other: bytes) -> Cause:
+    """`one` and `other` are the region's text as each side normalises it."""
+    first, second = (form.decode(errors="replace") for form in (one, other))
+    if without_whitespace(one) == without_whitespace(other):
+        kind = "whitespace"
+    elif first.casefold() == second.casefold():
+        kind = "case"
+    elif any(form(first) == form(second) for form in (partial(unicodedata.normalize, "NFKC"), folded)):
+        kind = "form"
+    else:
+        kind = "characters"
+
+    def investigate() -> Evidence:
+        forms = [(part, by.side.ask(Engine.normalize_each, [region.window])) for part, by in region.either_way]
+        proved = any(form and region.agrees_after(part, form[0]) for part, form in forms)
+        looks_alike = kind in ("form", "characters")
+        facts = OtherNormalization(region.text, (one, other), looks_alike, region.contrast("normalizer"), proved)
+        return facts, confidence_of(proved=proved, observed=all(part.side.shows_normalizer for part in region.both))
+
+    return Cause("normalization", investigate, kind)

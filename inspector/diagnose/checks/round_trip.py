@@ -1,0 +1,123 @@
+"""Check that a side's ids decode to the text that its tokens spell."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inspector.comparison.normalized import any_of
+from inspector.diagnose.causes.decoding import CLEAN_UP_FIX
+from inspector.diagnose.checks.check import Check
+from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.engines.base import Engine
+from inspector.model.findings import Facts, Finding, Words
+from inspector.model.text import count, shared_start
+from inspector.model.wording import each_of, excerpt, pieces, quoted
+
+_SENTENCEPIECE_UNKNOWN = "⁇"
+
+
+@dataclass(frozen=True)
+class DecodesOtherwise(Facts):
+    code = "round-trip"
+    decoded: str
+    expected: str
+    by_design: bool  # whether the tokens themselves hold no more of the text
+
+    def words(self, sides: Sequence[int]) -> Words:
+        at = shared_start(self.decoded, self.expected)
+        decoded, expected = excerpt(self.decoded, at), excerpt(self.expected, at)
+        if self.by_design:
+            reason = "its tokens keep no more of the text than that"
+            return f"{each_of(sides)} decodes {expected} to {decoded}: {reason}.", None
+        return f"{each_of(sides)} decodes to {decoded} where its tokens spell {expected}.", CLEAN_UP_FIX
+
+
+def round_trip(run: SideRun) -> Iterator[Finding]:
+    decoded = run.result.decoded
+    if decoded is None or (not run.side.has_decoder and not run.result.recorded):
+        raise CannotRun("it has no decoder that works")
+    yield from _wrong_lookups(run)
+    yield from _split_characters(run)
+    if decoded == run.text or run.tokens.faults.any():
+        return
+
+    entries = run.tokens.entries.values()
+    literals = {entry.data.decode(errors="replace") for entry in entries if entry.kind not in ("ordinary", "byte")}
+    between = any_of(literals | {_SENTENCEPIECE_UNKNOWN})
+    spelled = b"".join(entry.data for entry in run.entries).decode(errors="replace")
+    given, meant, typed = (between.split(text)[::2] for text in (decoded, spelled, run.text))
+    if "".join(given) == "".join(typed):
+        return
+    # Decoders add and remove spaces beside special tokens, and between words if their tokens hold no spaces.
+    if run.keeps_whitespace:
+        one, other = ("".join(part.strip(" ") for part in parts) for parts in (given, meant))
+    else:
+        one, other = ("".join("".join(parts).replace("▁", " ").split()) for parts in (given, meant))
+    if by_design := one == other:
+        markers = {run.entries[at].piece for at in np.flatnonzero(run.tokens.inserted)}
+        one, other = any_of([marker for marker in markers if marker not in run.text]).sub("", decoded), run.text
+        if markers and (one := one.strip(" ")) == other.strip(" "):
+            return
+
+    at = shared_start(one, other)
+    span = [len(run.text[:edge].encode()) for edge in (at, at + 1)] if run.text.startswith(other[:at]) else None
+    kind = "design" if by_design else "spaces" if one.replace(" ", "") == other.replace(" ", "") else "characters"
+    facts = DecodesOtherwise(one, other, by_design)
+    yield facts.finding([run.index], "info" if by_design else "error", span=span, kind=kind)
+
+
+@dataclass(frozen=True)
+class WrongLookup(Facts):
+    code = "round-trip"
+    piece: str
+    id: int
+    looked_up: int
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{each_of(sides)} gives {quoted(self.piece)} as the piece of id {self.id}, but looks that piece up as "
+            f"{self.looked_up}.",
+            "Remove the duplicate piece from the vocabulary.",
+        )
+
+
+def _wrong_lookups(run: SideRun) -> Iterator[Finding]:
+    if wrong := run.side.ask(Engine.wrong_lookups, list(run.tokens.entries)):
+        token_id, looked_up = next(iter(wrong.items()))
+        span = run.span_of(int(np.argmax(run.tokens.ids == token_id)))
+        facts = WrongLookup(run.tokens.entries[token_id].piece, token_id, looked_up)
+        yield facts.finding([run.index], span=span, count=len(wrong), kind="look-up")
+
+
+@dataclass(frozen=True)
+class SplitCharacter(Facts):
+    code = "round-trip"
+    parts: list[bytes]
+
+    def words(self, sides: Sequence[int]) -> Words:
+        streamed = "".join(part.decode(errors="replace") for part in self.parts)
+        return (
+            f"{each_of(sides)} spreads {quoted(b''.join(self.parts))} over {count(len(self.parts), 'token')}, "
+            f"{pieces(self.parts)}. Decoded one at a time, they give {quoted(streamed)}.",
+            "When you stream, hold bytes back until they make a whole character.",
+        )
+
+
+def _split_characters(run: SideRun) -> Iterator[Finding]:
+    tokens = run.tokens
+    partial = [
+        key for key, entry in tokens.entries.items() if entry.data.decode(errors="ignore").encode() != entry.data
+    ]
+    found = np.flatnonzero(np.isin(tokens.ids, partial) & (tokens.faults == 0))
+    if not len(found):
+        return
+    low = high = int(found[0])
+    while high + 1 < len(tokens) and b"\x80" <= run.entries[high + 1].data[:1] < b"\xc0":
+        high += 1
+    facts = SplitCharacter([entry.data for entry in run.entries[low : high + 1]])
+    span = [int(tokens.starts[low]), int(tokens.ends[high])]
+    yield facts.finding([run.index], "info", span=span, count=len(found), kind="streaming")
+
+
+CHECKS = [Check("round-trip", "It decodes to another text", round_trip)]

@@ -1,0 +1,118 @@
+"""Check that every part of the text reaches the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from inspector.comparison.matching import without_whitespace
+from inspector.comparison.normalized import folded
+from inspector.diagnose.checks.check import Check
+from inspector.diagnose.side_run import SideRun
+from inspector.model.findings import Confidence, Facts, Finding, Words
+from inspector.model.notation import KINDS
+from inspector.model.text import whole_characters
+from inspector.model.wording import code_points, each_of, quoted
+
+Fate = Literal["unknown", "dropped", "cut-off", "removed"]
+
+
+@dataclass(frozen=True)
+class TextLost(Facts):
+    code = "text-lost"
+    text: str
+    fate: Fate
+
+    def words(self, sides: Sequence[int]) -> Words:
+        who, what = each_of(sides), quoted(self.text)
+        if len(self.text) <= 4 or self.fate == "unknown":
+            what += f" ({code_points(self.text)})"
+        match self.fate:
+            case "unknown":
+                return (
+                    f"{who} turns {what} into the unknown token, so the model can't tell what it was.",
+                    "If such text matters, use a tokenizer with byte fallback, or replace these characters first.",
+                )
+            case "dropped":
+                return (
+                    f"{who} silently drops {what}: no token stands for all of it.",
+                    "Give the vocabulary a token for every byte and a pattern that matches all text, or clean the "
+                    "input first.",
+                )
+            case "cut-off":
+                return f"{who} cuts the text off, and loses {what}.", "Switch truncation off, or raise its length."
+        return f"{who} removes {what} as it normalises, by design.", None
+
+
+def text_lost(run: SideRun) -> Iterator[Finding]:
+    tokens = run.tokens
+    unknown = np.flatnonzero((tokens.kinds == KINDS.index("unknown")) & (tokens.faults == 0)).tolist()
+    if unknown := [at for at in unknown if run.entries[at].piece not in run.text_under(at)]:
+        facts = TextLost(run.text_under(unknown[0]), "unknown")
+        yield facts.finding([run.index], "warning", span=run.span_of(unknown[0]), count=len(unknown), kind="unknown")
+
+    places: dict[Fate, list[list[int]]] = {}
+    known: dict[object, Fate | None] = {}  # a long text repeats itself
+    for start, end, low, high in _uncovered(run):
+        key = run.data[start:end], *run.entries[max(low - 1, 0) : high + 1], not low or high == len(tokens)
+        if key not in known:
+            known[key] = _fate(run, start, end, low, high)
+        if fate := known[key]:
+            places.setdefault(fate, []).append([start, end])
+    for fate, spans in places.items():
+        text = whole_characters(run.data, *spans[0])
+        confidence: Confidence = "observed" if run.side.shows_normalizer or fate == "cut-off" else "inferred"
+        yield TextLost(text.strip() or text, fate).finding(
+            [run.index],
+            "info" if fate == "removed" else "error",
+            confidence,
+            span=spans[0],
+            count=len(spans),
+            kind=fate,
+        )
+
+
+def _uncovered(run: SideRun) -> list[list[int]]:
+    """Each part of the text that no token with an exact span covers: its span, then the range of the tokens in it."""
+    tokens, size = run.tokens, len(run.data) + 1
+    exact = tokens.exact & ~tokens.inserted
+    depth = np.cumsum(
+        np.bincount(tokens.starts[exact], minlength=size) - np.bincount(tokens.ends[exact], minlength=size)
+    )
+    starts, ends = np.flatnonzero(np.diff(np.concatenate([[0], depth[:-1] == 0, [0]]))).reshape(-1, 2).T
+    rows = np.column_stack(
+        [starts, ends, np.searchsorted(tokens.ends, starts, "right"), np.searchsorted(tokens.starts, ends)]
+    )
+    if len(rows) and not run.keeps_whitespace:
+        non_spaces = np.append(0, np.cumsum(~np.isin(np.frombuffer(run.data, np.uint8), list(b" \t\n\r"))))
+        rows = rows[non_spaces[ends] > non_spaces[starts]]
+    return list(rows.tolist())
+
+
+def _fate(run: SideRun, start: int, end: int, low: int, high: int) -> Fate | None:
+    tokens, entries = run.tokens, run.entries[low:high]
+    if any(entry.kind == "unknown" for entry in entries) or tokens.faults[max(low - 1, 0) : high + 1].any():
+        return None
+    source, spelled = whole_characters(run.data, start, end), b"".join(entry.data for entry in entries)
+    if (high >= run.text_range[1] or low <= run.text_range[0]) and not entries and run.is_cut_off:
+        return "cut-off"
+    if source.isspace() and not entries:
+        beside = ((low - 1, "rstrip"), (high, "lstrip"))
+        if any(flag in run.flags_at(at) for at, flag in beside if 0 <= at < len(tokens)):
+            return None
+
+    normal = run.normalized(source)
+    if normal is None:
+        is_dropped = len(folded(spelled.decode(errors="replace"))) < len(folded(source))
+        is_dropped |= run.keeps_whitespace and not entries and not run.notation.space
+    elif run.keeps_whitespace:
+        is_dropped = len(spelled) < len(normal.encode())
+    else:
+        is_dropped = len(without_whitespace(spelled)) < len("".join(normal.split()).encode())
+    if is_dropped:
+        return "dropped"
+    return "removed" if not entries and not source.isspace() else None
+
+
+CHECKS = [Check("text-lost", "Text is lost", text_lost)]

@@ -1,0 +1,85 @@
+"""Add the causes and the checks to a report.
+
+This asks the tokenizers many questions, so the lanes don't wait for it.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from inspector.comparison.relatedness import pairs_of
+from inspector.comparison.side import Side
+from inspector.diagnose.catalogue import worst_first
+from inspector.diagnose.causes import CauseGroup, diagnose
+from inspector.diagnose.checks import run_checks
+from inspector.diagnose.side_run import SideRun, runs_of
+from inspector.model.findings import CAUSE_BITS, Finding
+from inspector.model.report import Case, Report
+from inspector.model.text import count
+
+
+def explain(
+    sides: Sequence[Side], report: Report, case: Case | None = None, checks: Collection[str] | None = None
+) -> Report:
+    """`case` is the link or report that was opened, if any. `checks` limits which checks run."""
+    runs, divergences = runs_of(sides, report), report.divergences
+    causes = np.where(divergences.mismatched == 0, CAUSE_BITS["different-vocabulary"], 0)
+    findings = list(report.findings)
+    for group in cause_groups(report, runs):
+        findings.append(group.finding())
+        places = np.array(group.places, np.int64).reshape(-1, 2)
+        for side in group.sides:
+            numbers = divergences.of_tokens(side, len(runs[side].tokens))[places[places[:, 0] == side, 1]]
+            causes[numbers[numbers >= 0]] |= CAUSE_BITS[group.cause.code]
+    # If a side's spans are uncertain, one fault can make several divergences. Each gets the cause of the one before.
+    mismatches = np.flatnonzero(divergences.mismatched)
+    if len(named := mismatches[causes[mismatches] > 0]):
+        causes[mismatches] = causes[named[np.maximum(np.searchsorted(named, mismatches, "right") - 1, 0)]]
+
+    failures, not_run = run_checks(report, runs, checks)
+    results = [
+        replace(result, notes=result.notes + runs[index].notes) if index in runs else result
+        for index, result in enumerate(report.sides)
+    ]
+    explained = replace(report, sides=results, divergences=replace(divergences, causes=causes), not_run=not_run)
+    return concluded(explained, findings + failures, case)
+
+
+def concluded(report: Report, findings: list[Finding], case: Case | None) -> Report:
+    """The report with these findings and the sender's, worst first. If the ids agree, the verdict mentions errors."""
+    findings = _with_the_senders(findings, report, case)
+    errors = sum(finding.severity == "error" for finding in findings) if report.agree else 0
+    verdict = f"{report.verdict} But see the {count(errors, 'error')} found." if errors else report.verdict
+    return replace(report, verdict=verdict, findings=worst_first(findings))
+
+
+def quick_findings(sides: Sequence[Side], report: Report, checks: Collection[str] | None = ()) -> list[Finding]:
+    """The crashes, the causes with no proof or message, and the findings of these checks.
+
+    For searching and counting.
+    """
+    runs = runs_of(sides, report)
+    causes = [group.bare_finding() for group in cause_groups(report, runs)]
+    return report.findings + causes + run_checks(report, runs, checks)[0]
+
+
+def cause_groups(report: Report, runs: Mapping[int, SideRun]) -> list[CauseGroup]:
+    related = [pair for pair in pairs_of(report.sides) if pair.related]
+    return [group for pair in related for group in diagnose(runs[pair.first], runs[pair.second])]
+
+
+def _with_the_senders(findings: list[Finding], report: Report, case: Case | None) -> list[Finding]:
+    """For a side that is only recorded here, use the sender's findings, since the sender could ask it questions."""
+    recorded = {index for index, result in enumerate(report.sides) if result.recorded}
+    if not recorded or not case or not case.findings or case.specs != [result.spec for result in report.sides]:
+        return findings
+    theirs = [
+        replace(sent, message=f"The sender saw: {sent.message}", span=sent.span if case.text == report.text else None)
+        for sent in case.findings
+        if recorded & {*sent.sides}
+    ]
+    covered = {(sent.code, side) for sent in theirs for side in sent.sides}
+    # Comparing templates takes only their texts, so a recording is enough for that.
+    ours = [found for found in findings if recorded.isdisjoint(found.sides) or found.code == "template"]
+    return [found for found in ours if any((found.code, side) not in covered for side in found.sides)] + theirs

@@ -1,0 +1,161 @@
+"""Reduce a text to a minimal one that shows the same finding."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
+from inspector.comparison.tokenizing import tokenize
+from inspector.comparison.verdict import assemble
+from inspector.diagnose.checks import run_checks
+from inspector.diagnose.explanation import explain, quick_findings
+from inspector.diagnose.side_run import runs_of
+from inspector.model.findings import CAUSES, Finding
+from inspector.model.limits import SHRINK_SECONDS
+from inspector.model.report import Report, Settings
+from inspector.runtime.jobs import Job
+
+_SHORT = 24  # in a text with no more characters than this, every substring is tried
+_UNSHRINKABLE = ("different-vocabulary", "template", "special-in-content")
+
+Kept = list[int]  # the indexes of the characters that remain
+
+
+def can_shrink(sides: Sequence[Side], report: Report, finding: Finding) -> bool:
+    """False if a side has tokens for only this text, as pasted ids and recordings do."""
+    return finding.code not in _UNSHRINKABLE and all(
+        report.sides[side].loaded and sides[side].can_encode for side in finding.sides
+    )
+
+
+def shrink(sides: Sequence[Side], report: Report, finding: Finding, seconds: float = SHRINK_SECONDS) -> Finding:
+    """The finding with a witness. If the time runs out, that is the shortest text found so far."""
+    if finding.witness is not None or not can_shrink(sides, report, finding):
+        return finding
+    search = _Search(sides, report, finding, time.monotonic() + seconds)
+    with suppress(TimeoutError):
+        Job(search.run).result(seconds)  # in a job, since one call to a tokenizer that hangs can outlast the limit
+    text, settings = search.case(search.best)
+    return replace(finding, witness=text, flags=settings.flags)
+
+
+def shrink_all(sides: Sequence[Side], report: Report) -> Report:
+    """Give each error and warning a witness, within one time limit for all."""
+    deadline, findings = time.monotonic() + SHRINK_SECONDS, list(report.findings)
+    waiting = [at for at, each in enumerate(findings) if each.severity != "info"]
+    for done, at in enumerate(waiting):
+        findings[at] = shrink(sides, report, findings[at], max(deadline - time.monotonic(), 0) / (len(waiting) - done))
+    return replace(report, findings=findings)
+
+
+def with_witness(sides: Sequence[Side], report: Report, finding: Finding, seconds: float) -> Finding | None:
+    """Shrink a finding from `quick_findings`, run the sides on the result, and explain that in full.
+
+    Returns the finding as it shows there, with its witness and that report as its example. None if it doesn't show.
+    """
+    shrunk = shrink(sides, report, finding, seconds) if seconds else finding
+    candidates = [(report.text, report.settings)]
+    if shrunk.witness is not None:  # the whole text stays a candidate, since another side may crash on the short one
+        candidates.insert(
+            0, (shrunk.witness, replace(Settings.of_flags(shrunk.flags), related=report.settings.related))
+        )
+    for text, settings in candidates:
+        example = explain(sides, run_sides(sides, text, settings))
+        for found in example.findings:
+            if found.shows(finding) and (found.severity == "error" or finding.severity != "error"):
+                return replace(found, witness=text, flags=settings.flags, example=example)
+    return None
+
+
+class _Search:
+    def __init__(self, sides: Sequence[Side], report: Report, finding: Finding, deadline: float) -> None:
+        self._sides, self._report, self._finding, self._deadline = sides, report, finding, deadline
+        self.best: Kept = list(range(len(report.text)))
+        self._other_causes: set[str] | None = None  # the codes that the best text shows
+        self._refused: set[tuple[str, Settings]] = set()
+
+    def case(self, kept: Kept) -> tuple[str, Settings]:
+        text, split = self._report.text, self._report.settings.split_at
+        has_join = self._finding.code == "join-boundary" and split is not None
+        settings = replace(self._report.settings, split_at=sum(at < (split or 0) for at in kept) if has_join else None)
+        return "".join(map(text.__getitem__, kept)), settings
+
+    def run(self) -> None:
+        with suppress(TimeoutError):
+            self._first_of(self._windows())
+            has_threshold = self._finding.code == "crash" or self._finding.kind == "cut-off"
+            if has_threshold or len(self.best) > 20 * _SHORT:
+                self._bisect(lambda kept, size: kept[:size])
+                self._bisect(lambda kept, size: kept[-size:])
+            if not has_threshold or (self._finding.code == "crash" and len(self.best) < 20 * _SHORT):
+                while self._first_of(self._deletions()):
+                    pass
+
+    def _first_of(self, candidates: Iterator[Kept]) -> bool:
+        return any(map(self._take, candidates))
+
+    def _take(self, kept: Kept) -> bool:
+        """Keep a shorter text if it shows the finding and no new cause, so that the search stays with one fault."""
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+        if not 0 < len(kept) < len(self.best) or (case := self.case(kept)) in self._refused:
+            return False
+        found = self._findings(*case)
+        codes = {each.code for each in found}
+        if any(map(self._is_same, found)) and codes <= (self._other_causes or codes):
+            self.best, self._other_causes = kept, codes
+            return True
+        self._refused.add(case)
+        return False
+
+    def _is_same(self, found: Finding) -> bool:
+        wanted = self._finding
+        is_as_bad = (found.severity == "info") == (wanted.severity == "info")
+        if wanted.code == "loader-override":  # any text shows it as a warning, so ask for one that changes the ids
+            is_as_bad = found.witness is None
+        return found.shows(wanted) and is_as_bad
+
+    def _findings(self, text: str, settings: Settings) -> list[Finding]:
+        """Only the sides concerned are run."""
+        involved, code = self._finding.sides, self._finding.code
+        results = [
+            replace(
+                tokenize(side, text, settings, self._sides), related=[other for other in involved if other != index]
+            )
+            if index in involved
+            else side.result("pending")
+            for index, side in enumerate(self._sides)
+        ]
+        report = assemble(text, settings, results)
+        if code == "crash":
+            return report.findings
+        if code in CAUSES:
+            return quick_findings(self._sides, report)
+        return run_checks(report, runs_of(self._sides, report), [code])[0]
+
+    def _windows(self) -> Iterator[Kept]:
+        """Wider and wider parts of the text around the finding's place."""
+        data, span, size = self._report.text.encode(), self._finding.span, len(self.best)
+        if span:
+            start, end = (len(data[:edge].decode(errors="ignore")) for edge in span)
+            for margin in (4, 16, 64, 512):
+                yield list(range(max(start - margin, 0), min(min(end, start + 16 * margin) + margin, size)))
+
+    def _bisect(self, part: Callable[[Kept, int], Kept]) -> None:
+        low = 0
+        while len(self.best) - low > 1:
+            size = (low + len(self.best)) // 2
+            low = low if self._take(part(self.best, size)) else size
+
+    def _deletions(self) -> Iterator[Kept]:
+        """The text with one part deleted, the longest parts first. Then, if the text is short, every substring."""
+        kept, size = self.best, len(self.best) // 2
+        while size:
+            for start in range(0, len(kept), size):
+                yield kept[:start] + kept[start + size :]
+            size = size // 2 if size != 3 else 2
+        for length in range(1, len(kept) - 1) if len(kept) <= _SHORT and self._finding.code != "crash" else ():
+            for start in range(len(kept) - length + 1):
+                yield kept[start : start + length]

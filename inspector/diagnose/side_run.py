@@ -1,0 +1,194 @@
+"""One side's run on one text: its tokens, and the follow-up questions that a diagnosis puts to its tokenizer.
+
+A question returns None if the side can't answer: it shows only ids, it was recorded, or it crashed on the question.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from inspector.comparison.normalized import units_of
+from inspector.comparison.side import Side
+from inspector.comparison.tokenizing import tokenize
+from inspector.engines.base import Engine
+from inspector.model.chat_report import Prompt
+from inspector.model.definition import Definition, Setup
+from inspector.model.encoding import Encoding
+from inspector.model.errors import InspectorError
+from inspector.model.notation import KINDS, Entry, Notation
+from inspector.model.report import Report, Settings, SideResult
+from inspector.model.text import Mask, whole_characters
+from inspector.model.tokens import Tokens
+from inspector.vocabulary.merging import MergeModel
+
+Result = TypeVar("Result")
+LITERAL_KINDS = [KINDS.index("special"), KINDS.index("added")]  # tokens that are matched whole, before all else
+
+
+class CannotRun(Exception):
+    """Raised by a check if the side doesn't show what it needs. The message says what that is."""
+
+
+class ChatContext(NamedTuple):
+    """What the checks need to know if the text is a rendered chat."""
+
+    roles: list[str]  # of each message
+    contents: list[tuple[int, list[int]]]  # for each text in a message: that message's index, and a range of tokens
+    prompt: Prompt | None
+
+
+def _once(work: Callable[["SideRun"], Result]) -> Result:
+    """Like cached_property, which in Python 3.11 has one lock for all instances, and so for all visitors."""
+    return cast(Result, property(wraps(work)(lambda run: run.cached(work.__name__, lambda: work(run)))))
+
+
+class SideRun:
+    def __init__(
+        self,
+        sides: Sequence[Side],
+        index: int,
+        text: str,
+        settings: Settings,
+        result: SideResult,
+        chat: ChatContext | None = None,
+    ) -> None:
+        self.side, self.index, self._sides = sides[index], index, sides
+        self.text, self.data, self.settings, self.chat = text, text.encode(), settings, chat
+        self.result, self.tokens = result, result.tokens
+        self.adds_special, self.parses_special = self.side.switches(settings)
+        self.can_be_asked = result.status == "ran" and self.side.can_encode
+        self.notation = self.side.info.notation if self.side.info else Notation()
+        self.notes: list[str] = []  # to show with the side's own
+        self._normal_forms: dict[str, str] = {}
+        self._cache: dict[object, Any] = {}
+
+    def with_tokens(self, tokens: Tokens) -> "SideRun":
+        other = copy(self)
+        other.tokens, other._cache = tokens, {}
+        return other
+
+    def cached(self, key: object, work: Callable[[], Result]) -> Result:
+        """Work something out once for this text."""
+        if key not in self._cache:
+            self._cache[key] = work()
+        return cast(Result, self._cache[key])
+
+    @_once
+    def entries(self) -> list[Entry]:
+        """One for each token."""
+        return list(map(self.tokens.entries.__getitem__, self.tokens.ids.data))
+
+    @_once
+    def text_range(self) -> tuple[int, int]:
+        """The range of its tokens between the opening and the closing markers."""
+        text = np.flatnonzero(~self.tokens.inserted)
+        return (int(text[0]), int(text[-1]) + 1) if len(text) else (0, 0)
+
+    @_once
+    def flags(self) -> dict[int, list[str]]:
+        """Each special token's flags, by its id."""
+        return {token.id: token.flags for token in self.result.special_tokens}
+
+    def flags_at(self, token: int) -> list[str]:
+        return self.flags.get(int(self.tokens.ids[token]), [])
+
+    def span_of(self, token: int) -> list[int]:
+        return [int(self.tokens.starts[token]), int(self.tokens.ends[token])]
+
+    def text_under(self, token: int) -> str:
+        return whole_characters(self.data, *self.span_of(token))
+
+    def tokens_for(self, text: str, settings: Settings | None = None) -> Tokens | None:
+        """Its tokens for another text, by default with no markers."""
+        if not self.can_be_asked:
+            return None
+        result = tokenize(self.side, text, settings or replace(self.settings, add_special=False), self._sides)
+        return result.tokens if result.has_tokens else None
+
+    def ids_for(self, text: str, *, add: bool = False, parse: bool | None = None) -> list[int] | None:
+        """Its ids for another text. These switches override its spec's."""
+        found = self.side.ask(Engine.encode_many, [text], add, self.parses_special if parse is None else parse)
+        return found[0] if found else None
+
+    def spelling_of(self, text: str) -> bytes | None:
+        """The joined bytes of its tokens for a short text. Cached until the tokenizer reloads."""
+
+        def work() -> bytes | None:
+            tokens = self.tokens_for(text)
+            if tokens is None:
+                return None
+            return b"".join(tokens.entries[token_id].data for token_id in tokens.ids[~tokens.inserted].tolist())
+
+        with suppress(InspectorError):
+            return self.side.cached(("spelling", text), work)
+        return None
+
+    @_once
+    def keeps_whitespace(self) -> bool:
+        """False for the many tokenizers that trim or collapse whitespace by design."""
+        return (self.spelling_of("a  b ") or b"").endswith(b"a  b ")
+
+    @_once
+    def is_cut_off(self) -> bool | None:
+        """Whether a longer text gives it no more tokens."""
+        longer = self.tokens_for(f"{self.text} a b c", self.settings)
+        return None if longer is None else bool((~longer.inserted).sum() <= (~self.tokens.inserted).sum())
+
+    @_once
+    def setup(self) -> Setup:
+        with suppress(InspectorError):
+            return self.side.setup()
+        return Setup()
+
+    @_once
+    def definition(self) -> Definition | None:
+        with suppress(InspectorError):
+            return self.side.definition()
+        return None
+
+    @_once
+    def model(self) -> MergeModel | None:
+        definition = self.definition
+        if not definition or not definition.model.algorithm:
+            return None
+        return self.side.cached("model", lambda: MergeModel(definition))
+
+    def normalized(self, text: str) -> str | None:
+        """A part of the text as its normaliser leaves it."""
+        if not self.side.shows_normalizer:
+            return None
+        units, known = units_of(text), self._normal_forms
+        if missing := list({*units, *(() if known else units_of(self.text))} - known.keys()):
+            known |= zip(missing, self.side.ask(Engine.normalize_each, missing) or missing, strict=True)
+        return "".join(map(known.__getitem__, units))
+
+    @_once
+    def chunk_starts(self) -> Mask | None:
+        """Which tokens start a chunk, with one more value for the end of the text."""
+        shown = self.side.ask(Engine.chunk_starts, self.text, self.adds_special, self.parses_special)
+        if shown is None or len(shown) != len(self.tokens):
+            return None
+        alone = np.isin(self.tokens.kinds, LITERAL_KINDS) | self.tokens.inserted
+        starts: Mask = np.append(np.frombuffer(shown, bool) | alone, True) | np.append(True, alone)
+        return starts
+
+    def model_pieces(self, chunks: list[bytes]) -> list[bytes] | None:
+        """The pieces that its real model gives for these chunks."""
+        if (found := self.side.ask(Engine.run_model, chunks)) is None:
+            return None
+        read = self.side.ask(Engine.read_ids, Encoding([token_id for ids in found for token_id in ids], decoded=""))
+        return [read.entries[token_id].data for token_id in read.ids] if read and read.entries is not None else None
+
+
+def runs_of(sides: Sequence[Side], report: Report) -> dict[int, SideRun]:
+    """A run for each side that has tokens."""
+    return {
+        index: SideRun(sides, index, report.text, report.settings, result)
+        for index, result in enumerate(report.sides)
+        if result.has_tokens
+    }

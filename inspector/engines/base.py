@@ -1,0 +1,225 @@
+"""The interface that every tokenizer library sits behind."""
+
+import zlib
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TypeVar
+
+from inspector.engines.adapting import memory_capped
+from inspector.model.chat import Chat, Rendering
+from inspector.model.definition import Definition, Model, Setup
+from inspector.model.encoding import Encoding, SpecialToken, TokenizerInfo
+from inspector.model.errors import Crashed, InspectorError, summary, user_message
+from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
+from inspector.model.notation import Entry, Notation
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_MARKER_ROLES = ("bos", "eos", "pad", "sep")
+
+
+class Engine(ABC):
+    """A loaded tokenizer. A subclass must have `library` and `encode`, and overrides what else its library shows."""
+
+    library: str
+    version: str | None = None
+    backend_version: str | None = None
+    file_type: str | None = None
+    notation = Notation()
+    shows_normalizer = False
+    has_decoder = True
+    ignored_switches: tuple[str, ...] = ()
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self.template_variables: dict[str, str] = {}  # such as bos_token
+
+    @abstractmethod
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding: ...
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        """Only the ids. Override this if the library has a quicker way to get them."""
+        return [list(self.encode(text, add_special, parse_special).ids) for text in texts]
+
+    def decode(self, ids: list[int]) -> str | None:
+        return None
+
+    # The vocabulary. Without it, a side's ids are read with another side's vocabulary.
+
+    def vocabulary(self) -> Iterable[int] | None:
+        """Every id, or None if the library can't list them."""
+        return None
+
+    def entry(self, token_id: int) -> Entry | None:
+        """An id's piece and bytes, or None if the vocabulary lacks the id."""
+        return None
+
+    def flags(self, token_id: int) -> list[str]:
+        """A special or added token's roles and matching flags, such as `eos` or `lstrip`."""
+        return []
+
+    def id_of(self, entry: Entry) -> int | None:
+        """The id that the library gives when it looks a piece up, or None if it has no such call."""
+        return None
+
+    # The pipeline's stages, which explain a difference. Each returns None or nothing if the library hides the stage.
+
+    def normalize(self, text: str) -> str:
+        """Set `shows_normalizer` if you override this."""
+        return text
+
+    def setup(self) -> Setup:
+        return Setup()
+
+    def model(self) -> Model:
+        return Model()
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        """For each token, 1 if it starts a chunk. The value for a special token doesn't matter."""
+        return None
+
+    def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
+        """The ids that the model alone gives for each chunk."""
+        return None
+
+    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        """The texts' ids, with no markers, under each other setting of a stage. The keys name the settings."""
+        return {}
+
+    def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
+        """The ids that the files give when no loader rebuilds their pipeline."""
+        return None
+
+    # Chats.
+
+    def own_template(self, chat: Chat) -> str | None:
+        return None
+
+    def render(self, chat: Chat) -> Rendering | None:
+        """The chat as text, or None if there is no template."""
+        source = chat.template or self.own_template(chat)
+        if not source or not find_spec("jinja2"):  # a pinned environment may lack it
+            return None
+        from inspector.engines.templates import render_template
+
+        return render_template(source, chat, self.template_variables)
+
+    def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
+        """Fill in the ids and the assistant mask, if the library has its own call for them."""
+        return
+
+    # The parent process calls the methods below. They build on those above, and seldom need overriding.
+
+    @cached_property
+    def _entries(self) -> dict[int, Entry] | None:
+        ids = self.vocabulary()
+        return None if ids is None else {token_id: entry for token_id in ids if (entry := self.entry(token_id))}
+
+    def info(self) -> TokenizerInfo:
+        if self._entries == {}:
+            raise InspectorError("The vocabulary is empty. Check that this is the tokenizer's own file.")
+        fingerprint, special_tokens = array("I"), []
+        for token_id, entry in (self._entries or {}).items():
+            fingerprint.append(zlib.crc32(self.notation.positioned(entry)))
+            if entry.kind not in ("ordinary", "byte"):
+                special_tokens.append(SpecialToken(token_id, entry.piece, [entry.kind, *self.flags(token_id)]))
+        self.template_variables |= {
+            f"{role}_token": token.piece for token in special_tokens for role in token.flags if role in _MARKER_ROLES
+        }
+        return TokenizerInfo(
+            library=self.library,
+            version=self.version,
+            backend_version=self.backend_version,
+            file_type=self.file_type,
+            notes=self.notes,
+            special_tokens=special_tokens,
+            vocabulary_size=len(fingerprint) or None,
+            fingerprint=fingerprint.tobytes() or None,
+            notation=self.notation,
+            shows_normalizer=self.shows_normalizer,
+            has_decoder=self.has_decoder,
+            ignored_switches=self.ignored_switches,
+        )
+
+    def definition(self) -> Definition:
+        return Definition(self._entries or {}, self.notation, self.model())
+
+    def tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        return self.read_ids(self.encode(text, add_special, parse_special))
+
+    def read_ids(self, encoding: Encoding) -> Encoding:
+        """Add this tokenizer's entries and decoded text to some ids, which may come from another side."""
+        ids = list(encoding.ids)
+        if self._entries:
+            encoding.entries = {token_id: entry for token_id in set(ids) if (entry := self.entry(token_id))}
+            ids = [token_id for token_id in ids if token_id in encoding.entries]  # some libraries abort on the others
+        if encoding.decoded is None and not encoding.decoder_failed:
+            try:
+                decoded = self.decode(ids)
+                encoding.decoded = decoded and decoded.encode(errors="backslashreplace").decode()
+            except Exception as error:  # the ids are still good
+                encoding.decoder_failed = True
+                encoding.notes.append(f"Its decoder raised {summary(error)}.")
+        return encoding
+
+    def wrong_lookups(self, ids: list[int]) -> dict[int, int]:
+        """The ids whose own piece is looked up as another id, with that other id."""
+        found = {token_id: self.id_of(entry) for token_id in ids if (entry := self.entry(token_id))}
+        return {token_id: other for token_id, other in found.items() if other is not None and other != token_id}
+
+    def normalize_each(self, units: list[str]) -> list[str]:
+        """Normalise each unit as if it stood in the middle of a text. The bars take any trimming or added prefix."""
+        framed = (self.normalize(f"|{unit}|") for unit in units)
+        return [text[text.find("|") + 1 : text.rfind("|")] if text.count("|") > 1 else text for text in framed]
+
+    def encode_each(self, texts: list[str], add_special: bool, parse_special: bool) -> list[bytes | Crashed]:
+        """For each text, its ids packed as 64-bit integers, or the error that it raised."""
+        return _isolating_errors(
+            lambda some: [array("q", ids).tobytes() for ids in self.encode_many(some, add_special, parse_special)],
+            texts,
+        )
+
+    def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
+        """For each chat, its text, the error that it raised, or None if there is no template."""
+        return _isolating_errors(
+            lambda some: [found.text if found else None for found in map(self.render, some)], chats
+        )
+
+    def run_chat(self, chat: Chat, variations: list[Chat]) -> Rendering | Crashed | None:
+        """Render a chat and variations of it. A template's error is returned, since raising restarts the worker."""
+        try:
+            with memory_capped(MAX_TEMPLATE_BYTES_IN_USE):
+                if not (rendering := self.render(chat)):
+                    return None
+                if len(rendering.text) > MAX_TEXT_CHARACTERS:
+                    return Crashed(f"Its template gave over {MAX_TEXT_CHARACTERS:,} characters.")
+                rendering.variations = list(map(self._text_or_none, variations))
+            self.add_chat_ids(chat, rendering)
+            return rendering
+        except MemoryError:
+            return Crashed(f"Its template took over {MAX_TEMPLATE_BYTES_IN_USE >> 20} MB of memory, and was stopped.")
+        except InspectorError as error:
+            return Crashed(str(error))
+        except Exception as error:
+            line = f" at line {error.lineno}" if hasattr(error, "lineno") else ""
+            return Crashed(f"Its template raised{line}: {summary(error)}.")
+
+    def _text_or_none(self, chat: Chat) -> str | None:
+        with suppress(Exception):
+            if (rendering := self.render(chat)) and len(rendering.text) <= 2 * MAX_TEXT_CHARACTERS:
+                return rendering.text
+        return None
+
+
+def _isolating_errors(work: Callable[[list[Item]], Sequence[Result]], items: list[Item]) -> list[Result | Crashed]:
+    """Work on all items at once, and if that raises, on one at a time. A Rust panic is left to end the worker."""
+    try:
+        return list(work(items))
+    except Exception as error:
+        if len(items) == 1:
+            return [Crashed(user_message(error, loading=False))]
+        return [result for item in items for result in _isolating_errors(work, [item])]

@@ -1,0 +1,192 @@
+"""Hugging Face `tokenizers`: a `tokenizer.json`, run exactly as saved."""
+
+import json
+import operator
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from inspector.engines.adapting import accepted, as_ids, flat, merge_ids
+from inspector.engines.base import Engine
+from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, steps
+from inspector.engines.scripting import Call, Code
+from inspector.model.definition import Model, Setup
+from inspector.model.encoding import Encoding
+from inspector.model.notation import Entry, from_byte_level
+
+ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
+
+
+def load(plan: Plan) -> Engine:
+    plan.checked_options()
+    return from_file(Path(plan.source))
+
+
+def from_file(path: Path) -> "TokenizersEngine":
+    import tokenizers
+
+    engine = TokenizersEngine(tokenizers.Tokenizer.from_str(path.read_text("utf-8-sig")))
+    engine.file = path
+    return engine
+
+
+class TokenizersEngine(Engine):
+    library = "tokenizers"
+    shows_normalizer = True
+    file: Path | None = None
+
+    def __init__(self, tokenizer: Any, wrapper: Any = None) -> None:
+        import tokenizers
+
+        super().__init__()
+        self.version = tokenizers.__version__
+        self._tokenizer = tokenizer
+        self._encode = (wrapper or tokenizer).encode
+        self._batches = not wrapper and type(tokenizer) is tokenizers.Tokenizer
+        saved = json.loads(tokenizer.to_str())
+        model = saved["model"]
+        # The ids written in the file may be wrong, since the library renumbers added tokens as it loads.
+        self._added = {tokenizer.token_to_id(token["content"]): token for token in saved["added_tokens"]}
+        unknown = model.get("unk_token")
+        self._unknown = tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
+        self.notation = notation_of(saved)
+        self._pipeline = pipeline_of(saved)
+        self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
+        self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")
+        if not self._can_spell_special:
+            self.notes.append("This release always parses special tokens.")
+
+    @contextmanager
+    def _parsing(self, parse_special: bool) -> Iterator[None]:
+        if not self._can_spell_special:
+            yield
+            return
+        before = self._tokenizer.encode_special_tokens
+        self._tokenizer.encode_special_tokens = not parse_special
+        try:
+            yield
+        finally:  # restore it, since the object may belong to the caller
+            self._tokenizer.encode_special_tokens = before
+
+    def _result(self, text: str, add_special: bool, parse_special: bool) -> Any:
+        with self._parsing(parse_special):
+            return self._encode(text, **accepted(self._encode, add_special_tokens=add_special))
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        result = self._result(text, add_special, parse_special)
+        if not hasattr(result, "offsets"):  # a user's subclass may return only the ids
+            return Encoding(as_ids(result))
+        # Despite its name, the mask marks only the tokens that the post-processor and padding added.
+        return Encoding(result.ids, flat(result.offsets), bytes(result.special_tokens_mask))
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        if not self._batches or self._tokenizer.padding:  # a batch would be padded to its longest text
+            return super().encode_many(texts, add_special, parse_special)
+        batch = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
+        with self._parsing(parse_special):
+            return [each.ids for each in batch(texts, add_special_tokens=add_special)]
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+
+    def vocabulary(self) -> Iterable[int]:
+        return sorted(set(self._tokenizer.get_vocab().values()))
+
+    def entry(self, token_id: int) -> Entry | None:
+        piece = self._tokenizer.id_to_token(token_id) if 0 <= token_id < 1 << 32 else None
+        added = self._added.get(token_id)
+        if piece is None:
+            return None
+        if added:
+            piece = added["content"]
+        if token_id == self._unknown:
+            return Entry(piece, piece.encode(), "unknown")
+        if added:
+            # A converted SentencePiece model lists pieces such as "▁▁" both in the model and as added tokens.
+            in_model = not added["special"] and self._tokenizer.model.token_to_id(piece) is not None
+            text = self.notation.spaced(piece) if in_model else piece
+            return Entry(piece, text.encode(), "special" if added["special"] else "added")
+        return self.notation.read(piece)
+
+    def flags(self, token_id: int) -> list[str]:
+        return [flag for flag in ADDED_TOKEN_FLAGS if self._added.get(token_id, {}).get(flag)]
+
+    def normalize(self, text: str) -> str:
+        if self._tokenizer.normalizer is not None:
+            text = self._tokenizer.normalizer.normalize_str(text)
+        if self._normalizes_to_bytes:
+            text = from_byte_level(text).decode(errors="replace")
+        return self.notation.spaced(text)
+
+    def id_of(self, entry: Entry) -> int | None:
+        found: int | None = self._tokenizer.token_to_id(entry.piece)
+        return found
+
+    def model(self) -> Model:
+        model = json.loads(self._tokenizer.to_str())["model"]
+        if model.get("type") == "BPE":
+            merges = (each.split(" ") if isinstance(each, str) else each for each in model["merges"])
+            return Model("merges", merge_ids(merges, model["vocab"]), whole_words=bool(model.get("ignore_merges")))
+        if model.get("type") == "Unigram":
+            return Model("unigram", scores=array("d", (score for _, score in model["vocab"])))
+        return Model("wordpiece" if model.get("type") == "WordPiece" else None)
+
+    def setup(self) -> Setup:
+        declared = declared_in(self.file) if self.file else None
+        pad_id, is_unigram = (self._tokenizer.padding or {}).get("pad_id"), self._pipeline["model"][0].name == "Unigram"
+        return Setup(self._pipeline, declared=declared, pad_id=pad_id, model_finds_special=is_unigram)
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        return word_starts(self._result(text, add_special, parse_special))
+
+    def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
+        model = self._tokenizer.model
+        return [[token.id for token in model.tokenize(self.notation.write(chunk))] for chunk in chunks]
+
+    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        if stage != "truncation" or not (self._tokenizer.truncation or self._tokenizer.padding):
+            return {}
+        copy = TokenizersEngine(self._tokenizer.from_str(self._tokenizer.to_str()))
+        return {"truncation and padding off": copy.unlimited().encode_many(texts, False, parse_special)}
+
+    def unlimited(self) -> "TokenizersEngine":
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        return self
+
+
+def word_starts(result: Any) -> bytes | None:
+    """Which tokens start a chunk. The library calls chunks words, and gives each token its word's number."""
+    words = getattr(result, "word_ids", None)
+    return None if words is None else bytes(map(operator.ne, words, [-1, *words]))
+
+
+SCRIPT_SHOWS = {
+    "decoded": "tokenizer.decode(ids, skip_special_tokens=False)",
+    "pieces": "[tokenizer.id_to_token(each) for each in ids]",
+}
+
+
+def script(call: Call) -> Code:
+    lines = [
+        "from tokenizers import Tokenizer",
+        "tokenizer = Tokenizer.from_str(path.read_text('utf-8-sig'))",
+        *([] if call.parse_special else ["tokenizer.encode_special_tokens = True"]),
+        f"encoding = tokenizer.encode(text, add_special_tokens={call.add_special})",
+        "ids = encoding.ids",
+    ]
+    return call.code_on_file(ENTRY.file_names, lines, SCRIPT_SHOWS | {"offsets": "encoding.offsets"})
+
+
+ENTRY = EngineEntry(
+    "tokenizers",
+    load,
+    risk=None,
+    packages=("tokenizers",),
+    script=script,
+    file_types=("tokenizer",),
+    file_names=("tokenizer.json",),
+)

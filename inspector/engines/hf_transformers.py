@@ -1,0 +1,313 @@
+"""`transformers`, which rebuilds a tokenizer's pipeline as it loads and so can differ from its own files."""
+
+import inspect
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from inspector.engines.adapting import accepted, added_around, as_ids, flat
+from inspector.engines.base import Engine
+from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.hf_pipeline import declared_in
+from inspector.engines.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
+from inspector.engines.scripting import Call, Code, arguments, find_local
+from inspector.model.chat import Chat, Rendering
+from inspector.model.definition import Model, Pipeline, Setup
+from inspector.model.encoding import Encoding
+from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.notation import Entry, Notation
+
+ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+# These change how text is tokenized and nothing else, so a link may set them.
+_HARMLESS_OPTIONS = {
+    *("class", "use_fast", "from_slow", "legacy", "fix_mistral_regex", "add_prefix_space", "trim_offsets"),
+    *("add_bos_token", "add_eos_token", "split_special_tokens", "clean_up_tokenization_spaces"),
+    *("do_lower_case", "strip_accents", "tokenize_chinese_chars", "model_max_length"),
+    *("padding_side", "truncation_side", *(f"{role}_token" for role in ROLES)),
+}
+_LOADER_OPTIONS = {"trust_remote_code", "subfolder", "cache_dir", "local_files_only", "tokenizer_type", "gguf_file"}
+
+
+def load(plan: Plan) -> Engine:
+    import transformers
+
+    # If trust_remote_code is unset, the library asks on the terminal.
+    options = {"trust_remote_code": False, **dict(plan.options)}
+    loader = _loader(transformers, str(options.pop("class", "AutoTokenizer")))
+    if not options["trust_remote_code"]:
+        _refuse_outside_files(Path(plan.source))
+    try:
+        tokenizer = loader.from_pretrained(plan.source, **options)
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise InspectorError("It comes with code of its own. If you trust it, add ,trust_remote_code=true.") from None
+    if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 1:
+        raise InspectorError(
+            "transformers found no vocabulary, and would turn every text into nothing. "
+            "Add the tokenizer's files (tokenizer.json, tokenizer.model or vocab.json) to the folder."
+        )
+    engine = TransformersEngine(tokenizer)
+    engine.folder, engine.options = Path(plan.source, str(options.get("subfolder", ""))), list(options)
+    engine.notes += _option_notes(tokenizer, options)
+    return engine
+
+
+def _loader(transformers: Any, name: str) -> Any:
+    found = getattr(transformers, name, None) if name.isidentifier() else None
+    if name != "AutoTokenizer" and not (
+        isinstance(found, type) and issubclass(found, transformers.PreTrainedTokenizerBase)
+    ):
+        hint = did_you_mean(name, (each for each in dir(transformers) if "Tokenizer" in each))
+        raise InspectorError(f"transformers has no tokenizer class {name}.{hint or ' Try class=GPT2Tokenizer.'}")
+    return found
+
+
+def _refuse_outside_files(folder: Path) -> None:
+    """A config is someone else's input, and some classes open whatever path it gives as their vocabulary."""
+    for config in folder.glob("*config.json"):
+        for key, value in json.loads(config.read_bytes()).items():
+            is_vocabulary = config.name != "config.json" and key in ("vocab", "merges", "init_inputs")
+            if (is_vocabulary and value) or (key.endswith("_files") and "/" in str(value)):
+                raise InspectorError(f"{config.name} sets {key}, which can name any file. Remove that key.")
+
+
+def _option_notes(tokenizer: Any, options: dict[str, Any]) -> list[str]:
+    """Notes on options that may have no effect. The library accepts any keyword, even a misspelled one."""
+    known = _HARMLESS_OPTIONS | _LOADER_OPTIONS
+    for base in type(tokenizer).__mro__[:-1]:
+        known = known | set(inspect.signature(base).parameters)
+    notes = [
+        f"{type(tokenizer).__name__} names no option {key}, so it may have no effect.{did_you_mean(key, known)}"
+        for key in options
+        if key not in known
+    ]
+    if not options.get("use_fast", True) and tokenizer.is_fast:
+        notes.append("This release ignores use_fast. For the slow tokenizer, use transformers==4.57.")
+    return notes
+
+
+class TransformersEngine(Engine):
+    library = "transformers"
+
+    def __init__(self, tokenizer: Any) -> None:
+        import tokenizers
+        import transformers
+
+        super().__init__()
+        self.version = transformers.__version__
+        self._tokenizer = tokenizer
+        self.folder: Path | None = None
+        self.options: list[str] = []
+        self._overridden = not _is_stock(type(tokenizer).encode)
+        self._backend = TokenizersEngine(tokenizer.backend_tokenizer) if tokenizer.is_fast else None
+        self._added = getattr(tokenizer, "added_tokens_decoder", {})
+        self._roles = {role: getattr(tokenizer, f"{role}_token_id", None) for role in ROLES}
+        if self._backend:
+            self.notation, self.shows_normalizer = self._backend.notation, True
+            self.backend_version = tokenizers.__version__
+            self.notes.append(f"{type(tokenizer).__name__} on tokenizers {tokenizers.__version__}.")
+        else:
+            self._pieces = {token_id: piece for piece, token_id in tokenizer.get_vocab().items()}
+            self._special = set(tokenizer.all_special_ids)
+            self.notation = Notation.guess(set(self._pieces.values()))
+            self.notes.append(f"{type(tokenizer).__name__}, a slow tokenizer: it gives no offsets.")
+        self._can_spell_special = hasattr(tokenizer, "split_special_tokens")
+        if not self._can_spell_special:
+            self.notes.append("This release always parses special tokens.")
+
+    def _switches(self, add_special: bool, parse_special: bool) -> dict[str, bool]:
+        spells = not parse_special and self._can_spell_special
+        return {"add_special_tokens": add_special} | ({"split_special_tokens": True} if spells else {})
+
+    def _call(self, text: str | list[str], **switches: bool) -> Any:
+        return self._tokenizer(text, **accepted(self._tokenizer.__call__, **switches))
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        switches = self._switches(add_special, parse_special)
+        if self._backend and not self._overridden:
+            result = self._call(text, **switches, return_offsets_mapping=True)
+            ids = as_ids(result)
+            if len(result.get("offset_mapping", ())) != len(ids) or not getattr(result, "encodings", None):
+                return Encoding(ids)  # a subclass changed the result
+            return Encoding(ids, flat(result["offset_mapping"]), bytes(result.encodings[0].special_tokens_mask))
+        ids = self._ids(text, switches)
+        plain = self._ids(text, switches | {"add_special_tokens": False}) if add_special else ids
+        return Encoding(ids, inserted=None if self._overridden else added_around(ids, plain))
+
+    def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
+        if not texts or self._overridden or not _is_stock(type(self._tokenizer).__call__):
+            return super().encode_many(texts, add_special, parse_special)
+        switches = self._switches(add_special, parse_special)
+        if len(texts) > 1 and self._backend and _only_calls_backend(self._tokenizer):
+            # One ordinary call configures the backend. The backend's batch call, with no offsets, is a fifth quicker.
+            self._call("", **switches)
+            encodings = self._tokenizer.backend_tokenizer.encode_batch_fast(texts, add_special_tokens=add_special)
+            return [each.ids for each in encodings]
+        return list(
+            self._call(texts, **switches, return_attention_mask=False, return_token_type_ids=False)["input_ids"]
+        )
+
+    def _ids(self, text: str, switches: dict[str, bool]) -> list[int]:
+        return as_ids(self._tokenizer.encode(text, **accepted(self._tokenizer.encode, **switches)))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids))
+
+    def vocabulary(self) -> Iterable[int]:
+        return self._backend.vocabulary() if self._backend else sorted(self._pieces)
+
+    def entry(self, token_id: int) -> Entry | None:
+        if self._backend:
+            return self._backend.entry(token_id)
+        piece = self._pieces.get(token_id)
+        if piece is None:
+            return None
+        if piece == getattr(self._tokenizer, "word_delimiter_token", None):  # how speech models write a space
+            return Entry(piece, b" ")
+        if token_id == self._roles["unk"] and not self.notation.byte_level:
+            return Entry(piece, piece.encode(), "unknown")
+        if token_id in self._special or getattr(self._added.get(token_id), "special", False):
+            return Entry(piece, piece.encode(), "special")
+        return Entry(piece, piece.encode(), "added") if token_id in self._added else self.notation.read(piece)
+
+    def flags(self, token_id: int) -> list[str]:
+        roles = [role for role, role_id in self._roles.items() if role_id == token_id]
+        return roles + [flag for flag in ADDED_TOKEN_FLAGS if getattr(self._added.get(token_id), flag, False)]
+
+    def normalize(self, text: str) -> str:
+        return self._backend.normalize(text) if self._backend else text
+
+    def render(self, chat: Chat) -> Rendering | None:
+        if not (chat.template or getattr(self._tokenizer, "chat_template", None)):
+            return None
+        return Rendering(self._apply_template(chat, tokenize=False))
+
+    def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
+        ids = as_ids(self._apply_template(chat, tokenize=True))
+        if ids != self.encode_many([rendering.text], False, True)[0]:
+            rendering.encoding = self.read_ids(Encoding(ids))
+        with suppress(Exception):  # slow tokenizers and old releases give no mask
+            masked = self._apply_template(chat, tokenize=True, return_dict=True, return_assistant_tokens_mask=True)
+            rendering.mask = list(masked["assistant_masks"]) if as_ids(masked) == ids else None
+
+    def _apply_template(self, chat: Chat, **switches: bool) -> Any:
+        apply = self._tokenizer.apply_chat_template
+        # Template variables are passed as keywords, so drop any that would set one of the library's own parameters.
+        variables = {
+            key: each for key, each in chat.variables.items() if key not in inspect.signature(apply).parameters
+        }
+        given = {"tools": chat.tools, "chat_template": chat.template}
+        return apply(chat.messages, add_generation_prompt=chat.add_generation_prompt, **given, **switches, **variables)
+
+    def id_of(self, entry: Entry) -> int | None:
+        found: int | None = self._tokenizer.convert_tokens_to_ids(entry.piece)
+        return found
+
+    def model(self) -> Model:
+        return self._backend.model() if self._backend else Model()
+
+    def setup(self) -> Setup:
+        # Each call sets truncation and padding afresh, so what the files say of them has no effect.
+        def pipeline(engine: Engine) -> Pipeline:
+            return engine.setup().loaded | {"truncation": [], "padding": []}
+
+        declared, model_size = _declarations(self.folder) if self.folder else (None, None)
+        return Setup(
+            loaded=pipeline(self._backend) if self._backend else {},
+            has_loader=True,
+            saved=pipeline(self._as_saved) if self._as_saved else None,
+            loader_options=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],
+            declared=declared,
+            model_size=model_size,
+            model_finds_special=bool(self._backend and self._backend.setup().model_finds_special),
+        )
+
+    @cached_property
+    def _as_saved(self) -> TokenizersEngine | None:
+        path = self.folder and self.folder / "tokenizer.json"
+        return from_file(path).unlimited() if path and path.is_file() else None
+
+    def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
+        return self._as_saved.encode_many(texts, add_special, parse_special) if self._as_saved else None
+
+    def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
+        if not self._backend or self._overridden:
+            return None
+        encodings = getattr(self._call(text, **self._switches(add_special, parse_special)), "encodings", None)
+        return word_starts(encodings[0]) if encodings else None
+
+    def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
+        return self._backend.run_model(chunks) if self._backend else None
+
+
+def _only_calls_backend(tokenizer: Any) -> bool:
+    """Whether a call goes straight to the backend, with no method overridden by a model's or a user's class."""
+    names = "__call__", "_call_one", "batch_encode_plus", "_batch_encode_plus", "_encode_plus", "_convert_encoding"
+    methods = [getattr(tokenizer, name) for name in names if hasattr(tokenizer, name)]
+    is_generic = all(str(each.__module__).startswith("transformers.tokenization_utils") for each in methods)
+    return is_generic and hasattr(tokenizer.backend_tokenizer, "encode_batch_fast")
+
+
+def _is_stock(method: Any) -> bool:
+    """Whether a method is the library's, and not a user's override."""
+    return bool(method.__module__.partition(".")[0] == "transformers")
+
+
+def _declarations(folder: Path) -> tuple[list[tuple[str, int, str]], int | None]:
+    """The ids that a folder's files give to added tokens, and the model's vocab_size."""
+
+    def read(name: str) -> dict[str, Any]:
+        return dict(json.loads((folder / name).read_bytes())) if (folder / name).is_file() else {}
+
+    added = read("tokenizer_config.json").get("added_tokens_decoder") or {}
+    declared = [(token["content"], int(each), "tokenizer_config.json") for each, token in added.items()]
+    declared += [(text, each, "added_tokens.json") for text, each in read("added_tokens.json").items()]
+    declared += declared_in(folder / "tokenizer.json") if (folder / "tokenizer.json").is_file() else []
+    config = read("config.json")
+    size = (config.get("text_config") or {}).get("vocab_size") or config.get("vocab_size")
+    return declared, size if isinstance(size, int) else None
+
+
+def script_switches(call: Call) -> str:
+    return f"add_special_tokens={call.add_special}" + ("" if call.parse_special else ", split_special_tokens=True")
+
+
+SCRIPT_SHOWS = {"decoded": "tokenizer.decode(ids)", "pieces": "tokenizer.convert_ids_to_tokens(ids)"}
+
+
+def script(call: Call) -> Code | None:
+    options = dict(call.spec.loader_options)
+    loader, switches = str(options.pop("class", "AutoTokenizer")), script_switches(call)
+    if not re.fullmatch(r"(?:[A-Z]\w*)?Tokenizer\w*|[A-Z]\w*Backend", loader, re.A):
+        return None
+    if source := call.hub_source:
+        if source.path:
+            options["subfolder"] = str(PurePosixPath(source.path, str(options.get("subfolder", ""))))
+        lines, place = [], ascii(source.repo) + arguments(options | {"revision": source.revision})
+    else:
+        lines, place = find_local(call.spec.source), "path" + arguments(options)
+    lines += [
+        f"from transformers import {loader}",
+        f"tokenizer = {loader}.from_pretrained({place})",
+        f"ids = tokenizer.encode(text, {switches})",
+    ]
+    offsets = f"tokenizer(text, {switches}, return_offsets_mapping=True)['offset_mapping']"
+    stages = "('normalizer', 'pre_tokenizer', 'post_processor', 'decoder')"
+    pipeline = f"{{stage: repr(getattr(tokenizer.backend_tokenizer, stage)) for stage in {stages}}}"
+    return Code(lines, SCRIPT_SHOWS | {"offsets": offsets, "pipeline": pipeline})
+
+
+ENTRY = EngineEntry(
+    "transformers",
+    load,
+    risk=None,
+    harmless_options=_HARMLESS_OPTIONS,
+    packages=("transformers", "sentencepiece", "protobuf", "jinja2", "tiktoken"),
+    script=script,
+    reads_folder=True,
+)

@@ -1,0 +1,128 @@
+"""A report as CSV. Text from users and tokenizers is written in quotes, so that no cell reads as a formula."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from inspector.formats.tables import Cell
+from inspector.model.audit import AuditBody
+from inspector.model.findings import Finding, codes_in
+from inspector.model.report import Report
+from inspector.model.scan import ScanBody
+from inspector.model.text import line_and_column, literal, visible
+from inspector.model.wording import letter
+
+Record = dict[str, Cell]
+_DIVERGENCE_COLUMNS = [
+    *("divergence", "line", "column", "start byte", "end byte", "text", "side", "spec", "ids", "pieces"),
+    *("should match", "error", "cause", "finding", "severity", "confidence", "count", "message", "fix", "witness"),
+]
+_AUDIT_COLUMNS = ["finding", "severity", "confidence", "sides", "message", "fix", "witness", "flags", "link"]
+_SCAN_COLUMNS = ["file", "line", "item", "problem", "sides", "first differing token", "detail"]
+
+
+def write_csv(report: Report) -> str:
+    match report.body:
+        case AuditBody():
+            return _written(_AUDIT_COLUMNS, _audit_records(report))
+        case ScanBody() as scan:
+            return _written(_SCAN_COLUMNS, _scan_records(report, scan))
+    return _written(_DIVERGENCE_COLUMNS, _comparison_records(report))
+
+
+def _written(columns: Sequence[str], records: Iterable[Record]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+    return text.getvalue()
+
+
+def divergence_records(report: Report, limit: int | None = None) -> list[Record]:
+    """A record for each side in each divergence."""
+    found, data = report.divergences, report.text.encode()
+    columns = (
+        found.starts,
+        found.ends,
+        found.members,
+        found.mismatched,
+        found.causes,
+        *line_and_column(data, found.starts).T,
+    )
+    sides = [
+        (index, side.tokens.ids.tolist(), {key: literal(entry.piece) for key, entry in side.tokens.entries.items()})
+        for index, side in enumerate(report.sides)
+        if index in found.token_ranges
+    ]
+    specs, records = [literal(side.spec[:200]) for side in report.sides], []
+    for number, (start, end, members, mismatched, causes, line, column) in enumerate(
+        np.column_stack(columns)[:limit].tolist()
+    ):
+        place: Record = {"divergence": number + 1, "line": line, "column": column, "start byte": start, "end byte": end}
+        place["text"] = literal(data[start:end].decode(errors="backslashreplace"))
+        for index, ids, pieces in sides:
+            if members >> index & 1:
+                here = ids[slice(*found.token_ranges[index][number])]
+                tokens: Record = {"ids": str(here), "pieces": " ".join(pieces[token_id] for token_id in here)}
+                judged: Record = {"should match": bool(mismatched >> index & 1), "cause": " ".join(codes_in(causes))}
+                records.append(place | {"side": letter(index), "spec": specs[index]} | tokens | judged)
+    return records
+
+
+def _comparison_records(report: Report) -> list[Record]:
+    """The divergences, with each cause's finding beside its first one. Then the other findings, and the errors."""
+    records, others = divergence_records(report), list[Record]()
+    for finding in (finding for finding in report.findings if finding.severity != "info"):
+        side = letter(finding.sides[-1])
+        own = (each for each in records if each["side"] == side and finding.code in str(each["cause"]).split())
+        if not (record := next((each for each in own if "finding" not in each), None)):
+            record = dict(zip(("start byte", "end byte"), finding.span or (), strict=False))
+            record["side"] = _letters(finding.sides)
+            others.append(record)
+        record |= _finding_record(finding)
+    for index, result in enumerate(report.sides):
+        if result.error:
+            others.append({"side": letter(index), "spec": literal(result.spec[:200]), "error": literal(result.error)})
+    return records + others
+
+
+def _finding_record(finding: Finding) -> Record:
+    quoted = {"fix": finding.fix, "witness": finding.witness, "flags": " ".join(finding.flags) or None}
+    return {
+        "finding": finding.code,
+        "severity": finding.severity,
+        "confidence": finding.confidence,
+        "sides": _letters(finding.sides),
+        "count": finding.count,
+        "message": visible(finding.message),  # it starts with our own words, so it needs no quotes
+        "link": finding.link,
+        **{name: None if text is None else literal(text) for name, text in quoted.items()},
+    }
+
+
+def _audit_records(report: Report) -> Iterator[Record]:
+    return map(_finding_record, report.findings)
+
+
+def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
+    """Every row with a problem. Then whatever would keep an empty table from meaning agreement."""
+    for row in sorted(scan.first_rows) if scan.all_rows is None else scan.all_rows:
+        file, line, item = row.place
+        cells = _file_cell(file), line, item or None, row.problem, _letters(row.sides), row.token, literal(row.detail)
+        yield dict(zip(_SCAN_COLUMNS, cells, strict=True))
+    for index, side in enumerate(report.sides):
+        if side.could_not_run:
+            yield {"problem": "not-loaded", "sides": letter(index), "detail": literal(side.error or "")}
+    if scan.partial:
+        yield {"problem": "partial", "detail": report.verdict}
+
+
+def _letters(sides: list[int]) -> str:
+    return " ".join(map(letter, sides))
+
+
+def _file_cell(name: str) -> str:
+    """Without quotes, so that a script can open it, unless it could read as a formula or has hidden characters."""
+    return name if literal(name) == f'"{name}"' and not name.lstrip().startswith(tuple("=+-@")) else literal(name)

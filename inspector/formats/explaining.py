@@ -1,0 +1,102 @@
+"""What the JavaScript viewer needs to show findings and stages. They reach the page after the drawing."""
+
+import re
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from inspector.diagnose.catalogue import TITLES
+from inspector.formats.drawing import packed
+from inspector.formats.saved import finding_fields
+from inspector.model.findings import CAUSES, CONFIDENCES, Finding
+from inspector.model.report import Report
+from inspector.model.stages import Item, Stage
+from inspector.model.text import to_characters
+from inspector.model.wording import clipped
+
+_OFFSET_TOKENS = 4
+_OFFSET_MARGIN = 8  # characters beyond the tokens, into which a reported span is followed
+_OFFSET_CHARACTERS = 48
+_MOST_ITEMS = 60
+_LONGEST_ITEM = 200
+
+
+def explanation_data(report: Report) -> dict[str, Any]:
+    return {
+        "findings": [_placed_finding_data(report, finding) for finding in report.findings],
+        "not_run": [asdict(check) for check in report.not_run],
+        "causes": packed(report.divergences.causes),
+        "titles": list(CAUSES.items()),
+    }
+
+
+def finding_data(finding: Finding) -> dict[str, Any]:
+    """A finding with no place in the text that is drawn."""
+    return finding_fields(finding) | {
+        "title": TITLES[finding.code],
+        "grounds": CONFIDENCES[finding.confidence],
+        "sides": list(map(int, finding.sides)),  # one numpy integer makes Streamlit send everything as a string
+        "count": int(finding.count),
+        "span": None,
+        "link": finding.link if re.match("https?://", finding.link or "", re.I) else None,
+    }
+
+
+def stages_data(stages: list[Stage]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": stage.name,
+            "first_difference": bool(stage.first_difference),
+            "cells": [
+                {
+                    "side": int(cell.side),
+                    "note": cell.note,
+                    "items": [_item_data(item) for item in cell.items[:_MOST_ITEMS]],
+                    "more": len(cell.items[_MOST_ITEMS:]),
+                }
+                for cell in stage.cells
+            ],
+        }
+        for stage in stages
+    ]
+
+
+def _item_data(item: Item) -> dict[str, Any]:
+    return {
+        "text": clipped(item.text, _LONGEST_ITEM),
+        "detail": item.detail,
+        "marked": bool(item.marked),
+        "parts": list(map(_item_data, item.parts)),
+    }
+
+
+def _placed_finding_data(report: Report, finding: Finding) -> dict[str, Any]:
+    # A finding with a link of its own comes from another text, unless its witness is the one drawn.
+    is_here = not finding.link or finding.witness == report.text
+    span = list(map(int, finding.span)) if finding.span and is_here else None
+    offsets = _offsets_near(report, finding.sides[0], span[0]) if span and finding.code == "offsets" else None
+    return finding_data(finding) | {"span": span, "offsets": offsets}
+
+
+def _offsets_near(report: Report, side: int, offset: int) -> dict[str, Any] | None:
+    """The true and reported spans of a few tokens, and the characters under them."""
+    tokens = report.sides[side].tokens
+    claimed = np.flatnonzero(~tokens.inserted & (tokens.reported_or_none[:, 0] >= 0))
+    first = max(int(np.searchsorted(tokens.starts[claimed], offset)) - 1, 0)
+    near = claimed[first : first + _OFFSET_TOKENS]
+    if not len(near):
+        return None
+    true, reported = (
+        to_characters(report.text.encode(), tokens.starts[near], tokens.ends[near]),
+        tokens.reported_or_none[near],
+    )
+    reach = np.append(true, reported.clip(true.min() - _OFFSET_MARGIN, true.max() + _OFFSET_MARGIN))
+    start = int(max(reach.min(), true[:2, 0].max() - _OFFSET_CHARACTERS // 2))
+    end = int(min(reach.max(), start + _OFFSET_CHARACTERS))
+    return {
+        "start": start,
+        "end": end,
+        "text": report.text[start:end],
+        "tokens": list(zip(near.tolist(), true.tolist(), reported.tolist(), strict=True)),
+    }

@@ -1,0 +1,25 @@
+"""One self-contained HTML file with the findings, the lanes and the report's tables."""
+
+from dataclasses import asdict
+
+from jinja2 import Environment
+
+from inspector.formats.drawing import drawing_data
+from inspector.formats.explaining import explanation_data
+from inspector.formats.tables import tables_of
+from inspector.formats.terminal import plain_body
+from inspector.model.report import Report, View
+from inspector.web import asset
+
+
+def write_html(report: Report) -> str:
+    template = Environment(autoescape=True, keep_trailing_newline=True).from_string(asset("report.html"))
+    return template.render(
+        report=report,
+        title=report.body.title,
+        tables=tables_of(report),
+        data={"drawing": drawing_data(report), "explanation": explanation_data(report), "view": asdict(View())},
+        plain=plain_body(report),
+        script=asset("bundles/report.js"),
+        style=asset("bundles/report.css"),
+    )

@@ -1,0 +1,78 @@
+"""The script's outline: the text, a function for each side, and the lines that show what is wrong."""
+
+import ast
+from contextlib import suppress
+from dataclasses import replace
+
+from inspector.diagnose.catalogue import TITLES
+from inspector.formats.script.parts import WITH_PACKAGES, Part
+from inspector.formats.script.quoting import comment, short_expression
+from inspector.formats.script.showing import prompt_of, showing
+from inspector.model.findings import Finding
+from inspector.model.report import Report, Settings
+
+
+def write_script(report: Report, finding: Finding | None = None) -> str:
+    """A script for one finding, by default the worst. With none to show, it compares the ids of all sides."""
+    finding = finding or next((each for each in report.findings if each.severity != "info"), None)
+    usable = [index for index, side in enumerate(report.sides) if side.has_tokens or side.status == "crashed"]
+    chosen = [index for index in usable if finding and index in finding.sides] or usable
+    if not chosen:
+        return "# No side has run, so there is nothing to show.\n"
+    code = finding.code if finding else ""
+    text, settings, place = report.text, report.settings, "['text']"
+    parts = [_on_its_text(report, index, code) for index in chosen]
+    needs_spans = finding and code == "offsets" and finding.span  # the true ones are known for the report's text alone
+    if finding and finding.witness is not None and not needs_spans and all(part.code for part in parts):
+        with suppress(ValueError, IndexError):  # flags that are not ours
+            settings, text = Settings.of_flags(finding.flags), finding.witness
+            place = f"['findings'][{report.findings.index(finding)}]['witness']"
+            parts = [Part.of(index, report.sides[index], text, settings, code) for index in chosen]
+    texts = {
+        part.text: _expression(text, place)
+        if part.text == "TEXT"
+        else _expression(part.side.text or "", f"['sides'][{part.index}]['text']")
+        for part in parts
+    }
+    body = [
+        [f"{name} = {expression}" for name, expression in texts.items()],
+        *(part.function() for part in parts),
+        *([[WITH_PACKAGES]] if any(part.is_pinned for part in parts) else []),
+        showing(report, finding, parts, settings),
+    ]
+    return "\n\n\n".join("\n".join(block) for block in [_header(parts, finding, body), *body]) + "\n"
+
+
+def _on_its_text(report: Report, index: int, code: str) -> Part:
+    """In a chat, a side tokenizes what its own template rendered, with any markers that its library added."""
+    side = report.sides[index]
+    if side.text is None:
+        return Part.of(index, side, report.text, report.settings, code)
+    settings = replace(report.settings, add_special=code == "duplicate-marker" or bool(side.tokens.inserted.any()))
+    prompt = prompt_of(report, index)
+    part = Part.of(index, side, side.text + (prompt.text + prompt.whole if prompt else ""), settings, code)
+    return part if side.text == report.text else replace(part, text=f"TEXT_{part.name.upper()}")
+
+
+def _expression(text: str, place: str) -> str:
+    return short_expression(text) or f"REPORT{place}"
+
+
+def _header(parts: list[Part], finding: Finding | None, body: list[list[str]]) -> list[str]:
+    # Python looks for a file's encoding in the comments of its first two lines, so these two are ours alone.
+    lines = [f"# {TITLES.get(finding.code, 'A finding') if finding else 'The ids of each tokenizer'}.", "#"]
+    lines += comment(finding.message) if finding else []
+    packages = [package for part in parts for package in (["uv"] if part.is_pinned else part.packages)]
+    lines += [f"# pip install {' '.join(dict.fromkeys(packages))}"] if packages else []
+    written = "\n".join(line for block in body for line in block)
+    names = {node.id for node in ast.walk(ast.parse(written)) if isinstance(node, ast.Name)}
+    lines += ["from pathlib import Path"] if "Path" in names else []
+    if "REPORT" in names:
+        lines += [
+            "import json",
+            "",
+            "# Part of this case is too long to write here. Save the JSON report as report.json in the current folder.",
+            "with open('report.json', 'rb') as file:",
+            "    REPORT = json.load(file)",
+        ]
+    return lines

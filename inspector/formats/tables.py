@@ -1,0 +1,114 @@
+"""The tables that a report's body adds. The page and every export show the same ones."""
+
+from dataclasses import dataclass
+
+from inspector.model.audit import AuditBody, Coverage
+from inspector.model.chat_report import ChatBody
+from inspector.model.report import Report
+from inspector.model.scan import CauseCount, Problem, ScanBody, Usage
+from inspector.model.text import literal
+from inspector.model.wording import clipped, letter, listed
+
+Cell = str | int | float | None
+_MOST_MESSAGES = 60
+_LONGEST_CELL = 60
+_USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "unknown tokens"]
+_PROBLEM_TITLES: dict[Problem, str] = {
+    "mismatch": "Mismatching documents",
+    "join-boundary": "Prompts and completions that don't join up",
+    "crash": "Crashes",
+    "bad-row": "Bad rows",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text from users and tokenizers goes into a cell through `literal`."""
+
+    title: str
+    columns: list[str]
+    rows: list[list[Cell]]
+
+
+def tables_of(report: Report) -> list[Table]:
+    tables = []
+    match report.body:
+        case AuditBody() as audit:
+            differences: list[list[Cell]] = [
+                [", ".join(map(letter, each.sides)), each.message] for each in audit.differences
+            ]
+            tables = [
+                Table("Differences in the definitions", ["sides", "difference"], differences),
+                Table("Covered", ["what", "texts", "state"], list(map(_coverage_row, audit.coverage))),
+                Table("Not covered", ["what"], [[gap] for gap in audit.not_covered]),
+            ]
+        case ScanBody() as scan:
+            # With one writing system, the table by script would only repeat the totals.
+            scripts = scan.scripts if len(scan.scripts) > len(scan.totals) else []
+            tables = [
+                Table("What cut the scan short", ["error"], [[literal(scan.error)]] if scan.error else []),
+                causes_table(scan),
+                Table("Tokens", _USAGE_COLUMNS, list(map(_usage_row, scan.totals))),
+                Table(
+                    "By each document's main script",
+                    ["script", *_USAGE_COLUMNS],
+                    [[usage.script, *_usage_row(usage)] for usage in scripts],
+                ),
+                *(problem_table(scan, problem) for problem in _PROBLEM_TITLES),
+            ]
+        case ChatBody():
+            tables = [_messages_table(report)]
+    return [table for table in tables if table.rows]
+
+
+def _coverage_row(part: Coverage) -> list[Cell]:
+    return [part.what, part.texts, "all" if part.done else "in part" if part.texts else "not reached"]
+
+
+def _messages_table(report: Report) -> Table:
+    rows: list[list[Cell]] = []
+    for index, side in enumerate(report.sides):
+        for turn in side.turns:
+            first, last = turn.tokens
+            masked = None if side.assistant_mask is None else sum(side.assistant_mask[first:last])
+            rows.append([turn.message + 1, _excerpt(turn.role), letter(index), first, last - first, masked])
+    rows.sort(key=lambda row: row[0] or 0)
+    title = f"Messages (the first {_MOST_MESSAGES} of {len(rows):,} rows)" if len(rows) > _MOST_MESSAGES else "Messages"
+    columns = ["message", "role", "side", "first token", "tokens", "in the assistant mask"]
+    return Table(title, columns, rows[:_MOST_MESSAGES])
+
+
+def causes_table(scan: ScanBody) -> Table:
+    rows: list[list[Cell]] = [
+        [cause.code, listed(cause.sides), *_counts(cause, scan), _excerpt(cause.example), literal(str(cause.place))]
+        for cause in scan.causes
+    ]
+    if not scan.sampled:
+        return Table("Causes", ["cause", "sides", "documents", "example", "from"], rows)
+    title = f"Causes, from a sample of {scan.examined:,} mismatching documents"
+    return Table(title, ["cause", "sides", "documents", "in all", "example", "from"], rows)
+
+
+def _counts(cause: CauseCount, scan: ScanBody) -> list[Cell]:
+    if cause.sampled:
+        return [f"{cause.documents:,} of the sample", "rare" if cause.estimate is None else f"about {cause.estimate:,}"]
+    return [cause.documents, cause.documents] if scan.sampled else [cause.documents]
+
+
+def problem_table(scan: ScanBody, problem: Problem) -> Table:
+    title, rows = _PROBLEM_TITLES[problem], [row for row in scan.first_rows if row.problem == problem]
+    if len(rows) < (total := scan.row_counts.get(problem, 0)):
+        title += f": the first {len(rows)} of {total:,}. The CSV export has them all"
+    if problem == "bad-row":
+        return Table(title, ["row", "reason"], [[literal(str(row.place)), literal(row.detail)] for row in rows])
+    column, shown = ("error", literal) if problem == "crash" else ("begins", _excerpt)
+    cells: list[list[Cell]] = [[literal(str(row.place)), listed(row.sides), shown(row.detail)] for row in rows]
+    return Table(title, ["row", "sides", column], cells)
+
+
+def _usage_row(usage: Usage) -> list[Cell]:
+    return [letter(usage.side), usage.documents, usage.bytes, usage.tokens, usage.bytes_per_token, usage.unknown]
+
+
+def _excerpt(text: str | None) -> str | None:
+    return None if text is None else literal(clipped(text, _LONGEST_CELL))

@@ -1,0 +1,76 @@
+"""A child process that can be killed, and that never outlives this one."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+# Native code can run forever without noticing that its parent died, so a shell watches for that. It reads a pipe from
+# this process, which closes however this process ends, and then kills the child's whole group.
+_GUARD = 'read _; kill -s KILL -- "-$0"'
+
+
+class Process:
+    def __init__(self, command: list[str], *, cwd: str | None = None, environment: dict[str, str] | None = None):
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as long as the child)
+        self._child = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            cwd=cwd,
+            env=os.environ | (environment or {}),
+            start_new_session=True,
+        )
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD, str(self._child.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._child.stdin and self._child.stdout
+        self.stdin, self.stdout = self._child.stdin, self._child.stdout
+        self.timed_out = False
+
+    @property
+    def alive(self) -> bool:
+        return self._child.poll() is None
+
+    @contextmanager
+    def deadline(self, seconds: float) -> Iterator[None]:
+        """Kill the child if the block runs too long. The log is cleared, since it may hold another visitor's text."""
+        self._log.truncate(0)
+        timer = threading.Timer(seconds, self._time_out)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        self.kill()
+
+    def kill(self) -> None:
+        if self._child.returncode is None:  # after a wait, another process may have its id
+            with suppress(OSError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def wait(self) -> int:
+        return self._child.wait()
+
+    def last_output(self) -> str:
+        skipped = self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 400))
+        return ("…" if skipped else "") + " ".join(self._log.read(400).decode(errors="replace").split())
+
+    def stop(self) -> None:
+        self._guard.communicate()
+        self._child.wait()
+        for file in (self.stdin, self.stdout, self._log):
+            with suppress(OSError):
+                file.close()

@@ -1,0 +1,55 @@
+"""The worker process: one tokenizer, answering pickled calls until its parent goes.
+
+It is started by its path, perhaps by another environment's Python, and needs only the standard library.
+"""
+
+import gc
+import importlib.util
+import os
+import pickle
+import resource
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def serve() -> None:
+    # Move the pipes to new descriptors, so that nothing that a tokenizer prints or reads can disturb them.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # segfaults are expected here
+    gc.set_threshold(100_000)  # at the default, garbage collection doubles the time to list a vocabulary
+
+    from inspector.engines.registry import load
+    from inspector.model.errors import user_message
+
+    for name in sys.argv[1:]:  # libraries to import before the first call
+        importlib.import_module(name)
+    engine = None
+    while requests.peek(1):
+        method, arguments = pickle.load(requests)
+        reply: tuple[Any, str | None]
+        try:
+            if method == "load":
+                engine = load(*arguments)
+                reply = engine.info(), None
+            else:
+                reply = getattr(engine, method)(*arguments), None
+        except BaseException as error:  # a Rust panic is not an Exception
+            reply = None, user_message(error, loading=method == "load")
+        replies.write(pickle.dumps(reply))
+        replies.flush()
+
+
+def _import_own_package() -> None:
+    """Import this package alone: its parent folder may be a site-packages with other releases of the libraries."""
+    spec = importlib.util.spec_from_file_location("inspector", Path(__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["inspector"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["inspector"])
+
+
+if __name__ == "__main__":
+    _import_own_package()
+    serve()

@@ -1,0 +1,50 @@
+"""Tokenizer files that one visitor has uploaded. They are deleted along with that visitor's workspace."""
+
+import hashlib
+import re
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_TOKENIZER_BYTES, MAX_UPLOADED_BYTES
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self.paths: dict[str, Path] = {}
+        self._bytes = 0
+
+    def add(self, files: list[tuple[str, bytes]]) -> str:
+        """Save one tokenizer's files, and return the name that follows `upload:` in its spec."""
+        size = sum(len(data) for _, data in files)
+        if size > MAX_TOKENIZER_BYTES:
+            raise InspectorError(f"These files are over {MAX_TOKENIZER_BYTES >> 20} MB. Leave out the model's weights.")
+        named = {_file_name(name): data for name, data in files}
+        if len(named) < len(files):
+            raise InspectorError("Two of these files have the same name. Upload one tokenizer at a time.")
+        # The name is a hash of the contents, so a link's side loads once its reader uploads the same files.
+        listing = [(name, hashlib.sha256(data).hexdigest()) for name, data in sorted(named.items())]
+        digest = hashlib.sha256(str(listing).encode()).hexdigest()[:10]
+        largest = max(sorted(named), key=lambda each: len(named[each]))
+        name = f"{digest}/{largest}{f'+{len(named) - 1}' if len(named) > 1 else ''}"
+        if name not in self.paths:
+            self.paths[name] = self._save(named, size)
+        return name
+
+    def _save(self, files: dict[str, bytes], size: int) -> Path:
+        if self._bytes + size > MAX_UPLOADED_BYTES:
+            raise InspectorError(f"This page holds {MAX_UPLOADED_BYTES >> 20} MB of uploads at most. Open a new tab.")
+        self._bytes += size
+        folder = Path(tempfile.mkdtemp(prefix="tokinspect-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+        return folder / next(iter(files)) if len(files) == 1 else folder
+
+
+def _file_name(uploaded: str) -> str:
+    """A bare, harmless name, without the " (1)" that a browser gives a second download."""
+    bare = re.sub(r" ?\([0-9]+\)(?=\.\w+$)", "", re.split(r"[/\\]", uploaded)[-1])
+    return re.sub(r"[^a-z0-9._-]", "_", bare.lower())[-100:].lstrip(".") or "file"

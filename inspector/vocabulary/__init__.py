@@ -1,0 +1,1 @@
+"""A tokenizer's definition, apart from any text: searching it, and comparing it with another."""

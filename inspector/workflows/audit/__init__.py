@@ -1,0 +1,99 @@
+"""Search for the texts on which sides differ, or on which one fails a check."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from inspector.comparison.relatedness import pairs_of
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
+from inspector.diagnose.catalogue import TITLES
+from inspector.diagnose.explanation import explain
+from inspector.diagnose.probes import PLAIN_TEXT
+from inspector.model.audit import AuditBody, Coverage, Recording
+from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
+from inspector.model.report import Report, Settings
+from inspector.runtime.jobs import Progress
+from inspector.workflows.audit.baseline import baseline_findings
+from inspector.workflows.audit.conclusion import conclude
+from inspector.workflows.audit.examiner import Examiner
+from inspector.workflows.audit.plan import AuditPlan
+
+
+@dataclass(frozen=True)
+class AuditRequest:
+    sides: Sequence[Side]
+    seconds: float = AUDIT_SECONDS  # the most that the search may take
+    seed: int = 0
+    related: bool = False
+    ignore: Sequence[str] = ()  # finding codes, in any letter case, and perhaps several with commas between
+    baseline: Sequence[Recording] = ()
+
+    @property
+    def ignored(self) -> list[str]:
+        return [code.strip().lower() for written in self.ignore for code in written.split(",")]
+
+
+def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
+    """While it runs, `progress.findings` holds the findings so far."""
+    _check(request)
+    with ExitStack() as workers:
+        # In a shared app, an audit would keep other visitors' typing waiting if it used the pool's workers.
+        sides = [workers.enter_context(side.in_own_worker()) if side.access.shared else side for side in request.sides]
+        return _audit(replace(request, sides=sides), progress)
+
+
+def _check(request: AuditRequest) -> None:
+    if not 0 < request.seconds <= MAX_AUDIT_SECONDS:
+        raise InspectorError(f"An audit can't take {request.seconds} seconds. Give it up to {MAX_AUDIT_SECONDS:,}.")
+    for code in set(request.ignored) - TITLES.keys():
+        hint = did_you_mean(code, TITLES) or f" The codes are {', '.join(TITLES)}."
+        raise InspectorError(f"There is no finding named {code}.{hint}")
+    if not request.sides:
+        raise InspectorError("There is nothing to audit. Add a tokenizer.")
+    if not all(side.can_encode for side in request.sides):
+        raise InspectorError("Pasted ids stand for one text, so they can't be audited. Compare them instead.")
+
+
+def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
+    settings = Settings(related=request.related)
+    opening = run_sides(request.sides, PLAIN_TEXT, settings, progress=progress)
+    body = AuditBody(seed=request.seed, ignored=request.ignored)
+    if not all(result.loaded for result in opening.sides):
+        return opening.with_body(body)
+
+    pairs = [(pair.first, pair.second) for pair in pairs_of(opening.sides) if pair.related]
+    examiner = Examiner(request.sides, pairs, progress.findings)
+    plan, coverage = AuditPlan(examiner, settings, request.seed), []
+    try:
+        if request.baseline:  # it is checked whatever the time, so that a slow machine can't make a build pass
+            progress.update(0, "The baseline")
+            for finding in baseline_findings(request.sides[0], request.baseline, request.related, bool(request.ignore)):
+                examiner.differed = True
+                examiner.findings.append(finding)
+            coverage.append(Coverage("The baseline's texts", sum(len(part.texts) for part in request.baseline), True))
+        for covered in _search(plan, request.seconds, progress):
+            coverage.append(covered)
+    except InspectorError as error:  # such as a side that won't load again
+        examiner.report_failure(error)
+        coverage.append(Coverage("The rest, since a side failed", 0, done=False))
+    body = replace(
+        body, partial=progress.stop.is_set(), coverage=coverage, differences=plan.differences, baseline=plan.recordings
+    )
+    return conclude(explain(request.sides, opening), examiner, body)
+
+
+def _search(plan: AuditPlan, seconds: float, progress: Progress) -> Iterator[Coverage]:
+    deadline, parts, is_over = time.monotonic() + seconds, plan.parts(), False
+    for number, (what, steps) in enumerate(parts):
+        covered, done = 0, not is_over
+        if not is_over:
+            progress.update(number / len(parts), what)
+            for step in steps:
+                covered, done = covered + (step or 0), done and step is not None
+                if is_over := time.monotonic() > deadline or progress.stop.is_set():
+                    done = False
+                    break
+        yield Coverage(what, covered, done)

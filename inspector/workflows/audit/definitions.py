@@ -1,0 +1,110 @@
+"""How two sides' definitions differ, in words, and the texts that exercise each difference."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from inspector.comparison.side import Side
+from inspector.model.audit import Difference
+from inspector.model.differences import Differences
+from inspector.model.text import count
+from inspector.model.wording import contrast, letter, quoted
+from inspector.vocabulary.differences import compare_definitions, compare_special_tokens
+from inspector.workflows.audit import texts
+
+_STAGE_CAUSES = {
+    "normalizer": "normalization",
+    "pre-tokenizer": "pre-tokenization",
+    "model": "segmentation",
+    "post-processor": "markers",
+    "decoder": "decoding",
+    "truncation": "truncation",
+    "padding": "truncation",
+}
+_SUSPECTS = 3_000  # differing pieces that get a few texts each
+_SUSPECTS_IN_DEPTH = 12  # those of them that get thousands of texts each
+_NEIGHBOURS = 6_000  # neighbouring pieces, shared among those
+
+
+@dataclass(frozen=True)
+class Study:
+    differences: list[Difference]
+    batches: list[list[str]]
+    renumbering: dict[int, int]
+
+
+def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
+    one, other = all_sides[first], all_sides[second]
+    names, sides = (letter(first), letter(second)), [first, second]
+    found, steps = [], []
+    for stage, code in _STAGE_CAUSES.items():
+        mine, theirs = (side.setup().loaded.get(stage) or [] for side in (one, other))
+        if words := contrast(stage, names, one.setup().loaded.get(stage), other.setup().loaded.get(stage)):
+            found.append(Difference(code, sides, words))
+            steps += [step for step in mine + theirs if (step in mine) != (step in theirs)]
+    ours, others = one.definition(), other.definition()
+    if not ours or not others:
+        return Study(found, [texts.named_in(steps)], {})
+    differences = compare_definitions(ours, others)
+    found += [Difference(code, sides, words) for code, words in _in_words(differences, *names)]
+    found += [Difference(code, sides, words) for code, words in _special_in_words(one, other, *names)]
+
+    suspects = differences.suspects[:_SUSPECTS]
+    few = texts.alone(suspects)
+    batches = [texts.named_in(steps), few + texts.in_context(few)]
+    pieces = [entry.data for entry in ours.entries.values() if entry.kind == "ordinary"]
+    in_depth = suspects[:_SUSPECTS_IN_DEPTH]
+    neighbours = texts.alone(pieces[: _NEIGHBOURS // max(len(in_depth), 1)])
+    for data in in_depth:
+        holders = texts.alone(islice((piece for piece in pieces if data in piece), 200))
+        batches.append(holders + texts.in_context(holders) + texts.beside_neighbours(data, neighbours))
+    return Study(found, batches, {row.id: row.other_id for row in differences.renumbered})
+
+
+def _in_words(found: Differences, one: str, other: str) -> Iterator[tuple[str, str]]:
+    for name, lacked in ((other, found.missing), (one, found.added)):
+        if rows := [row for row in lacked if row.entry.kind in ("ordinary", "byte")]:
+            yield "segmentation", f"{name} lacks {count(len(rows), 'piece')}, such as {quoted(rows[0].entry.data)}."
+    if found.shift is not None:
+        shifted = len(found.renumbered) - len(found.exceptions)
+        yield "id-mismatch", f"About {shifted:,} of {other}'s ids are {one}'s {found.shift:+,}."
+    if renumbered := found.renumbered if found.shift is None else found.exceptions:
+        row = renumbered[0]
+        example = f"{quoted(row.entry.data)} is {row.id} in {one} and {row.other_id} in {other}"
+        yield "id-mismatch", f"{count(len(renumbered), 'piece')} renumbered: {example}."
+    for name, merges in ((other, found.merges_missing), (one, found.merges_added)):
+        if merges:
+            example = f"{quoted(merges[0].left.data)} + {quoted(merges[0].right.data)}"
+            yield "segmentation", f"{name} lacks {count(len(merges), 'merge')}, such as {example}."
+    if found.moved:
+        example = quoted(found.moved[0].entry.data)
+        yield "segmentation", f"{count(len(found.moved), 'merge')} moved in the order, such as that of {example}."
+    if found.rescored:
+        _, entry, score, other_score = found.rescored[0]
+        example = f"{quoted(entry.data)} scores {score:.4f} in {one} and {other_score:.4f} in {other}"
+        yield "segmentation", f"{count(len(found.rescored), 'score')} changed: {example}."
+    if found.whole_words and found.lookup_only:
+        name = one if found.whole_words[0] else other
+        yield (
+            "segmentation",
+            f"Only {name} looks whole chunks up, and no merge makes {count(len(found.lookup_only), 'piece')}.",
+        )
+
+
+def _special_in_words(one: Side, other: Side, first: str, second: str) -> Iterator[tuple[str, str]]:
+    rows = compare_special_tokens(one.load().special_tokens, other.load().special_tokens)
+    for name, lacked in (
+        (second, [row for row in rows if not row.other]),
+        (first, [row for row in rows if not row.one]),
+    ):
+        if lacked:
+            yield (
+                "special-parsing",
+                f"{name} lacks {count(len(lacked), 'special token')}, such as {quoted(lacked[0].piece)}.",
+            )
+    if flagged := [row.piece for row in rows if row.one and row.other and row.one.id == row.other.id]:
+        flags = "lstrip, rstrip or single_word"
+        yield (
+            "special-whitespace",
+            f"{flags} differs on {count(len(flagged), 'special token')}, such as {quoted(flagged[0])}.",
+        )

@@ -1,0 +1,150 @@
+"""An audit's plan: which kinds of text it tries, and in what order. The likeliest faults come first."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import product
+
+from inspector.comparison.side import Side
+from inspector.diagnose.probes import PLAIN_TEXT, PROBES
+from inspector.model.audit import Difference, Recording
+from inspector.model.report import Settings
+from inspector.runtime.jobs import in_parallel
+from inspector.vocabulary.differences import matching_flags
+from inspector.workflows.audit import texts
+from inspector.workflows.audit.definitions import study
+from inspector.workflows.audit.examiner import TEXT_CHECKS, Effort, Examiner, packed
+
+_BATCH = 2_000  # texts; anyone who shares the worker waits for one batch at most
+_SMALL_BATCH = 100
+_SPECIAL_IN_DEPTH = 50  # special tokens that get a separate text for each kind of neighbour
+_SPECIAL_CHECKED = 5  # special tokens that also get the checks, which are slower than comparing ids
+_RANDOM_BATCHES, _RANDOM_BATCH = 20, 500
+
+Steps = Iterator[int | None]  # after each piece of work, the number of texts that it covered, or None after a crash
+
+
+class AuditPlan:
+    def __init__(self, examiner: Examiner, settings: Settings, seed: int) -> None:
+        self.examiner, self._sides, self._settings, self._seed = examiner, examiner.sides, settings, seed
+        self.recordings: list[Recording] = []
+        self.differences: list[Difference] = []
+        # A side that lists no vocabulary may be a server, which a large batch would keep past its time limit.
+        self._batch = _BATCH if all(side.has_vocabulary for side in self._sides) else _SMALL_BATCH
+
+    def parts(self) -> list[tuple[str, Steps]]:
+        definitions = [("Differences in the definitions", self._definitions())] if self.examiner.pairs else []
+        return [
+            ("Texts that often break ports", self._likely()),
+            *definitions,
+            ("Special tokens beside spaces, newlines and letters", self._special_tokens()),
+            ("Checks on texts that often break ports", self._checked_alone()),
+            ("Digits, indentation, line ends, contractions, emoji", self._swept_and_checked(texts.runs, share=10)),
+            ("Every byte", self._swept_and_checked(texts.every_byte)),
+            ("Unicode by script and category", self._swept_and_checked(texts.by_category, share=10)),
+            ("Composed and decomposed forms", self._swept_and_checked(texts.normal_forms, share=5)),
+            ("Every token, alone", self._swept(lambda: self._pieces)),
+            ("Every token, in context", self._swept(lambda: texts.in_context(self._pieces))),
+            ("Long words and long texts", self._long()),
+            ("Every assigned character", self._swept(texts.every_character)),
+            ("Checks on every token", self._checked(lambda: self._pieces)),
+            ("Random texts", self._fuzz()),
+        ]
+
+    @cached_property
+    def _all_settings(self) -> list[Settings]:
+        """The four settings of the two switches, without any that the specs override or a user's code ignores."""
+        four = [Settings(add, parse, self._settings.related) for add, parse in product((False, True), (True, False))]
+        ignored_switches = {name for side in self._sides for name in side.load().ignored_switches}
+        four = [
+            each
+            for each in four
+            if all(getattr(each, name) == getattr(self._settings, name) for name in ignored_switches)
+        ]
+        by_effect = {str([side.switches(each) for side in self._sides]): each for each in reversed(four)}
+        return [each for each in four if each in by_effect.values()]
+
+    @cached_property
+    def _special(self) -> list[str]:
+        """The texts of the special tokens. Those with matching flags come first."""
+        tokens = [token for side in self._sides for token in side.load().special_tokens]
+        return list(dict.fromkeys(each.piece for each in sorted(tokens, key=lambda each: not matching_flags(each))))
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        """A text for each ordinary piece of every vocabulary."""
+        definitions = in_parallel(Side.definition, self._sides)
+        entries = (entry for definition in definitions if definition for entry in definition.entries.values())
+        return texts.alone(dict.fromkeys(entry.data for entry in entries if entry.kind == "ordinary" and entry.data))
+
+    def _sweep(self, some: list[str], settings: Settings, effort: Effort = "sampled", *, record: bool = True) -> Steps:
+        for start in range(0, len(some), self._batch):
+            batch = some[start : start + self._batch]
+            ids = self.examiner.sweep(batch, settings, effort)
+            if record and ids is not None:
+                self.recordings.append(Recording(settings.add_special, settings.parse_special, batch, ids))
+            yield None if ids is None else len(batch)
+
+    def _swept(self, make: Callable[[], list[str]]) -> Steps:
+        yield from self._sweep(make(), self._settings)
+
+    def _checked(self, make: Callable[[], list[str]]) -> Steps:
+        some = make()
+        for start in range(0, len(some), _BATCH):
+            for text in packed(some[start : start + _BATCH]):
+                self.examiner.examine(text, self._settings, TEXT_CHECKS)
+            yield len(some[start : start + _BATCH])
+
+    def _swept_and_checked(self, make: Callable[[], list[str]], share: int = 1) -> Steps:
+        """Compare the ids of all, and run the checks on one in `share`."""
+        some = make()
+        yield from self._sweep(some, self._settings)
+        yield from (0 for _ in self._checked(lambda: some[::share]))
+
+    def _one_at_a_time(self, some: Iterable[str], settings: Settings) -> Steps:
+        for text in some:
+            self.examiner.examine(text, settings, TEXT_CHECKS)
+            yield 1
+
+    def _likely(self) -> Steps:
+        some = PROBES + texts.around_special(self._special[:_SPECIAL_CHECKED])
+        for settings in self._all_settings:
+            yield from self._sweep(some, settings, "one by one" if settings == self._settings else "together")
+        for settings in self._all_settings:
+            self.examiner.examine(PLAIN_TEXT, settings)
+
+    def _checked_alone(self) -> Steps:
+        """Each text is run alone, since some faults show only at the start, and decoding is compared only if the ids
+        agree.
+        """
+        yield from self._one_at_a_time(PROBES, self._settings)
+        yield from self._one_at_a_time(texts.around_special(self._special[:_SPECIAL_CHECKED]), self._settings)
+
+    def _special_tokens(self) -> Steps:
+        some = texts.around_special(self._special[:_SPECIAL_IN_DEPTH]) + texts.among_text(
+            self._special[_SPECIAL_IN_DEPTH:]
+        )
+        for settings in self._all_settings:
+            yield from self._sweep(some, settings, "together")
+
+    def _definitions(self) -> Steps:
+        in_parallel(Side.definition, self._sides)  # fetch them all at once
+        for pair in self.examiner.pairs:
+            found = study(self._sides, *pair)
+            self.differences += found.differences
+            for batch in found.batches:
+                yield from self._sweep(batch, self._settings, "together", record=False)
+                if any(each.code == "id-mismatch" and each.sides == [*pair] for each in self.examiner.findings):
+                    self.examiner.renumbering[pair] = found.renumbering
+
+    def _long(self) -> Steps:
+        for text in texts.long_texts():
+            yield from self._sweep([text], self._settings)
+
+    def _fuzz(self) -> Steps:
+        chance = random.Random(self._seed)
+        for _ in range(_RANDOM_BATCHES):
+            some = texts.fuzzed(chance, self._pieces or PROBES, self._special, _RANDOM_BATCH)
+            settings = chance.choice(self._all_settings)
+            yield from self._sweep(some, settings, record=False)
+            yield from (0 for _ in self._one_at_a_time(some[:3], settings))

@@ -1,0 +1,181 @@
+"""Tell the differences that the templates make from those that the tokenizers make.
+
+A tokenizer's cause can only be found with both sides on one text. So each distinct rendered text is compared on all
+sides, as Compare would do it. Whatever else differs between two sides' own tokens comes from their templates.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from inspector.comparison.relatedness import Pair
+from inspector.diagnose.causes.markers import OtherMarkers
+from inspector.model.findings import CAUSE_BITS, CAUSES, Facts, Finding, Words
+from inspector.model.report import Report
+from inspector.model.text import Column, Mask, count, literal
+from inspector.model.tokens import Divergences
+from inspector.model.wording import letter, listed, quoted
+from inspector.workflows.chat.edits import Edit, Overlay, edits_between, overlap
+from inspector.workflows.chat.rendered import RenderedChat
+
+Comparisons = Mapping[str, Report]  # of all sides, on each distinct text
+Effect = Literal["other ids", "all of the difference", "same ids", "same input", "unrelated"]
+_CONTEXT = 24
+
+
+@dataclass(frozen=True)
+class OtherTemplates(Facts):
+    code = "template"
+    places: int
+    before: str  # the text before the first place
+    one: bytes
+    other: bytes
+    effect: Effect
+
+    @classmethod
+    def of(cls, one: bytes, other: bytes, edits: list[Edit], effect: Effect = "other ids") -> "OtherTemplates":
+        start, end, own_start, own_end = edits[0]
+        before = one[max(start - _CONTEXT, 0) : start].decode(errors="ignore")
+        return cls(len(edits), before, one[start:end], other[own_start:own_end], effect)
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        one, other = (quoted(data) if data else "nothing" for data in (self.one, self.other))
+        where = f"After {literal(self.before)}" if self.before else "At the start"
+        remarks = {
+            "other ids": "",
+            "all of the difference": f" Given the text of {first}, {second} gives the same ids.",
+            "same ids": " Their ids are the same on this chat.",
+            "same input": " One side adds that marker as it encodes, so the model gets the same.",
+            "unrelated": " Unrelated models have templates of their own.",
+        }
+        fix = f"Give {second} the chat template of {first}, and the same start and end tokens."
+        return (
+            f"{first} and {second} render texts that differ in {count(self.places, 'place')}. "
+            f"{where}, {first} has {one} and {second} has {other}.{remarks[self.effect]}",
+            None if self.effect in ("same input", "unrelated") else fix,
+        )
+
+
+@dataclass(frozen=True)
+class OtherChatIds(Facts):
+    code = "unexplained"
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{listed(sides)} agree on the rendered text as a text, but give the chat itself other ids.",
+            "See whether one library keeps the messages' special tokens as text, or builds a chat's ids piece "
+            "by piece.",
+        )
+
+
+def _sides_with(text: str, chats: Sequence[RenderedChat]) -> list[int]:
+    return [index for index, chat in enumerate(chats) if chat.ran and chat.result.text == text]
+
+
+def tokenizer_findings(
+    chats: Sequence[RenderedChat], comparisons: Comparisons, overlays: Sequence[Overlay]
+) -> list[Finding]:
+    """The causes that each text shows, where one of the two sides rendered that text."""
+    found: dict[object, Finding] = {}
+    for text, comparison in comparisons.items():
+        owners = _sides_with(text, chats)
+        for finding in comparison.findings:
+            if finding.code in ("different-vocabulary", "crash") or {*finding.sides}.isdisjoint(owners):
+                continue
+            message = finding.message
+            if not {*finding.sides} <= {*owners}:
+                message += f" Both were given the text of {listed(owners)} to find this."
+            found.setdefault(
+                finding.key, replace(finding, span=overlays[owners[0]].span(finding.span), message=message)
+            )
+    return list(found.values())
+
+
+def template_findings(
+    chats: Sequence[RenderedChat], pair: Pair, comparisons: Comparisons, overlay: Overlay
+) -> list[Finding]:
+    one, other = chats[pair.first], chats[pair.second]
+    if not (edits := edits_between(one.data, other.data, one.contents, other.contents)):
+        return []
+    on_first_text = comparisons.get(one.result.text or "")
+    effect: Effect = "other ids"
+    if not pair.related:
+        effect = "unrelated"
+    elif _with_markers(one) == _with_markers(other):
+        effect = "same input"
+    elif one.result.ids == other.result.ids:
+        effect = "same ids"
+    elif on_first_text and on_first_text.sides[pair.second].ids == one.result.ids:
+        effect = "all of the difference"
+    finding = OtherTemplates.of(one.data, other.data, edits, effect).finding(
+        [pair.first, pair.second],
+        "info" if effect in ("unrelated", "same input") else "warning" if effect == "same ids" else "error",
+        "proved" if effect == "all of the difference" else "observed",
+        span=overlay.span([edits[0].start, edits[0].end]) if one.ran else None,
+        count=len(edits),
+    )
+    return [finding]
+
+
+def _markers(chat: RenderedChat) -> tuple[list[bytes], list[bytes]]:
+    """What its library adds before the text, and after."""
+    tokens = chat.result.tokens
+    added = [(at, tokens.entries[tokens.ids[at]].data) for at in np.flatnonzero(tokens.inserted).tolist()]
+    opening = [data for number, (at, data) in enumerate(added) if at == number]
+    return opening, [data for _, data in added[len(opening) :]]
+
+
+def _with_markers(chat: RenderedChat) -> bytes:
+    opening, closing = _markers(chat)
+    return b"".join([*opening, chat.data, *closing])
+
+
+def library_findings(chats: Sequence[RenderedChat], pair: Pair, findings: Sequence[Finding]) -> list[Finding]:
+    """For what a library does only to a chat, which no comparison on a text can show."""
+    one, other, sides = chats[pair.first], chats[pair.second], [pair.first, pair.second]
+    if not (pair.related and one.ran and other.ran) or one.result.ids == other.result.ids:
+        return []
+    named = {found.code for found in findings if found.sides == sides and found.severity != "info"} & CAUSES.keys()
+    if one.data == other.data and _markers(one) != _markers(other) and "markers" not in named:
+        mine, theirs = ([*opening, *closing] for opening, closing in map(_markers, (one, other)))
+        return [OtherMarkers("around", mine, theirs).finding(sides, span=[0, 0])]
+    return [] if named - {"decoding"} else [OtherChatIds().finding(sides, "error", "inferred")]
+
+
+def with_causes(
+    found: Divergences,
+    chats: Sequence[RenderedChat],
+    comparisons: Comparisons,
+    overlays: Sequence[Overlay],
+    findings: list[Finding],
+) -> Divergences:
+    causes = np.zeros(len(found), np.int64)
+    for text, comparison in comparisons.items():
+        owners = _sides_with(text, chats)
+        theirs, overlay = comparison.divergences, overlays[owners[0]]
+        starts, ends = overlay.spans(theirs.starts, theirs.ends)
+        is_theirs = theirs.mismatched & sum(1 << side for side in owners) > 0
+        for bits in np.unique(theirs.causes[is_theirs]).tolist():
+            chosen = is_theirs & (theirs.causes == bits)
+            causes[_meeting(found, starts[chosen], ends[chosen])] |= bits
+    for finding in (each for each in findings if each.code == "template" and each.severity != "info"):
+        concerned = np.all([found.mismatched >> side & 1 for side in finding.sides], axis=0)
+        edited = np.zeros(len(found), bool)
+        for side in finding.sides:
+            starts, ends, *_ = np.array(overlays[side].edits, np.int64).reshape(-1, 4).T
+            edited |= _meeting(found, starts, ends)
+        # If no tokenizer's cause covers a divergence, a nearby difference in the texts has moved the token boundaries.
+        causes[concerned & (edited | (causes == 0))] |= CAUSE_BITS["template"]
+    for finding in (each for each in findings if each.code in ("markers", "unexplained")):
+        causes[(causes == 0) & (found.mismatched >> finding.sides[-1] & 1 > 0)] = CAUSE_BITS[finding.code]
+    return replace(found, causes=np.where(found.mismatched == 0, CAUSE_BITS["different-vocabulary"], causes))
+
+
+def _meeting(found: Divergences, starts: Column, ends: Column) -> Mask:
+    """The divergences that overlap some spans, or that lie exactly at an empty one."""
+    is_at = (found.starts == found.ends) & overlap(found.starts, found.ends, starts, ends, touching=True)
+    meeting: Mask = overlap(found.starts, found.ends, starts, ends) | is_at
+    return meeting

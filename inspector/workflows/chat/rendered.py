@@ -1,0 +1,133 @@
+"""Each side on its own text: what its template renders, and the tokens that its library makes of that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from inspector.comparison.recording import stand_in
+from inspector.comparison.side import Side
+from inspector.comparison.tokenizing import result_of, tokenize
+from inspector.model.chat import Chat, Rendering, Turn
+from inspector.model.errors import Crashed, InspectorError
+from inspector.model.report import Settings, SideResult
+from inspector.model.text import character_starts
+from inspector.model.tokens import Tokens
+from inspector.model.wording import joined, letter
+from inspector.runtime.jobs import in_parallel
+from inspector.workflows.chat.contents import Content
+from inspector.workflows.chat.edits import overlap
+from inspector.workflows.chat.rendering import PENDING, Renderer, RenderResult
+
+_NO_MASK = "No assistant mask: that takes a template with {% generation %} around a reply."
+_NO_TEMPLATE = "No side has a chat template. Add one that has, such as an instruct model, or supply a template."
+_OWN_IDS = "Its library gives the chat other ids than it gives the rendered text. These are the chat's."
+
+
+@dataclass
+class RenderedChat:
+    result: SideResult
+    rendering: Rendering | None = None  # None for a side that did not run here
+    contents: list[Content] = field(default_factory=list)
+    spanned_text: str = ""  # what the result's spans refer to: its own text, or for a recording the sender's first
+
+    @cached_property
+    def data(self) -> bytes:
+        return (self.result.text or "").encode()
+
+    @property
+    def ran(self) -> bool:
+        return self.result.status == "ran"
+
+
+def rendered_chats(
+    sides: Sequence[Side],
+    renderer: Renderer,
+    renderings: Sequence[RenderResult],
+    recordings: Sequence[SideResult | None],
+    senders_text: str,
+) -> list[RenderedChat]:
+    # A side with no template borrows another's text. That may be the recorded text of a side that can't load here.
+    lendable = [
+        Rendering(recording.text, variations=[None]) if side.failure and recording and recording.text else own
+        for side, own, recording in zip(sides, renderings, recordings, strict=True)
+    ]
+
+    def rendered(index: int) -> RenderedChat:
+        own, waiting = renderings[index], replace(sides[index].result("pending"), notes=["Rendering"])
+        if own is PENDING or (own is None and PENDING in renderings[:index]):
+            return RenderedChat(waiting)
+        found = _tokenized(sides, index, renderer, own, lendable)
+        if own is None and not found.result.has_tokens and PENDING in renderings:
+            return RenderedChat(waiting)
+        result = stand_in(found.result, recordings[index])
+        return RenderedChat(result, spanned_text=senders_text) if result.recorded else found
+
+    return in_parallel(rendered, range(len(sides)))
+
+
+def _tokenized(
+    sides: Sequence[Side], index: int, renderer: Renderer, own: RenderResult, lendable: Sequence[RenderResult]
+) -> RenderedChat:
+    side = sides[index]
+    if side.failure:
+        return RenderedChat(tokenize(side, "", Settings(), sides))
+    if isinstance(own, InspectorError):
+        return RenderedChat(side.result("crashed", str(own)))
+    # The best text to borrow is the first for which the template had all its variables.
+    texts = [(at, text) for at, text in enumerate(lendable) if isinstance(text, Rendering)]
+    if not texts:
+        if any(isinstance(text, Crashed) for text in lendable):
+            return RenderedChat(side.result("crashed", "It has no template, and no other side gave a text."))
+        return RenderedChat(side.result("failed", _NO_TEMPLATE))
+    lender, lent = min(texts, key=lambda text: bool(text[1].missing_variables))
+    if own is None or (own.missing_variables and not lent.missing_variables):
+        reason = f"It names no {joined(own.missing_variables)} for the template" if own else "It has no chat template"
+        note = f"{reason}, so it is given the text of {letter(lender)}."
+        own = Rendering(lent.text, variations=lent.variations, notes=[note])
+    elif own.missing_variables:
+        own = replace(own, notes=[f"It names no {joined(own.missing_variables)}, so the template got none."])
+
+    result, notes = tokenize(side, own.text, Settings(add_special=own.adds_markers), sides), list(own.notes)
+    if not result.has_tokens:
+        return RenderedChat(replace(result, text=own.text), spanned_text=own.text)
+    if own.encoding and side.switches(Settings()) == (False, True):
+        result, notes = result_of(side, own.text, own.encoding, sides), [_OWN_IDS, *notes]
+    contents = renderer.fenced.contents(own.text, own.variations[0])
+    turns, mask = _turns(result.tokens, contents, renderer.chat), _mask(result.tokens, own)
+    if not mask:
+        notes.append(_NO_MASK)
+    result = replace(result, text=own.text, notes=result.notes + notes, chat_notes=notes)
+    return RenderedChat(replace(result, turns=turns, assistant_mask=mask), own, contents, own.text)
+
+
+def tokens_of(tokens: Tokens, contents: list[Content]) -> list[list[int]]:
+    """For each text, its first token and one past its last."""
+    starts, ends = (np.array([each[edge] for each in contents], np.int64) for edge in (0, 1))
+    ranges = np.column_stack([np.searchsorted(tokens.ends, starts, "right"), np.searchsorted(tokens.starts, ends)])
+    return list(ranges.tolist())
+
+
+def _turns(tokens: Tokens, contents: list[Content], chat: Chat) -> list[Turn]:
+    turns: list[Turn] = []
+    for content, (first, last) in zip(contents, tokens_of(tokens, contents), strict=True):
+        if turns and turns[-1].message == content.message:
+            first = turns.pop().tokens[0]
+        first = max(first, turns[-1].tokens[1] if turns else 0)
+        if last > first:
+            turns.append(Turn(content.message, chat.messages[content.message]["role"], (first, last)))
+    return turns
+
+
+def _mask(tokens: Tokens, own: Rendering) -> list[int] | None:
+    """None if it has only zeros, which is what a library gives for a template that marks nothing."""
+    mask = own.mask or []
+    if own.generated:
+        lows, highs = character_starts(own.text.encode())[np.array(own.generated)].T
+        mask = (overlap(tokens.starts, tokens.ends, lows, highs) & ~tokens.inserted).astype(int).tolist()
+    elif mask and len(mask) == np.count_nonzero(~tokens.inserted):  # its spec may add markers
+        spread = np.zeros(len(tokens), int)
+        spread[~tokens.inserted] = mask
+        mask = spread.tolist()
+    return mask if any(mask) and len(mask) == len(tokens) else None

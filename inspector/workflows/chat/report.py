@@ -1,0 +1,87 @@
+"""From each side's rendering to one report, with every side's own tokens laid over the first side's text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inspector.comparison.recording import recordings_of, reproduction
+from inspector.comparison.relatedness import pairs_of, with_related_sides
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side, new_side
+from inspector.comparison.verdict import assemble
+from inspector.diagnose.checks import run_checks
+from inspector.diagnose.explanation import concluded, explain
+from inspector.diagnose.side_run import ChatContext, SideRun
+from inspector.model.chat_report import ChatBody, Version
+from inspector.model.report import Case, Report, Settings, SideResult
+from inspector.model.wording import listed
+from inspector.workflows.chat import causes
+from inspector.workflows.chat.edits import Overlay, edits_between
+from inspector.workflows.chat.rendered import RenderedChat, rendered_chats, tokens_of
+from inspector.workflows.chat.rendering import Renderer, RenderResult
+
+
+def chat_report(
+    sides: Sequence[Side], renderer: Renderer, renderings: Sequence[RenderResult], settings: Settings, case: Case | None
+) -> Report[ChatBody]:
+    recordings = recordings_of(sides, case, renderer.chat, settings)
+    chats = rendered_chats(sides, renderer, renderings, recordings, case.text if case else "")
+    base = next((chat for chat in chats if chat.result.has_tokens), RenderedChat(SideResult("", "", "failed")))
+    overlays = [_overlay(base, chat) for chat in chats]
+    results = [
+        replace(chat.result, tokens=overlay.tokens(chat.result.tokens))
+        for chat, overlay in zip(chats, overlays, strict=True)
+    ]
+    results = with_related_sides(results, settings, recordings)
+    report = assemble(base.result.text or "", settings, results, reproduction(results, recordings), "chat")
+
+    comparisons = _compare_on_each_text(sides, chats, settings)
+    findings = report.findings + causes.tokenizer_findings(chats, comparisons, overlays)
+    for pair in pairs_of(results):
+        findings += causes.template_findings(chats, pair, comparisons, overlays[pair.first])
+        findings += causes.library_findings(chats, pair, findings)
+    runs = {index: _run(sides, index, chat, renderer) for index, chat in enumerate(chats) if chat.rendering}
+    failures, not_run = run_checks(report, runs, move_span=lambda side, span: overlays[side].span(span))
+
+    templates = [finding for finding in findings if finding.code == "template" and finding.severity != "info"]
+    if differing := sorted({side for finding in templates for side in finding.sides}):
+        report = replace(report, verdict=f"{report.verdict} The templates of {listed(differing)} give different texts.")
+    divergences = causes.with_causes(report.divergences, chats, comparisons, overlays, findings)
+    report = concluded(replace(report, divergences=divergences, not_run=not_run), findings + failures, case)
+    prompts = [renderer.prompt_of(chat.rendering) for chat in chats]
+    return report.with_body(ChatBody(renderer.chat, _versions(base, chats), prompts))
+
+
+def _overlay(base: RenderedChat, chat: RenderedChat) -> Overlay:
+    own = chat.spanned_text.encode() if chat.result.has_tokens else base.data
+    return Overlay(base.data, own, edits_between(base.data, own, base.contents, chat.contents))
+
+
+def _compare_on_each_text(
+    sides: Sequence[Side], chats: Sequence[RenderedChat], settings: Settings
+) -> dict[str, Report]:
+    # A side that did not run may have a stuck worker, so an empty spec, which fails at once, takes its place.
+    usable = [side if chat.ran else new_side("", side.access) for side, chat in zip(sides, chats, strict=True)]
+    texts = dict.fromkeys(chat.result.text for chat in chats if chat.ran and chat.result.text)
+    return {text: explain(usable, run_sides(usable, text, settings), checks=()) for text in texts}
+
+
+def _run(sides: Sequence[Side], index: int, chat: RenderedChat, renderer: Renderer) -> SideRun:
+    messages = (content.message for content in chat.contents)
+    context = ChatContext(
+        roles=[message["role"] for message in renderer.chat.messages],
+        contents=list(zip(messages, tokens_of(chat.result.tokens, chat.contents), strict=True)),
+        prompt=renderer.prompt_of(chat.rendering),
+    )
+    settings = Settings(add_special=bool(chat.rendering and chat.rendering.adds_markers))
+    return SideRun(sides, index, chat.spanned_text, settings, chat.result, context)
+
+
+def _versions(base: RenderedChat, chats: Sequence[RenderedChat]) -> list[Version]:
+    groups: dict[bytes, list[int]] = {}
+    for index, chat in enumerate(chats):
+        if chat.result.has_tokens:
+            groups.setdefault(chat.data, []).append(index)
+    edits = {data: edits_between(base.data, data, base.contents, chats[at[0]].contents) for data, at in groups.items()}
+    changes = {data: [(edit.own_start, edit.own_end) for edit in found] for data, found in edits.items()}
+    changes[base.data] = sorted({(edit.start, edit.end) for found in edits.values() for edit in found})
+    return [Version(sides, changes[data]) for data, sides in groups.items()]

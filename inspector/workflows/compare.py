@@ -1,0 +1,28 @@
+"""Compare sides on one text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
+from inspector.diagnose.explanation import explain
+from inspector.diagnose.shrinking import shrink_all
+from inspector.model.report import Case, Report, Settings
+from inspector.runtime.jobs import Progress
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    sides: Sequence[Side]
+    text: str
+    settings: Settings
+    shrink: bool = False
+    case: Case | None = None  # the link or report that is being run again
+
+
+def compare(request: CompareRequest, progress: Progress) -> Report:
+    report = run_sides(request.sides, request.text, request.settings, request.case, progress)
+    progress.update(0, "Looking for causes")
+    report = explain(request.sides, report, request.case)
+    progress.update(0, "Shrinking")
+    return shrink_all(request.sides, report) if request.shrink else report

@@ -1,0 +1,124 @@
+"""Scan a corpus: files → documents → batches of ids → a tally → causes, from a sample of the mismatches."""
+
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
+from inspector.datasets.files import Corpus, survey
+from inspector.datasets.reading import Shard
+from inspector.diagnose.probes import PLAIN_TEXT
+from inspector.model.errors import InspectorError
+from inspector.model.limits import MAX_JOBS, MAX_SIDES
+from inspector.model.report import Report, Settings, SideResult
+from inspector.model.scan import ScanBody
+from inspector.model.text import count
+from inspector.model.wording import letter
+from inspector.runtime.jobs import Progress
+from inspector.runtime.runners import LiveRunner
+from inspector.workflows.scan.causes import CauseFinder
+from inspector.workflows.scan.cores import core_count, scan_here
+from inspector.workflows.scan.summary import Counts, summarize
+from inspector.workflows.scan.tally import Tally
+from inspector.workflows.scan.workers import ScanSides, WorkerPool
+
+
+@dataclass(frozen=True)
+class ScanRequest:
+    sides: Sequence[Side]
+    corpus: Corpus
+    settings: Settings
+    jobs: int | None = None  # by default, one for each core
+    scheduler: str | None = None
+    in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
+
+
+def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
+    _check(request)
+    shards = []
+    for shard in survey(request.corpus):
+        shards.append(shard)
+        progress.update(0, f"Found {count(len(shards), 'file')}")
+        if progress.stop.is_set():
+            break
+    opening = run_sides(request.sides, PLAIN_TEXT, request.settings, progress=progress)
+    pool, counts = _pool(request, opening.sides), Counts(shards)
+    # If only one of several sides loaded, there is nothing to compare, and a long scan would only delay the error.
+    has_work = len(pool.sides.related) > 1 or len(pool.runners) == len(request.sides)
+    if progress.stop.is_set():
+        counts.ending = "stopped"
+    elif has_work:
+        _count(_tallies(request, shards, pool, opening.sides), counts, progress)
+    finder = CauseFinder(request.sides, request.settings, request.corpus.ids_column, progress)
+    return summarize(opening, pool.sides, counts, finder)
+
+
+def _check(request: ScanRequest) -> None:
+    if request.jobs is not None and not 1 <= request.jobs <= MAX_JOBS:
+        raise InspectorError(f"--jobs is {request.jobs}. Give a number from 1 to {MAX_JOBS}.")
+    if not request.sides or not request.corpus.files:
+        raise InspectorError("A scan needs at least one tokenizer, and a file or folder.")
+    if request.corpus.ids_column and len(request.sides) == MAX_SIDES:
+        raise InspectorError(f"The column of ids is a side too, and the limit is {MAX_SIDES}. Remove a tokenizer.")
+    for index, side in enumerate(request.sides):
+        if not side.can_encode:
+            raise InspectorError(f"{letter(index)} is the ids of one text. Remove it, and name a column of ids.")
+
+
+def _pool(request: ScanRequest, results: list[SideResult]) -> WorkerPool:
+    loaded = {index: request.sides[index] for index, result in enumerate(results) if result.loaded}
+    # A side that crashed on the first text has not been shown to be unrelated to any other.
+    crashed = [index for index in loaded if results[index].error]
+    related = {index: list(loaded) if index in crashed else results[index].related + crashed for index in loaded}
+    unknown_ids = {
+        index: [token.id for token in results[index].special_tokens if "unknown" in token.flags] for index in loaded
+    }
+    ids_side = len(request.sides) if request.corpus.ids_column and loaded else None
+    if ids_side is not None:
+        related[ids_side], unknown_ids[ids_side] = [min(loaded), *related[min(loaded)]], unknown_ids[min(loaded)]
+    switches, bare_switches = (
+        {index: side.switches(settings) for index, side in loaded.items()}
+        for settings in (request.settings, replace(request.settings, add_special=False))
+    )
+    sides = ScanSides(switches, bare_switches, related, unknown_ids, ids_side)
+    return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})
+
+
+def _tallies(
+    request: ScanRequest, shards: list[Shard], pool: WorkerPool, results: list[SideResult]
+) -> Generator[Tally | None]:
+    if request.scheduler:
+        from inspector.workflows.scan.cluster import scan_on_cluster
+
+        return scan_on_cluster(shards, pool, results, request.scheduler)
+    are_live = all(isinstance(runner, LiveRunner) for runner in pool.runners.values())
+    jobs = 1 if are_live else request.jobs or core_count()
+    return scan_here(shards, pool.copy() if request.in_own_workers else pool, jobs)
+
+
+def _count(parts: Generator[Tally | None], counts: Counts, progress: Progress) -> None:
+    tally, size, start = counts.tally, max(sum(shard.size for shard in counts.shards), 1), time.monotonic()
+    progress.update(0, "Scanning")
+    try:
+        with closing(parts):
+            for part in parts:
+                if part:
+                    counts.journal.extend(part.rows)
+                    tally.add(replace(part, rows=[]))
+                    speed = tally.read / 1e6 / (time.monotonic() - start)
+                    line = f"{count(tally.documents, 'document')}, {tally.mismatched:,} differ, {speed:.1f} MB/s"
+                    progress.update(tally.read / size, line)
+                if progress.stop.is_set():
+                    counts.ending = f"stopped at {min(100 * tally.read // size, 99)}% of the data"
+                    return
+    except InspectorError as error:
+        if not tally.documents:
+            raise
+        counts.error = str(error)
+        counts.ending = f"cut short by an error at {min(100 * tally.read // size, 99)}% of the data"
+    if bad := not tally.documents and counts.journal.first.get("bad-row"):
+        raise InspectorError(f"No row could be scanned. The first is {bad[0].place}: {bad[0].detail}")
+    if not tally.documents:
+        raise InspectorError("There are no documents in these files. Check that they are the ones you meant.")

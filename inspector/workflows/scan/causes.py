@@ -1,0 +1,171 @@
+"""The costly part of a scan: name the causes in a sample of the mismatching documents, and shrink an example of each.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side, new_side
+from inspector.comparison.verdict import Crash
+from inspector.datasets.documents import Document
+from inspector.diagnose.catalogue import TITLES
+from inspector.diagnose.explanation import quick_findings
+from inspector.diagnose.shrinking import with_witness
+from inspector.model.errors import InspectorError
+from inspector.model.findings import CAUSES, Facts, Finding, Words
+from inspector.model.limits import MAX_TEXT_CHARACTERS, SCAN_SHRINK_SECONDS, SHRUNK_CAUSES, STOPPING_SECONDS
+from inspector.model.report import Report, Settings
+from inspector.model.wording import listed
+from inspector.runtime.jobs import Progress
+from inspector.workflows.chat.causes import OtherTemplates
+from inspector.workflows.chat.edits import edits_between
+from inspector.workflows.scan.tally import Kept, Tally
+
+
+@dataclass
+class FoundCause:
+    finding: Finding  # its count is of documents
+    example: Kept
+    drawn: int | None = None  # how many of those were drawn at random; None if the whole corpus was counted
+
+
+@dataclass(frozen=True)
+class UnjoinedDocument(Facts):
+    code = "join-boundary"
+    is_chat: bool
+
+    def words(self, sides: Sequence[int]) -> Words:
+        if self.is_chat:
+            return (
+                f"{listed(sides)} gives the prompt ids that don't begin those of the whole chat.",
+                "Check that the template's generation prompt is how it starts an assistant's message.",
+            )
+        return (
+            f"{listed(sides)} gives the prompt and the completion, encoded apart, other ids than the whole.",
+            "Encode the whole text once, or move the join to where a token ends.",
+        )
+
+
+@dataclass(frozen=True)
+class UnexplainedDocument(Facts):
+    code = "unexplained"
+    is_too_long: bool
+    has_unread_ids: bool
+
+    def words(self, sides: Sequence[int]) -> Words:
+        why, fix = "no cause shows when it runs alone", "Check whether a side's ids depend on the texts before."
+        if self.is_too_long:
+            why, fix = f"it is over {MAX_TEXT_CHARACTERS:,} characters, too long to explain", "Scan it in parts."
+        elif self.has_unread_ids:
+            why = "its column of ids can't be read with no vocabulary"
+            fix = "Make the tokenizer's own files the first side."
+        return f"{listed(sides)} differ on a document, but {why}.", fix
+
+
+class CauseFinder:
+    def __init__(self, sides: Sequence[Side], settings: Settings, ids_column: str | None, progress: Progress) -> None:
+        self._sides, self._settings, self._ids_column, self._progress = sides, settings, ids_column, progress
+        self._deadline: float | None = None
+        self.examined: list[tuple[Kept, list[Finding]]] = []
+
+    def settings_for(self, document: Document) -> Settings:
+        add_special = self._settings.add_special and not document.chat  # a rendered chat has its markers already
+        return replace(self._settings, add_special=add_special, split_at=document.split_at)
+
+    def run(self, document: Document, settings: Settings, *, with_ids: bool = True) -> tuple[Sequence[Side], Report]:
+        """Compare the sides on a document. Its own ids are the last side, if it has any and a side can read them."""
+        if with_ids and (spec := document.ids_spec):
+            sides = [*self._sides, new_side(spec, self._sides[0].access)]
+            sides[-1].name = self._ids_column
+            if (report := run_sides(sides, document.text, settings)).sides[-1].has_tokens:
+                return sides, report
+        return self._sides, run_sides(self._sides, document.text, settings)
+
+    def find(self, tally: Tally) -> list[FoundCause]:
+        """The causes, with the commonest first."""
+        drawn = {kept.document.place: kept for kept in tally.random.kept}
+        sample = drawn | {kept.document.place: kept for kept in tally.varied.kept}
+        groups: dict[object, list[tuple[Kept, Finding]]] = defaultdict(list)
+        for kept in sample.values():
+            if self.examined and self._seconds_left() <= 0:
+                break
+            self._progress.update(1, f"Explaining mismatch {len(self.examined) + 1} of {len(sample)}")
+            self.examined.append((kept, findings := self._causes_of(kept)))
+            for key, finding in {finding.key: finding for finding in findings}.items():
+                groups[key].append((kept, finding))
+
+        causes = []
+        for group in sorted(groups.values(), key=len, reverse=True):
+            example, finding = min(group, key=lambda member: member[0].document.size)
+            finding = replace(finding, count=len(group), message=finding.message or f"{TITLES[finding.code]}.")
+            causes.append(FoundCause(finding, example, sum(kept.document.place in drawn for kept, _ in group)))
+        causes += [_counted(shortest.kept[0], tally.faults[key]) for key, shortest in sorted(tally.shortest.items())]
+
+        shown: dict[object, FoundCause] = {}
+        for number, cause in enumerate(causes):
+            self._progress.update(1, f"Shrinking example {number + 1} of {len(causes)}")
+            is_shrunk = number < SHRUNK_CAUSES or cause.drawn is None
+            findings = [cause.finding]
+            with suppress(InspectorError):
+                findings = self._witnessed(cause, min(self._seconds_left(), SCAN_SHRINK_SECONDS) if is_shrunk else 0)
+            for finding in findings:
+                shown.setdefault(finding.key, replace(cause, finding=finding))
+        return list(shown.values())
+
+    def _seconds_left(self) -> float:
+        """There is no limit until the scan is stopped, and then a few seconds."""
+        if self._deadline is None and self._progress.stop.is_set():
+            self._deadline = time.monotonic() + STOPPING_SECONDS
+        return float("inf") if self._deadline is None else max(self._deadline - time.monotonic(), 0)
+
+    def _causes_of(self, kept: Kept) -> list[Finding]:
+        assert kept.row
+        document, texts, sides = kept.document, kept.texts or {}, self._sides
+        findings = []
+        for first, second, _ in kept.mismatched_pairs:
+            one, other = texts.get(first, "").encode(), texts.get(second, "").encode()
+            if second in texts and (edits := edits_between(one, other, [], [])):
+                findings.append(OtherTemplates.of(one, other, edits).finding([first, second]))
+        with suppress(InspectorError):  # such as too long a text, which must not cost the scan its counts
+            sides, report = self.run(document, replace(self.settings_for(document), split_at=None))
+            codes = CAUSES.keys() - {"decoding", "different-vocabulary"}
+            findings += [finding for finding in quick_findings(sides, report) if finding.code in codes]
+        facts = UnexplainedDocument(len(document.text) > MAX_TEXT_CHARACTERS, max(kept.row.sides) >= len(sides))
+        return findings or [facts.finding(kept.row.sides, "error", "inferred", kind="batch")]
+
+    def _witnessed(self, cause: FoundCause, seconds: float) -> list[Finding]:
+        """The cause with its proof and a short witness, followed by any loader's change that shows on that witness."""
+        finding, document = cause.finding, cause.example.document
+        if isinstance(finding.facts, Crash) and (finding.facts.timed_out or seconds < SCAN_SHRINK_SECONDS):
+            return [finding]  # each further try would cost a whole time-out, or delay a stopped scan
+        settings = self.settings_for(document)
+        settings = settings if finding.code == "join-boundary" else replace(settings, split_at=None)
+        sides, report = self.run(document, settings, with_ids=max(finding.sides) >= len(self._sides))
+        if finding.code == "template":  # a comparison gives all sides one text, so no text can be a witness to this
+            texts = cause.example.texts or {}
+            results = [replace(result, text=texts.get(index)) for index, result in enumerate(report.sides)]
+            return [replace(finding, example=replace(report, sides=results))]
+        if (
+            max(finding.sides) >= len(sides)
+            or not (found := with_witness(sides, report, finding, seconds))
+            or not found.example
+        ):
+            return [replace(finding, example=report)]
+        loaders = [
+            replace(other, witness=found.witness, flags=found.flags, example=found.example)
+            for other in found.example.findings
+            if other.code == "loader-override" and other.severity == "error"
+        ]
+        return [replace(found, count=finding.count), *loaders]
+
+
+def _counted(example: Kept, documents: int) -> FoundCause:
+    """A crash or a broken join, as the batches saw it. Running its example again may say more."""
+    assert example.row
+    facts: Facts = UnjoinedDocument(bool(example.document.chat))
+    if example.row.problem == "crash":
+        facts = Crash(example.row.detail, example.timed_out, "document")
+    return FoundCause(facts.finding(example.row.sides, count=documents), example)

@@ -1,0 +1,83 @@
+"""Each side's ids for a batch of documents: plain texts, chats, and prompts with their completions."""
+
+from array import array
+from dataclasses import dataclass, field, replace
+
+from inspector.datasets.documents import Document
+from inspector.diagnose.checks.joins import broken_join
+from inspector.model.chat import Chat
+from inspector.model.errors import Crashed
+from inspector.workflows.scan.workers import Ids, WorkerPool
+
+
+@dataclass(slots=True)
+class Encoded:
+    document: Document
+    ids: dict[int, Ids] = field(default_factory=dict)  # empty for a chat that no side can render
+    texts: dict[int, str] | None = None  # for a chat, what each side rendered
+    broken_joins: dict[int, int] = field(default_factory=dict)  # for each such side, the first token that differs
+
+
+def encode_all(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
+    results = [Encoded(document) for document in documents]
+    plain = [each for each in results if not each.document.chat]
+    texts = [each.document.text for each in plain]
+    for side in pool.runners:
+        for result, ids in zip(plain, pool.encode(side, texts, bare=False), strict=True):
+            result.ids[side] = ids
+    _check_joins([each for each in plain if each.document.split_at is not None], pool)
+    _run_chats([(each, each.document.chat) for each in results if each.document.chat], pool)
+    _check_prompts([(each, each.document.prompt) for each in results if each.document.prompt], pool)
+    return results
+
+
+def _check_joins(results: list[Encoded], pool: WorkerPool) -> None:
+    """Markers go around the whole, so they are left out here."""
+    for side in pool.runners:
+        encoded = [each for each in results if isinstance(each.ids[side], bytes)]
+        documents = [each.document for each in encoded]
+        prompts = pool.encode(side, [each.text[: each.split_at] for each in documents], bare=True)
+        completions = pool.encode(side, [each.text[each.split_at :] for each in documents], bare=True)
+        wholes = [each.ids[side] for each in encoded]
+        if pool.sides.switches[side] != pool.sides.bare_switches[side]:
+            wholes = pool.encode(side, [each.text for each in documents], bare=True)
+        for result, whole, prompt, completion in zip(encoded, wholes, prompts, completions, strict=True):
+            _check_join(result, side, whole, prompt, completion)
+
+
+def _check_join(result: Encoded, side: int, whole: Ids, prompt: Ids, completion: Ids | None) -> None:
+    if isinstance(whole, Crashed) or isinstance(prompt, Crashed) or isinstance(completion, Crashed):
+        result.ids[side] = next(part for part in (whole, prompt, completion) if isinstance(part, Crashed))
+        return
+    rest = None if completion is None else array("q", completion)
+    if (at := broken_join(array("q", whole), array("q", prompt), rest)) is not None:
+        result.broken_joins[side] = at
+
+
+def _run_chats(chats: list[tuple[Encoded, Chat]], pool: WorkerPool) -> None:
+    """Each side encodes what its own template renders, or else the first text that any side rendered."""
+    rendered = {side: pool.render(side, [chat for _, chat in chats]) for side in pool.runners}
+    for number, (result, _) in enumerate(chats):
+        own = {side: texts[number] for side, texts in rendered.items()}
+        result.ids = {side: text for side, text in own.items() if isinstance(text, Crashed)}
+        if (first := next((text for text in own.values() if isinstance(text, str)), None)) is not None:
+            result.document.text, result.document.size = first, len(first.encode())
+            result.texts = {
+                side: text if isinstance(text, str) else first for side, text in own.items() if side not in result.ids
+            }
+    for side in pool.runners:
+        texts = [(each, each.texts[side]) for each, _ in chats if each.texts and side in each.texts]
+        for (result, _), ids in zip(texts, pool.encode(side, [text for _, text in texts], bare=True), strict=True):
+            result.ids[side] = ids
+
+
+def _check_prompts(prompts: list[tuple[Encoded, Chat]], pool: WorkerPool) -> None:
+    """A prompt's ids, with the generation prompt, must begin those of the whole chat."""
+    alone = [(Encoded(replace(result.document)), prompt) for result, prompt in prompts]
+    _run_chats(alone, pool)
+    for (result, _), (start, _) in zip(prompts, alone, strict=True):
+        if result.document.text.startswith(start.document.text):
+            result.document.split_at = len(start.document.text)
+        for side, ids in start.ids.items():
+            if side in result.ids:
+                _check_join(result, side, result.ids[side], ids, None)

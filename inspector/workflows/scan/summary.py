@@ -1,0 +1,172 @@
+"""Turn a scan's tally and causes into its report and verdict."""
+
+from dataclasses import dataclass, field, replace
+
+from inspector.comparison.relatedness import unrelated_findings
+from inspector.datasets.reading import Shard
+from inspector.diagnose.catalogue import worst_first
+from inspector.model.findings import Finding
+from inspector.model.limits import MAX_TEXT_CHARACTERS, VARIED_BYTES
+from inspector.model.report import Report, SideResult
+from inspector.model.scan import CauseCount, Example, ScanBody, Usage
+from inspector.model.text import count
+from inspector.model.wording import letter, listed
+from inspector.workflows.scan.causes import CauseFinder, FoundCause
+from inspector.workflows.scan.journal import Journal
+from inspector.workflows.scan.tally import Kept, Measure, Tally
+from inspector.workflows.scan.workers import ScanSides
+
+_MEASURES: tuple[Measure, ...] = ("documents", "bytes", "tokens", "unknown")
+
+
+@dataclass
+class Counts:
+    """What the pass over the corpus produced."""
+
+    shards: list[Shard]
+    tally: Tally = field(default_factory=Tally)
+    journal: Journal = field(default_factory=Journal)
+    ending: str | None = None  # how it ended, if that was early
+    error: str | None = None
+
+
+def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFinder) -> Report[ScanBody]:
+    tally, journal = counts.tally, counts.journal
+    causes = finder.find(tally)
+    examined, mismatches = len(finder.examined), tally.problems["mismatch"]
+    is_sampled, drawn = examined < mismatches, min(examined, len(tally.random.kept))
+    findings = [_finding(cause, examined if is_sampled else None) for cause in causes]
+    if tally.documents:
+        findings += unrelated_findings(sides.pairs())
+    totals, scripts = _usage(tally, sorted(sides.related))
+    body = ScanBody(
+        documents=tally.documents,
+        mismatched=tally.mismatched,
+        crashed=tally.problems["crash"],
+        unjoined=tally.problems["join-boundary"],
+        bad_rows=tally.problems["bad-row"],
+        partial=bool(counts.ending),
+        error=counts.error,
+        files=len(counts.shards),
+        columns=sorted({name for shard in counts.shards for name in shard.columns.text}),
+        examined=examined,
+        sampled=is_sampled,
+        totals=totals,
+        scripts=scripts,
+        causes=_cause_counts(causes, mismatches, drawn, sampled=is_sampled),
+        first_rows=[row for _, rows in sorted(journal.first.items()) for row in rows],
+        row_counts=dict(sorted(journal.counts.items())),
+        examples=_examples(finder, tally, [result.spec for result in opening.sides]),
+        all_rows=journal,
+    )
+    verdict = _verdict(tally, sides, opening.sides)
+    verdict = f"Partial, {counts.ending}: {verdict}" if counts.ending else verdict
+    shown = _most_telling(causes, tally, finder) or opening
+    return replace(shown, verdict=verdict, findings=worst_first(findings), not_run=[]).with_body(body)
+
+
+def _most_telling(causes: list[FoundCause], tally: Tally, finder: CauseFinder) -> Report | None:
+    """The witness of the commonest error, or else of any cause, or else a short document."""
+    for cause in sorted(causes, key=lambda cause: cause.finding.severity != "error"):
+        if cause.finding.example:
+            return cause.finding.example
+    for document in (kept.document for kept in tally.typical.kept):
+        if document.size <= VARIED_BYTES and not tally.problems["crash"]:
+            return finder.run(document, finder.settings_for(document))[1]
+    return None
+
+
+def _verdict(tally: Tally, sides: ScanSides, results: list[SideResult]) -> str:
+    documents, clauses = count(tally.documents, "document"), []
+    pairs = sides.pairs() if tally.documents else []
+    for head in sorted({pair.first for pair in pairs if pair.related}):
+        family = [pair.second for pair in pairs if pair.related and pair.first == head]
+        same = [
+            side for side in (head, *family) if tally.total("documents", side) and not tally.faults["mismatch", side]
+        ]
+        if len(same) > 1:
+            has_crashed = any(tally.faults["crash", side] for side in same)
+            clauses.append(f"{listed(same)} agree on {'the rest' if has_crashed else documents}")
+        for side in family:
+            if differing := tally.faults["mismatch", side]:
+                share = _percent(differing / tally.documents)
+                clauses.append(
+                    f"{listed([head, side])} should match but differ on {differing:,} of {documents} ({share})"
+                )
+    for first, second, related in pairs:
+        if not related:
+            ours, theirs = (count(tally.total("tokens", side), "token") for side in (second, first))
+            clauses.append(
+                f"{letter(second)} is unrelated to {letter(first)}, with {ours} to its {theirs} in {documents}"
+            )
+    if tally.documents and not pairs:
+        side = min(sides.related)
+        clauses.append(f"{letter(side)} turns {documents} into {count(tally.total('tokens', side), 'token')}")
+    crashes = [
+        f"{letter(side)} crashed on {number:,} of {documents}"
+        for (problem, side), number in sorted(tally.faults.items())
+        if problem == "crash"
+    ]
+    clauses = crashes + clauses
+    if unjoined := tally.problems["join-boundary"]:
+        clauses.append(f"prompt and completion don't join up in {count(unjoined, 'document')}")
+    if bad := tally.problems["bad-row"]:
+        clauses.append(f"{count(bad, 'row')} could not be read")
+    if failed := [index for index, result in enumerate(results) if result.could_not_run]:
+        clauses.append(f"{listed(failed)} could not run")
+    if not tally.documents:
+        clauses.append("no document was scanned")
+    return "; ".join(clauses) + "."
+
+
+def _percent(share: float) -> str:
+    """A share that is never rounded to 0% or 100%."""
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0", "")
+
+
+def _usage(tally: Tally, sides: list[int]) -> tuple[list[Usage], list[Usage]]:
+    """Each side's totals, and the same for each writing system, the largest first."""
+
+    def row(side: int, script: str | None) -> Usage:
+        documents, size, tokens, unknown = (
+            tally.usage[measure, side, script] if script else tally.total(measure, side) for measure in _MEASURES
+        )
+        return Usage(side, script, documents, size, tokens, unknown, round(size / tokens, 3) if tokens else None)
+
+    scripts = sorted({key[2] for key in tally.usage}, key=lambda each: (-tally.usage["bytes", sides[0], each], each))
+    return [row(side, None) for side in sides], [row(side, script) for script in scripts for side in sides]
+
+
+def _cause_counts(causes: list[FoundCause], mismatches: int, drawn: int, *, sampled: bool) -> list[CauseCount]:
+    def row(cause: FoundCause) -> CauseCount:
+        finding, is_sampled = cause.finding, sampled and cause.drawn is not None
+        estimate = round(cause.drawn / drawn * mismatches) if is_sampled and cause.drawn else None
+        place = cause.example.document.place
+        return CauseCount(finding.code, finding.sides, finding.count, estimate, is_sampled, finding.witness, place)
+
+    return [row(cause) for cause in causes if cause.finding.code != "loader-override"]
+
+
+def _finding(cause: FoundCause, sample: int | None) -> Finding:
+    finding = replace(cause.finding, span=None)  # the span is in its own example, not in the report's text
+    if sample and cause.drawn is not None and finding.code != "loader-override":
+        return replace(finding, message=f"{finding.message} Its count is from a sample of {sample} mismatches.")
+    return finding
+
+
+def _examples(finder: CauseFinder, tally: Tally, specs: list[str]) -> list[Example]:
+    def example(kept: Kept, codes: list[str]) -> Example:
+        document = kept.document
+        sides = [*specs, *filter(None, [document.ids_spec])]
+        return Example(
+            document.place,
+            list(dict.fromkeys(codes)),
+            document.opening,
+            document.text,
+            sides,
+            finder.settings_for(document),
+        )
+
+    found = [example(kept, [finding.code for finding in findings]) for kept, findings in finder.examined]
+    found += [example(sample.kept[0], [problem]) for (problem, _), sample in sorted(tally.shortest.items())]
+    return sorted((each for each in found if len(each.text) <= MAX_TEXT_CHARACTERS), key=lambda each: each.place)

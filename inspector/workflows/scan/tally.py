@@ -1,0 +1,93 @@
+"""What a scan has counted and kept. The sum of the tallies doesn't depend on how the corpus was cut into batches."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from inspector.comparison.relatedness import Pair
+from inspector.datasets.documents import Document
+from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
+from inspector.model.scan import Problem, ProblemRow
+
+Measure = Literal["documents", "bytes", "tokens", "unknown"]
+
+
+class Kept(NamedTuple):
+    """A document that is kept for a closer look."""
+
+    document: Document
+    row: ProblemRow | None = None
+    texts: dict[int, str] | None = None  # for a chat, what each side rendered
+    mismatched_pairs: Sequence[Pair] = ()
+    timed_out: bool = False
+
+
+def scrambled(value: object) -> int:
+    """A rank that is as good as random, and the same on every machine."""
+    return int.from_bytes(hashlib.blake2b(ascii(value).encode(), digest_size=8).digest())
+
+
+@dataclass
+class Sample:
+    """Keeps the documents with the lowest ranks, and of those with one rank the shortest."""
+
+    most: int
+    most_bytes: float = float("inf")
+    _kept: dict[int, Kept] = field(default_factory=dict)
+    _ceiling: int = 1 << 64  # the lowest rank turned away, so that nothing above it comes in later
+
+    def offer(self, rank: int, kept: Kept) -> None:
+        if rank < self._ceiling and (rank not in self._kept or kept.document.size < self._kept[rank].document.size):
+            self._kept[rank] = kept
+
+    def add(self, later: "Sample") -> None:
+        self._ceiling = min(self._ceiling, later._ceiling)
+        for rank, kept in later._kept.items():
+            self.offer(rank, kept)
+        offered, self._kept, size = sorted(self._kept.items()), {}, 0
+        for rank, kept in offered:
+            if rank >= self._ceiling or len(self._kept) == self.most or size >= self.most_bytes:
+                self._ceiling = min(self._ceiling, rank)
+                break
+            self._kept[rank] = kept
+            size += kept.document.size
+
+    @property
+    def kept(self) -> list[Kept]:
+        return list(self._kept.values())
+
+
+@dataclass
+class Tally:
+    read: int = 0  # bytes of the files
+    documents: int = 0
+    mismatched: int = 0  # documents whose ids differ, whether or not they should match
+    problems: Counter[Problem] = field(default_factory=Counter)  # documents or rows
+    faults: Counter[tuple[Problem, int]] = field(default_factory=Counter)  # documents, by side
+    usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side and script
+    rows: list[ProblemRow] = field(default_factory=list)
+    random: Sample = field(default_factory=lambda: Sample(SAMPLED_DOCUMENTS, SAMPLED_BYTES))
+    varied: Sample = field(default_factory=lambda: Sample(VARIED_DOCUMENTS))
+    typical: Sample = field(default_factory=lambda: Sample(1))  # to draw when nothing is wrong
+    shortest: dict[tuple[Problem, int], Sample] = field(
+        default_factory=dict
+    )  # each side's shortest crash and broken join
+
+    def add(self, later: "Tally") -> None:
+        self.read += later.read
+        self.documents += later.documents
+        self.mismatched += later.mismatched
+        self.problems.update(later.problems)
+        self.faults.update(later.faults)
+        self.usage.update(later.usage)
+        self.rows += later.rows
+        self.random.add(later.random)
+        self.varied.add(later.varied)
+        self.typical.add(later.typical)
+        for key, sample in later.shortest.items():
+            self.shortest.setdefault(key, Sample(1)).add(sample)
+
+    def total(self, measure: Measure, side: int) -> int:
+        return sum(number for key, number in self.usage.items() if key[:2] == (measure, side))

@@ -1,0 +1,83 @@
+"""The workers that a scan runs its sides in. A scan has one pool for each core."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from inspector.comparison.relatedness import Pair, pairs_among
+from inspector.engines.base import Engine
+from inspector.model.chat import Chat
+from inspector.model.errors import Crashed, InspectorError
+from inspector.model.limits import STOPPING_SECONDS
+from inspector.runtime.runners import PrivateRunner, Runner, WorkerRunner
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Ids = bytes | Crashed  # packed as 64-bit integers, which are quick to compare and to send
+
+
+@dataclass(frozen=True)
+class ScanSides:
+    """What a scan needs to know of the sides that loaded, as plain data that can be sent to a cluster."""
+
+    switches: dict[int, tuple[bool, bool]]
+    bare_switches: dict[int, tuple[bool, bool]]  # for a text that has its markers already, or is only a part
+    related: dict[int, list[int]]
+    unknown_ids: dict[int, list[int]]
+    ids_side: int | None  # the index of the column of ids, which comes last and has no worker
+
+    def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:
+        return pairs_among(self.related if among is None else {side: self.related[side] for side in among})
+
+
+class WorkerPool:
+    """One worker for each side."""
+
+    def __init__(self, sides: ScanSides, runners: Mapping[int, Runner]) -> None:
+        self.sides, self.runners = sides, runners
+        self._busy: Runner | None = None
+        self._closed = False
+
+    def copy(self) -> "WorkerPool":
+        """The same sides in new workers. A live object can't be copied, so it is shared."""
+        runners = {
+            side: PrivateRunner(runner.plan) if isinstance(runner, WorkerRunner) else runner
+            for side, runner in self.runners.items()
+        }
+        return WorkerPool(self.sides, runners)
+
+    def load(self) -> None:
+        for runner in self.runners.values():
+            runner.load()
+
+    def close(self) -> None:
+        """Stop its own workers. A shared one is left running, unless it is stuck on this scan's batch."""
+        self._closed = True
+        for runner in self.runners.values():
+            if isinstance(runner, PrivateRunner):
+                runner.close()
+            elif isinstance(runner, WorkerRunner) and runner is self._busy:
+                runner.interrupt(STOPPING_SECONDS)
+
+    def encode(self, side: int, texts: list[str], *, bare: bool) -> list[Ids]:
+        switches = (self.sides.bare_switches if bare else self.sides.switches)[side]
+        return self._batch(side, texts, lambda runner, some: runner.call(Engine.encode_each, some, *switches))
+
+    def render(self, side: int, chats: list[Chat]) -> list[str | Crashed | None]:
+        return self._batch(side, chats, lambda runner, some: runner.call(Engine.render_each, some))
+
+    def _batch(
+        self, side: int, items: list[Item], call: Callable[[Runner, list[Item]], Sequence[Result]]
+    ) -> list[Result | Crashed]:
+        """If the batch kills its worker, go on one item at a time. Halving would kill and reload it many times."""
+        try:
+            self._busy = self.runners[side]
+            if self._closed:
+                raise InspectorError("The scan has ended.")
+            return list(call(self.runners[side], items)) if items else []
+        except Crashed as error:
+            if len(items) == 1:
+                return [error.with_traceback(None)]
+        finally:
+            self._busy = None
+        return [result for item in items for result in self._batch(side, [item], call)]

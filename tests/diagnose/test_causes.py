@@ -1,0 +1,168 @@
+"""Each kind of fault gets its own cause and no other, on any tokenizer."""
+
+import json
+import random
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import inspector
+from inspector.model.findings import CAUSES
+from scripts.train_samples import RECIPES
+from tests.helpers.changes import CHANGES, build, changed
+from tests.helpers.families import FAMILIES, family
+from tests.helpers.support import DIVERGING, PAIR, SMOL
+
+FRAGMENTS = [
+    *RECIPES.split(" "),
+    *[" "] * 30,
+    *("  ", "\n", "\n\n", "\t", "1932", " 250", "it's", "It’s", "é", "ﬁ", "—", "ß", "§", "東京", "🦊"),
+    *["<s>", "</s>", " <s> ", "</s>\n"] * 3,
+]
+
+
+def causes(sides, text, **options):
+    return {each.code: each for each in inspector.compare(sides, text, **options).findings if each.code in CAUSES}
+
+
+def only_ids(tokenizer):
+    return lambda text, add_special: tokenizer.encode(text, add_special_tokens=add_special).ids
+
+
+def pair(name, change, seed=0):
+    return build(family(name)), build(changed(family(name), change, random.Random(seed))[0])
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@settings(max_examples=12)
+@given(seed=st.integers(0, 1 << 30))
+def test_one_random_change_gets_its_cause_and_no_other(change, seed):
+    chance = random.Random(seed)
+    results = ((name, changed(family(name), change, chance)) for name in chance.sample(FAMILIES, len(FAMILIES)))
+    name, (saved, code, touched) = next(each for each in results if each[1])
+    one, other = build(family(name)), build(saved)
+    words = [one.decode([one.token_to_id(each)], False) if each in one.get_vocab() else each for each in touched]
+    texts = ("".join(chance.choices(FRAGMENTS + words * 40, k=chance.randint(1, 14))) for _ in range(30))
+
+    def result(tokenizer, text):
+        ids = tokenizer.encode(text).ids
+        return ids, tokenizer.decode(ids, False)
+
+    text = next((text for text in texts if result(one, text) != result(other, text)), None)
+    assume(text is not None)
+    report = inspector.compare(chance.sample([one, other], 2), text, add_special=True)
+    assert {each.code for each in report.findings} & CAUSES.keys() == {code}
+    assert all(each.causes == [code] for each in report.divergences)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "text", "code"),
+    [
+        ("byte-level", "prefix_changed", "flour and water", "prefix-space"),
+        ("byte-level", "case_changed", "Mix The flour", "normalization"),
+        ("byte-fallback", "character_replaced", "a’b—cßd§e", "normalization"),
+        ("byte-level", "marker_added", "the flour", "markers"),
+        ("byte-level", "ids_shifted", "the flour and the water", "id-mismatch"),
+        ("byte-level", "special_unlisted", "a<s>b</s>c", "special-parsing"),
+        ("byte-level", "special_strips", "a <s> b </s> c", "special-whitespace"),
+        ("wordpiece", "truncation_saved", "the flour and the water " * 200, "truncation"),
+        ("byte-fallback", "fallback_off", "the 🦊", "byte-fallback"),
+    ],
+)
+def test_a_side_that_shows_only_ids_gets_the_same_cause(name, change, text, code):
+    one, other = pair(name, change)
+    assert list(causes([one, only_ids(other)], text, add_special=True)) == [code]
+    pasted = causes([one, f"ids:{other.encode(text).ids}"], text, add_special=True)
+    assert {each.confidence for each in pasted.values()} == {"inferred"}
+    assert list(pasted) == [code]
+
+
+def test_experiments_tell_a_split_from_a_missing_merge(gpt2):
+    saved = json.loads((gpt2 / "tokenizer.json").read_text())
+    one = build(saved)
+    digits = {"type": "Digits", "individual_digits": True}
+    splitting = build(
+        saved | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [digits, saved["pre_tokenizer"]]}}
+    )
+    saved["model"]["merges"].remove("4 8")
+    assert list(causes([one, only_ids(splitting)], "x48")) == ["pre-tokenization"]
+    assert list(causes([one, only_ids(build(saved))], "x48")) == ["segmentation"]
+    assert causes([one, build(saved)], "x48")["segmentation"].message.endswith('B has no merge "4" + "8".')
+
+
+def test_equal_causes_are_one_finding_with_a_count_and_a_proof():
+    [finding] = causes(PAIR, DIVERGING * 3).values()
+    assert (finding.code, finding.count, finding.span, finding.confidence) == ("pre-tokenization", 3, [6, 8], "proved")
+    assert "A's pre-tokenizer has Digits(individual_digits) before ByteLevel" in finding.message
+    assert "B has no such step" in finding.message
+
+
+def test_one_text_can_hold_several_causes():
+    report = inspector.compare([PAIR[0], PAIR[1] + ",parse_special=false"], DIVERGING + " the<|endoftext|>")
+    assert [each.causes for each in report.divergences] == [["pre-tokenization"], ["special-parsing"]]
+
+
+def test_what_a_parsed_token_does_to_its_neighbours_has_the_same_cause():
+    assert list(causes([PAIR[1], PAIR[1] + ",parse_special=false"], "Steps:\n\n<|endoftext|>")) == ["special-parsing"]
+
+
+def test_nothing_is_proved_where_a_second_fault_keeps_the_sides_apart():
+    lowered = changed(family("byte-level"), "case_changed", random.Random(0))[0]
+    assert causes([build(family("byte-level")), build(lowered)], "Mix")["normalization"].confidence == "proved"
+    shifted = changed(lowered, "ids_shifted", random.Random(0))[0]
+    assert causes([build(family("byte-level")), build(shifted)], "Mix")["normalization"].confidence == "observed"
+
+
+def test_sides_that_truncate_alike_are_not_blamed_for_it():
+    saved = changed(family("byte-level"), "truncation_saved", random.Random(0))[0]
+    saved["truncation"] |= {"direction": "Right", "max_length": 6}
+    one = build(saved)
+    saved["model"]["merges"].remove(["h", "e"])
+    assert causes([one, build(saved)], "he" + " the" * 9)["segmentation"].span == [0, 2]
+
+
+def test_a_special_token_that_a_unigram_model_finds_is_a_piece_like_any():
+    split = {"type": "Split", "pattern": {"String": "/"}, "behavior": "Isolated", "invert": False}
+    saved = family("unigram")
+    other = saved | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [saved["pre_tokenizer"], split]}}
+    assert list(causes([build(saved), build(other)], "a</s>", parse_special=False)) == ["pre-tokenization"]
+
+
+def test_bytes_mapped_by_a_fixed_offset():
+    ids = [byte + 3 for byte in "鬱".encode()]
+    [finding] = causes([PAIR[0], f"ids:{ids}"], "鬱").values()
+    assert (finding.code, finding.confidence) == ("byte-fallback", "inferred")
+    assert "plus 3" in finding.message
+
+
+def test_unrelated_sides_get_no_other_cause(files):
+    report = inspector.compare([PAIR[0], files / "spm" / "tokenizer.model"], "the flour", add_special=True)
+    assert [each.code for each in report.findings if each.code in CAUSES] == ["different-vocabulary"]
+
+
+@pytest.mark.usefixtures("gpt2")
+def test_real_faults_on_the_hub():
+    found = causes(["sentencepiece:google-t5/t5-small", "tokenizers:google-t5/t5-small"], "------- a </s> b")
+    assert {code: each.severity for code, each in found.items()} == {"special-parsing": "error", "tie": "warning"}
+    [finding] = causes(["tokenizers:openai-community/gpt2", "tokenizers:FacebookAI/roberta-base"], "the cat").values()
+    assert (finding.code, finding.count) == ("id-mismatch", 2)
+    assert causes([f"tokenizers:{SMOL}", SMOL], "a  1")["pre-tokenization"].confidence == "proved"
+
+
+@pytest.mark.usefixtures("llama_cpp")
+def test_a_gguf_is_told_which_pre_tokenizers_agree(gguf_model):
+    [finding] = causes([PAIR[0], gguf_model], DIVERGING).values()
+    assert (finding.code, finding.confidence) == ("pre-tokenization", "proved")
+    named = [word.strip(",") for word in finding.fix.split() if word.startswith("pre=")]
+    assert "pre=smollm" in named
+    assert "pre=gpt-2" not in named
+    assert all(inspector.compare([PAIR[0], f"{gguf_model},{each}"], DIVERGING).agree for each in named)
+    assert list(causes([f"{gguf_model},pre=smollm", gguf_model], DIVERGING)) == ["pre-tokenization"]
+
+
+def test_a_dropped_step_is_not_blamed_on_unicode(gpt2):
+    report = inspector.compare(
+        [f"tokenizers:{SMOL}", SMOL], "\U00011de0's"
+    )  # a digit since Unicode 17, which only the Digits step knows
+    assert [(each.code, each.kind) for each in report.findings if each.code in CAUSES] == [("pre-tokenization", "")]

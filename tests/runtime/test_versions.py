@@ -1,0 +1,43 @@
+"""Other releases, really installed by uv."""
+
+import pytest
+
+import inspector
+from tests.helpers.support import side
+
+pytestmark = pytest.mark.usefixtures("gpt2")
+
+
+def test_transformers_4_57_has_the_real_slow_tokenizer(files):
+    text = " if ready:\n    return é"
+    specs = [f"sentencepiece:{files}/spm", f"transformers==4.57.6:{files}/spm,use_fast=false,legacy=true"]
+    report = inspector.compare(specs, text)
+    slow = report.sides[1]
+    assert (report.agree, slow.version) == (True, "4.57.6")
+    assert "slow tokenizer" in slow.notes[0]
+    assert [token.span for token in slow.tokens] == [token.span for token in report.sides[0].tokens]
+    assert {token.reported for token in slow.tokens} == {None}
+
+
+def test_releases_decode_differently():
+    report = inspector.compare(["openai/whisper-tiny", "transformers==4.57.6:openai/whisper-tiny"], "while n != 0")
+    assert [each.decoded for each in report.sides] == ["while n != 0", "while n!= 0"]
+    assert "on tokenizers 0.22" in report.sides[1].notes[0]
+
+
+def test_our_spans_hold_where_an_old_release_reports_empty_offsets(files, tmp_path):
+    saved = (files / "tokenizer.json").read_text().replace('"ignore_merges":false', '"ignore_merges":true')
+    (tmp_path / "tokenizer.json").write_text(saved)
+    result = side(f"tokenizers==0.20.0:{tmp_path}", " the flour")
+    assert result.version == "0.20.0"
+    assert [(token.span, token.reported) for token in result.tokens] == [([0, 4], [0, 0]), ([4, 10], [4, 4])]
+
+
+def test_a_release_that_lacks_a_stage_says_so_and_goes_on(files):
+    report = inspector.compare([f"sentencepiece:{files}/spm", f"sentencepiece==0.2.0:{files}/spm"], "the flour")
+    assert report.agree
+    assert "This release gives no offset mapping." in report.sides[1].notes
+
+
+def test_a_release_that_does_not_exist():
+    assert "Check the release number" in side("tokenizers==0.0.99:sample:port", "x").error

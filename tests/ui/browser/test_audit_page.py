@@ -1,0 +1,34 @@
+"""The Audit page."""
+
+import json
+
+from playwright.sync_api import expect
+
+from inspector.engines.resolving import SAMPLES
+from tests.helpers.harness import add_side, link_to, settle
+from tests.helpers.support import HOSTILE, PAIR
+from tests.ui.browser.actions import button, download, editor, start_long_audit
+
+SLOW_COPY = f"""import time, tokenizers
+real = tokenizers.Tokenizer.from_file({str(SAMPLES / "original.json")!r})
+def tokenizer(text):
+    time.sleep(0.002)
+    return real.encode(text).ids
+"""
+
+
+def test_findings_come_while_it_runs_and_survive_a_stop(visit, app, code):
+    name = HOSTILE[:55].replace('"', "'")
+    page = visit(link_to(f"{app}audit", [PAIR[0], f"{PAIR[1]},name={name}"], ""))
+    expect(page.get_by_text("Are these the same tokenizer?")).to_be_visible()
+    add_side(page, code(SLOW_COPY))
+    settle(page, 3)
+    start_long_audit(page)
+    expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
+    page.get_by_role("button", name="Stop").last.press("Enter")
+    expect(page.get_by_text("Stopped early. A and B are not the same tokenizer: 1 cause found")).to_be_visible()
+
+    report = json.loads(download(page, "JSON, also").read_bytes())
+    assert (report["partial"], report["findings"][0]["link"].startswith(f"{app}#v1.")) == (True, True)
+    button(page, "Open in Compare").click()
+    expect(editor(page)).to_have_value(report["findings"][0]["witness"])
