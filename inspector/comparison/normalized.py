@@ -1,20 +1,22 @@
 """The text as a tokenizer's model sees it, with a map from each of its bytes back to the input."""
 
 import unicodedata
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 import regex
 
-from inspector.model.text import Column, ranges
+from inspector.model.text import Column, character_starts, ranges
 
 Normalizer = Callable[[list[str]], list[str]]
 
 # A unit is a character with the marks that may compose with it. Normalisers mostly look at one unit at a time.
 _UNIT = regex.compile(r"(?s)\r\n|.[\p{M}\p{Grapheme_Extend}\u200d\u1160-\u11ff]*")
+_PASSAGE = regex.compile(r"(?s).{1,200}(?=\s|\Z)|.{1,200}\p{M}*")
 _PART = regex.compile(r"(?s).\p{M}*")
 _MARKS = regex.compile(r"\p{Mn}")
 _SPACES = regex.compile(r"[\p{Z}\t\n\r]")
@@ -29,6 +31,11 @@ class Normalized:
     starts: Column
     ends: Column
     literals: dict[str, bytes]  # special and added tokens, normalised alike so that they still match
+    rephrased: Sequence[tuple[int, int]] = ()  # the spans of the passages in which a phrase was replaced
+
+    def part(self, start: int, end: int) -> slice:
+        """The bytes that a span of the input became."""
+        return slice(*np.searchsorted(self.starts, [start, end]).tolist())
 
 
 def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) -> Normalized:
@@ -66,13 +73,48 @@ def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) 
     )
 
 
+def with_phrases(stream: Normalized, text: str, normalize: Normalizer) -> Normalized:
+    """Correct `normalize_text` for a normaliser that replaces several characters at once, such as `&amp;` by `&`."""
+    passages, start = [], 0
+    for number, segment in enumerate(any_of(stream.literals).split(text)):
+        for passage in [segment] if number % 2 else _PASSAGE.findall(segment):
+            end = start + len(passage.encode())
+            if not number % 2:
+                passages.append((passage, (start, end)))
+            start = end
+
+    data, starts, ends, rephrased, done = [], [], [], [], 0
+    for (_, span), whole in zip(passages, normalize([passage for passage, _ in passages]), strict=True):
+        by_units = stream.data[part := stream.part(*span)].decode()
+        if "".join(by_units.split()) == "".join(whole.split()) or not by_units:
+            continue
+        rephrased.append(span)
+        edges = (part.start + character_starts(stream.data[part])).tolist()
+        for tag, low, high, first, last in SequenceMatcher(None, by_units, whole, autojunk=False).get_opcodes():
+            if tag != "equal":
+                form, kept = whole[first:last].encode(), slice(done, edges[low])
+                # What is inserted belongs to the character before it.
+                source = edges[low if high > low else max(low - 1, 0)], edges[max(high, 1)] - 1
+                data += [stream.data[kept], form]
+                starts += [stream.starts[kept], np.full(len(form), stream.starts[source[0]])]
+                ends += [stream.ends[kept], np.full(len(form), stream.ends[source[1]])]
+                done = edges[high]
+    return replace(
+        stream,
+        data=b"".join([*data, stream.data[done:]]),
+        starts=np.concatenate([*starts, stream.starts[done:]]),
+        ends=np.concatenate([*ends, stream.ends[done:]]),
+        rephrased=rephrased,
+    )
+
+
 def units_of(text: str) -> list[str]:
     return _UNIT.findall(text)
 
 
 def folded(text: str) -> str:
     """The text without anything that a common normaliser may change: case, accents, spaces and control characters."""
-    return _SPACES.sub("", _CONTROLS.sub("", _uncased(unicodedata.normalize("NFKD", text))))
+    return _SPACES.sub("", _CONTROLS.sub("", uncased(unicodedata.normalize("NFKD", text))))
 
 
 def any_of(literals: Collection[str]) -> regex.Pattern[str]:
@@ -90,7 +132,7 @@ def _unspaced(text: str) -> str:
     return text.replace("▁", " ")
 
 
-def _uncased(text: str) -> str:
+def uncased(text: str) -> str:
     return _MARKS.sub("", unicodedata.normalize("NFD", text.lower()))
 
 
@@ -101,7 +143,7 @@ _USUAL: tuple[Callable[[str], str], ...] = (
     lambda text: _unspaced(unicodedata.normalize("NFKC", text)),
     str.lower,
     str.upper,
-    _uncased,
+    uncased,
 )
 
 
@@ -118,7 +160,7 @@ def guess_normalizer(text: str, spelled: bytes, *, by_words: bool) -> Normalizer
 
     wanted = histogram(spelled)
     best = min(
-        (str, str.lower, _uncased) if by_words else _USUAL,
+        (str, str.lower, uncased) if by_words else _USUAL,
         key=lambda form: int(np.abs(histogram(form(text).encode()) - wanted).sum()),
     )
     return lambda units: [_as_words(best(unit)) if by_words else best(unit) for unit in units]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from inspector.model.encoding import Fingerprint
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Settings, SideResult
 from inspector.model.tokens import Tokens
@@ -47,17 +48,22 @@ def with_related_sides(
     return [replace(result, related=sides) for result, sides in zip(results, related, strict=True)]
 
 
-@lru_cache(maxsize=96)  # it is too slow to repeat at every key press; 12 sides make 66 pairs
-def vocabularies_related(one: bytes, other: bytes) -> bool:
-    """Whether at least 90% of each fingerprint's entries are in the other."""
+def vocabularies_related(one: Fingerprint | None, other: Fingerprint | None) -> bool:
+    """Whether they hold the same tokens. A loader can change what pieces stand for, so equal pieces count too."""
+    return any(map(mostly_shared, one or (), other or ()))
+
+
+@lru_cache(maxsize=192)  # it is too slow to repeat at every key press; 12 sides make 66 pairs, with two kinds of hash
+def mostly_shared(one: bytes, other: bytes) -> bool:
+    """Whether at least 90% of each one's hashes are in the other."""
     if one == other:
-        return True
+        return bool(one)
     first, second = _distinct(one), _distinct(other)
     return len(np.intersect1d(first, second, assume_unique=True)) >= _LEAST_SHARED * max(len(first), len(second))
 
 
-def _distinct(fingerprint: bytes) -> NDArray[np.uint32]:
-    ordered = np.sort(np.frombuffer(fingerprint, np.uint32))
+def _distinct(hashes: bytes) -> NDArray[np.uint32]:
+    ordered = np.sort(np.frombuffer(hashes, np.uint32))
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 

@@ -29,6 +29,7 @@ class Side:
     """Create one with `new_side`. It loads when it is first needed."""
 
     can_encode = True  # whether it can be asked about any text
+    is_encoding = True  # whether its ids are known to be what some tokenizer gave for this very text
 
     def __init__(self, written: str, spec: Spec | None, access: Access, runner: Runner | None = None) -> None:
         self.key = uuid.uuid4().hex
@@ -171,9 +172,10 @@ class Side:
 
 
 class PastedIds(Side):
-    """Ids that were made elsewhere for one text. There is no tokenizer behind them to ask."""
+    """Ids that were made elsewhere, perhaps by a model or for another text. There is no tokenizer to ask."""
 
     can_encode = False
+    is_encoding = False
 
     def _start(self) -> TokenizerInfo:
         return self.info or TokenizerInfo("ids")

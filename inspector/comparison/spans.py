@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector.comparison.matching import Matching, without_whitespace
-from inspector.comparison.normalized import Normalized, Normalizer, guess_normalizer, normalize_text
+from inspector.comparison.normalized import Normalized, Normalizer, guess_normalizer, normalize_text, with_phrases
 from inspector.model.encoding import Encoding
 from inspector.model.notation import KINDS, Entry
 from inspector.model.text import Column, Mask, ranges
@@ -47,8 +47,11 @@ def place_tokens(
     elif len(chosen):
         rows = [table[code] for code in codes[chosen].data]
         literals = {entry.data.decode(errors="replace") for entry in table if entry.kind in _LITERAL_KINDS}
-        normalize = normalize or guess_normalizer(text, spelled, by_words=bool(word_pattern))
-        stream = normalize_text(text, literals, normalize)
+        stream = normalize_text(
+            text, literals, normalize or guess_normalizer(text, spelled, by_words=bool(word_pattern))
+        )
+        if normalize and without_whitespace(stream.data) != without_whitespace(spelled):
+            stream = with_phrases(stream, text, normalize)
         _match(
             tokens,
             chosen,

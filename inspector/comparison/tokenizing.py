@@ -41,7 +41,8 @@ def result_of(side: Side, text: str, encoding: Encoding, sides: Sequence[Side]) 
     normalize = (lambda units: reader.call(Engine.normalize_each, units)) if info.shows_normalizer else None
     tokens = place_tokens(text, encoding, normalize, info.notation.word_pattern, borrowed=is_borrowed)
     notes = [*result.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
-    return replace(result, tokens=tokens, decoded=encoding.decoded, notes=notes, fingerprint=info.fingerprint)
+    result = replace(result, fingerprint=info.fingerprint, notation=info.notation)
+    return replace(result, tokens=tokens, decoded=encoding.decoded, notes=notes)
 
 
 def _first_with_vocabulary(sides: Sequence[Side]) -> Side:

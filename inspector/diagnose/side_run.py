@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from inspector.comparison.normalized import units_of
+from inspector.comparison.normalized import Normalized, normalize_text, with_phrases
 from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import tokenize
 from inspector.engines.base import Engine
@@ -20,9 +20,9 @@ from inspector.model.chat_report import Prompt
 from inspector.model.definition import Definition, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
-from inspector.model.notation import KINDS, Entry, Notation
+from inspector.model.notation import KINDS, Entry
 from inspector.model.report import Report, Settings, SideResult
-from inspector.model.text import Mask, whole_characters
+from inspector.model.text import Mask, whole_characters, whole_span
 from inspector.model.tokens import Tokens
 from inspector.vocabulary.merging import MergeModel
 
@@ -62,9 +62,8 @@ class SideRun:
         self.result, self.tokens = result, result.tokens
         self.adds_special, self.parses_special = self.side.switches(settings)
         self.can_be_asked = result.status == "ran" and self.side.can_encode
-        self.notation = self.side.info.notation if self.side.info else Notation()
+        self.notation = result.notation
         self.notes: list[str] = []  # to show with the side's own
-        self._normal_forms: dict[str, str] = {}
         self._cache: dict[object, Any] = {}
 
     def with_tokens(self, tokens: Tokens) -> "SideRun":
@@ -97,18 +96,29 @@ class SideRun:
     def flags_at(self, token: int) -> list[str]:
         return self.flags.get(int(self.tokens.ids[token]), [])
 
+    def is_literal(self, token: int) -> bool:
+        """Whether it was matched whole, before all else. That includes the unknown token if its name was typed."""
+        entry = self.entries[token]
+        is_typed = entry.kind == "unknown" and entry.data and entry.data == self.data[slice(*self.span_of(token))]
+        return bool(is_typed or self.tokens.kinds[token] in LITERAL_KINDS)
+
     def span_of(self, token: int) -> list[int]:
         return [int(self.tokens.starts[token]), int(self.tokens.ends[token])]
 
     def text_under(self, token: int) -> str:
         return whole_characters(self.data, *self.span_of(token))
 
-    def tokens_for(self, text: str, settings: Settings | None = None) -> Tokens | None:
-        """Its tokens for another text, by default with no markers."""
+    def on(self, text: str, settings: Settings | None = None) -> "SideRun | None":
+        """The same side's run on another text, by default with no markers."""
         if not self.can_be_asked:
             return None
-        result = tokenize(self.side, text, settings or replace(self.settings, add_special=False), self._sides)
-        return result.tokens if result.has_tokens else None
+        settings = settings or replace(self.settings, add_special=False)
+        result = tokenize(self.side, text, settings, self._sides)
+        return SideRun(self._sides, self.index, text, settings, result) if result.has_tokens else None
+
+    def tokens_for(self, text: str, settings: Settings | None = None) -> Tokens | None:
+        run = self.on(text, settings)
+        return run.tokens if run else None
 
     def ids_for(self, text: str, *, add: bool = False, parse: bool | None = None) -> list[int] | None:
         """Its ids for another text. These switches override its spec's."""
@@ -158,19 +168,27 @@ class SideRun:
             return None
         return self.side.cached("model", lambda: MergeModel(definition))
 
-    def normalized(self, text: str) -> str | None:
-        """A part of the text as its normaliser leaves it."""
+    @_once
+    def normalized_text(self) -> Normalized:
+        def normalize(texts: list[str]) -> list[str]:
+            return self.side.ask(Engine.normalize_each, texts) or texts
+
+        entries = self.tokens.entries.values()
+        literals = {entry.data.decode(errors="replace") for entry in entries if entry.kind in ("special", "added")}
+        return with_phrases(normalize_text(self.text, literals, normalize), self.text, normalize)
+
+    def normalized(self, start: int, end: int) -> str | None:
+        """A span of the text, widened to whole characters, as its normaliser leaves it."""
         if not self.side.shows_normalizer:
             return None
-        units, known = units_of(text), self._normal_forms
-        if missing := list({*units, *(() if known else units_of(self.text))} - known.keys()):
-            known |= zip(missing, self.side.ask(Engine.normalize_each, missing) or missing, strict=True)
-        return "".join(map(known.__getitem__, units))
+        return self.normalized_text.data[self.normalized_text.part(*whole_span(self.data, start, end))].decode()
 
     @_once
     def chunk_starts(self) -> Mask | None:
         """Which tokens start a chunk, with one more value for the end of the text."""
         shown = self.side.ask(Engine.chunk_starts, self.text, self.adds_special, self.parses_special)
+        if shown is None and (mark := self.notation.continuation):  # such pieces say where each word starts
+            shown = bytes(not entry.piece.startswith(mark) for entry in self.entries)
         if shown is None or len(shown) != len(self.tokens):
             return None
         alone = np.isin(self.tokens.kinds, LITERAL_KINDS) | self.tokens.inserted

@@ -14,7 +14,7 @@ from inspector.engines.base import Engine
 from inspector.model.encoding import Encoding
 from inspector.model.report import Report
 from inspector.model.stages import Cell, Item, Stage
-from inspector.model.text import readable, whole_characters
+from inspector.model.text import readable, whole_characters, whole_span
 from inspector.model.wording import code_points
 from inspector.vocabulary.merging import MergeModel, Node
 
@@ -63,11 +63,13 @@ def _normalized(window: _Window) -> Shown:
     run, items = window.run, list[Item]()
     if not run.side.shows_normalizer and run.setup.loaded.get("normalizer") != []:
         return [Item(readable(b"".join(window.pieces)))], "It hides its normaliser. This is what its tokens spell."
+    start = whole_span(run.data, window.start, window.end)[0]
     for text, is_special in window.segments():
-        units = [
-            (unit, form if (form := run.normalized(unit)) is not None and not is_special else unit)
-            for unit in units_of(text)
-        ]
+        units = []
+        for unit in units_of(text):
+            form = run.normalized(start, end := start + len(unit.encode()))
+            units.append((unit, unit if form is None or is_special else form))
+            start = end
         for is_changed, group in groupby(units, lambda each: each[0] != each[1]):
             before, after = map("".join, zip(*group, strict=True))
             items.append(Item(after, f"was {code_points(before)}" if is_changed else "", is_changed))
@@ -82,8 +84,7 @@ def _chunks(window: _Window) -> Shown:
     def spelled(at: int) -> bytes:
         if run.entries[at].kind != "unknown":
             return run.entries[at].data
-        text = run.text_under(at)
-        return (run.normalized(text) or text).encode()
+        return (run.normalized(*run.span_of(at)) or run.text_under(at)).encode()
 
     goes_on = window.entries and not (starts[window.low] and starts[window.high])
     items = [Item(readable(b"".join(map(spelled, chunk)))) for chunk in window.chunk_ranges()]

@@ -12,7 +12,7 @@ from typing import TypeVar
 from inspector.engines.adapting import memory_capped
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
-from inspector.model.encoding import Encoding, SpecialToken, TokenizerInfo
+from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo
 from inspector.model.errors import Crashed, InspectorError, summary, user_message
 from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
 from inspector.model.notation import Entry, Notation
@@ -20,6 +20,7 @@ from inspector.model.notation import Entry, Notation
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MARKER_ROLES = ("bos", "eos", "pad", "sep")
+_SAMPLE_EVERY = 8
 
 
 class Engine(ABC):
@@ -122,9 +123,11 @@ class Engine(ABC):
     def info(self) -> TokenizerInfo:
         if self._entries == {}:
             raise InspectorError("The vocabulary is empty. Check that this is the tokenizer's own file.")
-        fingerprint, special_tokens = array("I"), []
+        hashes, piece_hashes, special_tokens = array("I"), array("I"), []
         for token_id, entry in (self._entries or {}).items():
-            fingerprint.append(zlib.crc32(self.notation.positioned(entry)))
+            hashes.append(zlib.crc32(self.notation.positioned(entry)))
+            if token_id % _SAMPLE_EVERY == 0:
+                piece_hashes.append(zlib.crc32(entry.piece.encode(errors="replace"), token_id))
             if entry.kind not in ("ordinary", "byte"):
                 special_tokens.append(SpecialToken(token_id, entry.piece, [entry.kind, *self.flags(token_id)]))
         self.template_variables |= {
@@ -137,8 +140,8 @@ class Engine(ABC):
             file_type=self.file_type,
             notes=self.notes,
             special_tokens=special_tokens,
-            vocabulary_size=len(fingerprint) or None,
-            fingerprint=fingerprint.tobytes() or None,
+            vocabulary_size=len(hashes) or None,
+            fingerprint=Fingerprint(hashes.tobytes(), piece_hashes.tobytes()) if hashes else None,
             notation=self.notation,
             shows_normalizer=self.shows_normalizer,
             has_decoder=self.has_decoder,
@@ -165,6 +168,9 @@ class Engine(ABC):
                 encoding.decoder_failed = True
                 encoding.notes.append(f"Its decoder raised {summary(error)}.")
         return encoding
+
+    def decode_each(self, lists: list[list[int]]) -> list[str | None]:
+        return list(map(self.decode, lists))
 
     def wrong_lookups(self, ids: list[int]) -> dict[int, int]:
         """The ids whose own piece is looked up as another id, with that other id."""

@@ -55,6 +55,11 @@ def pipeline_of(saved: Json) -> Pipeline:
     return {name: [found for step in steps(saved[key]) if (found := _step(key, step))] for key, name in _STAGES.items()}
 
 
+def stages_of(saved: Json) -> dict[str, Json | None]:
+    """The stages as the file holds them. The model is too large to pass around."""
+    return {name: saved[key] for key, name in _STAGES.items() if key != "model"}
+
+
 def _step(stage: str, step: Json) -> Step | None:
     """None for a step that changes neither the ids nor the decoded text."""
     kind = step.get("type", stage)

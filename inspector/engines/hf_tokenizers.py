@@ -2,20 +2,23 @@
 
 import json
 import operator
+import re
+import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from inspector.engines.adapting import accepted, as_ids, flat, merge_ids
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
-from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, steps
+from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, stages_of, steps
 from inspector.engines.scripting import Call, Code
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
-from inspector.model.notation import Entry, from_byte_level
+from inspector.model.notation import BERT_WORD, Entry, from_byte_level, word_pattern_of
 
 ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
 
@@ -53,7 +56,9 @@ class TokenizersEngine(Engine):
         unknown = model.get("unk_token")
         self._unknown = tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
         self.notation = notation_of(saved)
-        self._pipeline = pipeline_of(saved)
+        if self.notation.word_pattern == BERT_WORD and (marks := _punctuation(tokenizer.pre_tokenizer)):
+            self.notation = replace(self.notation, word_pattern=word_pattern_of(re.escape(marks)))
+        self._pipeline, self._stages = pipeline_of(saved), stages_of(saved)
         self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
         self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")
         if not self._can_spell_special:
@@ -137,7 +142,7 @@ class TokenizersEngine(Engine):
     def setup(self) -> Setup:
         declared = declared_in(self.file) if self.file else None
         pad_id, is_unigram = (self._tokenizer.padding or {}).get("pad_id"), self._pipeline["model"][0].name == "Unigram"
-        return Setup(self._pipeline, declared=declared, pad_id=pad_id, model_finds_special=is_unigram)
+        return Setup(self._pipeline, self._stages, declared=declared, pad_id=pad_id, model_finds_special=is_unigram)
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         return word_starts(self._result(text, add_special, parse_special))
@@ -156,6 +161,13 @@ class TokenizersEngine(Engine):
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         return self
+
+
+def _punctuation(pre_tokenizer: Any) -> str:
+    """The marks that it makes words of. We ask it, since the library's Unicode tables are older than ours."""
+    marks = [mark for mark in map(chr, range(0x20000)) if unicodedata.category(mark)[0] in "PS"]
+    words = {word for word, _ in pre_tokenizer.pre_tokenize_str(" ".join(f"a{mark}a" for mark in marks))}
+    return "".join(mark for mark in marks if mark in words)
 
 
 def word_starts(result: Any) -> bytes | None:

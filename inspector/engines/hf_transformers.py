@@ -219,6 +219,7 @@ class TransformersEngine(Engine):
         declared, model_size = _declarations(self.folder) if self.folder else (None, None)
         return Setup(
             loaded=pipeline(self._backend) if self._backend else {},
+            as_json=self._backend.setup().as_json if self._backend else {},
             has_loader=True,
             saved=pipeline(self._as_saved) if self._as_saved else None,
             loader_options=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],

@@ -1,6 +1,7 @@
 """A tokenizer's vocabulary, model and pipeline settings. They are large, so a worker sends them only on request."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -48,6 +49,10 @@ class Definition:
     def ids(self) -> dict[bytes, int]:
         return {key: each for each, key in reversed(self.keys.items())}
 
+    def renumbered_in(self, other: "Definition") -> int:
+        """How many of its pieces have another id there."""
+        return sum(other.ids.get(key, token_id) != token_id for key, token_id in self.ids.items())
+
 
 def _from_columns(ids: list[int], columns: list[Sequence[Any]], notation: Notation, model: Model) -> Definition:
     return Definition(dict(zip(ids, map(Entry._make, zip(*columns, strict=True)), strict=True)), notation, model)
@@ -71,6 +76,16 @@ class Step:
         return f"{self.name}({', '.join(settings)})" if settings else self.name
 
 
+def for_tokenizers(pattern: str) -> str:
+    r"""A tiktoken pattern for the regex engine of tokenizers, where {m,n}+ repeats and $ matches at every line's end.
+
+    >>> for_tokenizers(r"\d{1,3}+|[$]|\s++$")
+    '\\d{1,3}|[$]|\\s++\\z'
+    """
+    parts = r"\\[pP]\{[^}]*\}|\\.|\[(?:\\.|[^\]])*\]|(\{[\d,]+\})\+|(\$)"
+    return re.sub(parts, lambda found: found[1] or (r"\z" if found[2] else found[0]), pattern)
+
+
 Pipeline = dict[str, list[Step]]  # by stage; a stage that the library hides is left out
 
 
@@ -79,6 +94,7 @@ class Setup:
     """A tokenizer's pipeline settings, and what its files declare."""
 
     loaded: Pipeline = field(default_factory=dict)
+    as_json: dict[str, Any] = field(default_factory=dict)  # those stages as a tokenizer.json would hold them
     has_loader: bool = False  # whether the library rebuilds the pipeline as it loads the files
     saved: Pipeline | None = None  # the pipeline as those files hold it
     loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from inspector.model.notation import Entry, Notation
 
@@ -11,6 +12,13 @@ class SpecialToken:
     id: int
     piece: str
     flags: list[str]
+
+
+class Fingerprint(NamedTuple):
+    """32-bit hashes by which two vocabularies are compared without leaving their workers."""
+
+    entries: bytes  # of each entry's bytes and place in a word
+    pieces: bytes  # of a sample of the pieces as written, with their ids; these stay the same under any pipeline
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,7 @@ class TokenizerInfo:
     notes: list[str] = field(default_factory=list)
     special_tokens: list[SpecialToken] = field(default_factory=list)
     vocabulary_size: int | None = None
-    # A 32-bit hash of each entry, so that two vocabularies can be compared without leaving their workers.
-    fingerprint: bytes | None = None
+    fingerprint: Fingerprint | None = None  # None if it lists no vocabulary
     notation: Notation = field(default_factory=Notation)
     shows_normalizer: bool = False
     has_decoder: bool = False

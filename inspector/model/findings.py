@@ -22,6 +22,7 @@ CONFIDENCES: dict[Confidence, str] = {
 CAUSES = {
     "different-vocabulary": "Unrelated tokenizers",
     "template": "The chat templates differ",
+    "different-text": "The ids spell another text",
     "special-parsing": "A special token is read as text",
     "special-whitespace": "A special token swallows whitespace",
     "normalization": "The text is normalised differently",
@@ -29,6 +30,7 @@ CAUSES = {
     "pre-tokenization": "The text is split into other chunks",
     "segmentation": "The same chunk is cut differently",
     "tie": "Two cuts score the same",
+    "non-canonical": "The ids spell the text, but are not its encoding",
     "byte-fallback": "Raw bytes get other ids",
     "id-mismatch": "The same piece has another id",
     "markers": "Other markers are added",

@@ -14,9 +14,13 @@ _UNSHIFT = [*range(256), *_SHIFTED]  # indexed by code point, which is twice as 
 _SHIFT = {byte: 256 + position for position, byte in enumerate(_SHIFTED)}
 _BYTE_PIECE = re.compile("<0x([0-9A-Fa-f]{2})>")
 
-# For the regex package: one punctuation mark, or a run of anything else but spaces.
-_PUNCTUATION = r"\p{P}!-/:-@\[-`{-~"
-BERT_WORD = rf"[{_PUNCTUATION}]|[^\s{_PUNCTUATION}]+"
+
+def word_pattern_of(punctuation: str) -> str:
+    """A pattern for the regex package: one punctuation mark, or a run of anything else but spaces."""
+    return rf"[{punctuation}]|[^\s{punctuation}]+"
+
+
+BERT_WORD = word_pattern_of(r"\p{P}!-/:-@\[-`{-~")
 
 
 class Entry(NamedTuple):

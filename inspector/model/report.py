@@ -7,8 +7,9 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from inspector.model.chat import Chat, Turn
-from inspector.model.encoding import SpecialToken
+from inspector.model.encoding import Fingerprint, SpecialToken
 from inspector.model.findings import Finding, NotRun
+from inspector.model.notation import Notation
 from inspector.model.text import visible
 from inspector.model.tokens import Divergences, Tokens
 from inspector.model.wording import letter
@@ -63,7 +64,9 @@ class SideResult:
     recorded: bool = False
     decoded: str | None = None
     tokens: Tokens = field(default_factory=Tokens.none)
-    fingerprint: bytes | None = field(default=None, repr=False, compare=False)  # of the vocabulary that read its ids
+    # The fingerprint and the notation are those of the vocabulary that read its ids. They are not saved.
+    fingerprint: Fingerprint | None = field(default=None, repr=False, compare=False)
+    notation: Notation = field(default=Notation(), repr=False, compare=False)
     # The rest is set only for a chat.
     text: str | None = None  # what this side's template rendered
     chat_notes: list[str] = field(default_factory=list, repr=False)  # those of its notes that concern the chat

@@ -81,13 +81,17 @@ def line_and_column(data: bytes, offsets: Column) -> Column:
     return np.column_stack([lines, columns])
 
 
-def whole_characters(data: bytes, start: int, end: int) -> str:
-    """The text of a byte span, widened to whole characters."""
+def whole_span(data: bytes, start: int, end: int) -> tuple[int, int]:
+    """A byte span, widened to whole characters."""
     while 0 < start < len(data) and data[start] & 0xC0 == 0x80:
         start -= 1
     while end < len(data) and data[end] & 0xC0 == 0x80:
         end += 1
-    return data[start:end].decode()
+    return start, end
+
+
+def whole_characters(data: bytes, start: int, end: int) -> str:
+    return data[slice(*whole_span(data, start, end))].decode()
 
 
 def readable(data: bytes) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from inspector.model.definition import Step
-from inspector.model.text import literal, readable, shared_start, visible
+from inspector.model.text import count, literal, readable, shared_start, visible
 
 _LONGEST_QUOTE = 40
 _CONTEXT = 14
@@ -59,6 +59,11 @@ def code_points(text: str) -> str:
 def sentences(*parts: object) -> str:
     """Join sentences, leaving out any part that is not a text, so that a caller can write `condition and "…"`."""
     return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def and_others(others: int, noun: str) -> str:
+    """The end of a fix that names one token, where more have the same fault."""
+    return f" The same goes for {count(others, f'other {noun}')}: see the Vocabulary page." if others > 0 else ""
 
 
 def joined(words: Iterable[str], last_link: str = "and") -> str:

@@ -58,7 +58,7 @@ def _against_each_other(sides: Sides) -> None:
     info, other_info = sides[first].load(), sides[second].load()
     special = compare_special_tokens(info.special_tokens, other_info.special_tokens)
     groups = difference_groups(kept[2], special, letter(first), letter(second))
-    related = vocabularies_related(info.fingerprint or b"", other_info.fingerprint or b"")
+    related = vocabularies_related(info.fingerprint, other_info.fingerprint)
     st.markdown(" ".join(_summary(kept[2], letter(first), letter(second), related=related, differ=bool(groups))))
     if groups:
         st.plotly_chart(id_map(groups, max(*one.entries, *other.entries)), config=NO_TOOLBAR)

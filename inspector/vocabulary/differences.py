@@ -10,7 +10,9 @@ from inspector.model.differences import Differences, Piece, Renumbered, Rescored
 from inspector.model.encoding import SpecialToken
 from inspector.vocabulary.merge_differences import compare_merges, unmade_pieces
 
-MATCHING_FLAGS = ("lstrip", "rstrip", "single_word")  # those that change where a special token matches
+# The flags that change where a token's text is matched. An added token, unlike a special one, is matched even with
+# parsing off.
+MATCHING_FLAGS = ("added", "lstrip", "rstrip", "single_word")
 _FEWEST_SHIFTED = 3
 
 

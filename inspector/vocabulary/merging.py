@@ -1,4 +1,4 @@
-"""MergeModel a model on one chunk, to say how it got its tokens. No library has an API for that.
+"""Replay a model on one chunk, to say how it got its tokens. No library has an API for that.
 
 The replayed merges only explain a result. Code that shows them must first check that they give the real tokens.
 """
@@ -38,6 +38,12 @@ class MergeModel:
         """The pieces that merges can make. Special tokens are matched earlier, so they are left out."""
         entries = self.definition.entries
         return {key: each for each, key in self.definition.keys.items() if entries[each].kind in ("ordinary", "added")}
+
+    def merges_missing_in(self, other: "MergeModel") -> int:
+        """How many of its listed merges the other's list lacks. It is 0 where they can't be compared by their ids."""
+        if self.algorithm != other.algorithm or self.definition.renumbered_in(other.definition):
+            return 0
+        return len(self._merges.keys() - other._merges.keys())
 
     def has(self, key: bytes) -> bool:
         return key in self._pieces

@@ -2,17 +2,20 @@
 
 import json
 import random
+import re
+from itertools import permutations
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import inspector
+from inspector.engines.rank_tables import PRESETS
 from inspector.model.findings import CAUSES
 from scripts.train_samples import RECIPES
 from tests.helpers.changes import CHANGES, build, changed
 from tests.helpers.families import FAMILIES, family
-from tests.helpers.support import DIVERGING, PAIR, SMOL
+from tests.helpers.support import DIVERGING, PAIR, SMOL, causes, only_ids
 
 FRAGMENTS = [
     *RECIPES.split(" "),
@@ -20,14 +23,6 @@ FRAGMENTS = [
     *("  ", "\n", "\n\n", "\t", "1932", " 250", "it's", "It’s", "é", "ﬁ", "—", "ß", "§", "東京", "🦊"),
     *["<s>", "</s>", " <s> ", "</s>\n"] * 3,
 ]
-
-
-def causes(sides, text, **options):
-    return {each.code: each for each in inspector.compare(sides, text, **options).findings if each.code in CAUSES}
-
-
-def only_ids(tokenizer):
-    return lambda text, add_special: tokenizer.encode(text, add_special_tokens=add_special).ids
 
 
 def pair(name, change, seed=0):
@@ -39,7 +34,9 @@ def pair(name, change, seed=0):
 @given(seed=st.integers(0, 1 << 30))
 def test_one_random_change_gets_its_cause_and_no_other(change, seed):
     chance = random.Random(seed)
-    results = ((name, changed(family(name), change, chance)) for name in chance.sample(FAMILIES, len(FAMILIES)))
+    results = (
+        (name, changed(family(name), change, chance)) for name in [*chance.sample(FAMILIES, len(FAMILIES)), "lookup"]
+    )
     name, (saved, code, touched) = next(each for each in results if each[1])
     one, other = build(family(name)), build(saved)
     words = [one.decode([one.token_to_id(each)], False) if each in one.get_vocab() else each for each in touched]
@@ -73,22 +70,6 @@ def test_one_random_change_gets_its_cause_and_no_other(change, seed):
 def test_a_side_that_shows_only_ids_gets_the_same_cause(name, change, text, code):
     one, other = pair(name, change)
     assert list(causes([one, only_ids(other)], text, add_special=True)) == [code]
-    pasted = causes([one, f"ids:{other.encode(text).ids}"], text, add_special=True)
-    assert {each.confidence for each in pasted.values()} == {"inferred"}
-    assert list(pasted) == [code]
-
-
-def test_experiments_tell_a_split_from_a_missing_merge(gpt2):
-    saved = json.loads((gpt2 / "tokenizer.json").read_text())
-    one = build(saved)
-    digits = {"type": "Digits", "individual_digits": True}
-    splitting = build(
-        saved | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": [digits, saved["pre_tokenizer"]]}}
-    )
-    saved["model"]["merges"].remove("4 8")
-    assert list(causes([one, only_ids(splitting)], "x48")) == ["pre-tokenization"]
-    assert list(causes([one, only_ids(build(saved))], "x48")) == ["segmentation"]
-    assert causes([one, build(saved)], "x48")["segmentation"].message.endswith('B has no merge "4" + "8".')
 
 
 def test_equal_causes_are_one_finding_with_a_count_and_a_proof():
@@ -166,3 +147,59 @@ def test_a_dropped_step_is_not_blamed_on_unicode(gpt2):
         [f"tokenizers:{SMOL}", SMOL], "\U00011de0's"
     )  # a digit since Unicode 17, which only the Digits step knows
     assert [(each.code, each.kind) for each in report.findings if each.code in CAUSES] == [("pre-tokenization", "")]
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_normaliser_that_replaces_a_phrase_loses_no_text(name):
+    saved = family(name)
+    step = {"type": "Replace", "pattern": {"String": "the salt"}, "content": "salt"}
+    steps = [step, *filter(None, [saved["normalizer"]])]
+    other = saved | {"normalizer": {"type": "Sequence", "normalizers": steps}}
+    report = inspector.compare([build(saved), build(other)], "flour and the salt and water")
+    assert [(each.code, each.confidence) for each in report.findings if each.severity != "info"] == [
+        ("normalization", "proved")
+    ]
+
+
+def test_another_pattern_is_not_blamed_on_unicode(gpt2):
+    saved = json.loads((gpt2 / "tokenizer.json").read_text())
+    saved["model"]["vocab"]["ĠðĿ"] = 50257  # so that a space merges with some numbers, and not with those nearest
+    saved["model"]["merges"].append("Ġ ðĿ")
+    saved["added_tokens"] = []
+    split = {"type": "Split", "pattern": {"Regex": PRESETS["llama3"].pattern}, "behavior": "Isolated", "invert": False}
+    steps = [split, saved["pre_tokenizer"] | {"use_regex": False}]
+    other = saved | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}
+    found = causes([build(saved), build(other)], " \U0001d2c5")  # a number since Unicode 15
+    assert [(each.code, each.kind) for each in found.values()] == [("pre-tokenization", "")]
+
+
+def test_a_loader_that_gives_the_pieces_another_meaning_is_still_compared(gpt2):
+    report = inspector.compare([f"tokenizers:{gpt2}", f"transformers:{gpt2},class=LlamaTokenizer"], "salt and oil")
+    errors = {each.code for each in report.findings if each.severity == "error"}
+    assert errors >= {"pre-tokenization", "text-lost", "loader-override"}
+    assert {each.code for each in report.findings} & CAUSES.keys() == {"pre-tokenization"}
+
+
+def test_a_special_flag_is_not_taken_for_a_switch():
+    saved = family("byte-level")
+    other = saved | {"added_tokens": [token | {"special": False} for token in saved["added_tokens"]]}
+    for sides, value in (([saved, other], "true"), ([other, saved], "false")):
+        [finding] = causes(list(map(build, sides)), "a<s>", parse_special=False).values()
+        assert f"special flag to {value} in B" in finding.fix
+        assert "2 other tokens" in finding.fix
+
+
+@pytest.mark.parametrize("change", ["split_added", "case_changed", "marker_added", "decoder_changed"])
+def test_the_value_in_a_fix_mends_the_second_side(change):
+    for one, other in permutations([family("byte-level"), changed(family("byte-level"), change, random.Random(0))[0]]):
+        text = "Mix the flour: it's 1932."
+        [finding] = causes([build(one), build(other)], text, add_special=True).values()
+        key, value = re.fullmatch(r"In B's tokenizer.json, set (\w+) to: (.*)", finding.fix).groups()
+        assert not causes([build(one), build(other | {key: json.loads(value)})], text, add_special=True)
+
+
+def test_a_fix_counts_the_other_tokens_with_the_fault():
+    saved = json.loads(json.dumps(family("byte-level")))
+    del saved["model"]["merges"][20:120]
+    [finding] = inspector.compare([build(family("byte-level")), build(saved)], " flour").findings
+    assert "99 other merges" in finding.fix

@@ -140,3 +140,33 @@ def test_a_check_that_could_not_run_is_listed():
     report = inspector.compare([PAIR[0], "ids:[1]"], "!", split_at=0)
     not_run = {(each.code, each.side) for each in report.not_run}
     assert not_run == {("offsets", 1), ("round-trip", 1), ("join-boundary", 1), ("declared-id", 1)}
+
+
+@pytest.mark.usefixtures("gpt2")
+def test_unknown_words_are_placed_by_the_librarys_own_punctuation():
+    from tokenizers import Tokenizer
+
+    bert = Tokenizer.from_pretrained("google-bert/bert-base-uncased")
+    for text in ("a\u2e56 \u2e56", "a\u2e56 a", "x\u061d y\u2e4f. \u2e5d"):  # marks that are newer than its tables
+        report = inspector.compare([bert], text)
+        assert report.passed
+        spans = [
+            (len(text.encode()[:start].decode()), len(text.encode()[:end].decode()))
+            for start, end in (token.span for token in report.sides[0].tokens)
+        ]
+        assert spans == bert.encode(text, add_special_tokens=False).offsets
+
+
+@pytest.mark.parametrize("model", ["google-t5/t5-small", "google-bert/bert-base-uncased"])
+@pytest.mark.usefixtures("gpt2")
+def test_an_added_token_that_breaks_words_is_named_with_the_real_decoded_text(model):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    tokenizer.add_tokens(["Quillon"])
+    decoded = tokenizer.decode(tokenizer.encode("six Quillons", add_special_tokens=False))
+    found = {each.kind: each for each in inspector.compare([tokenizer], "six Quillons").findings}
+    assert found["added-token"].severity == "warning"
+    assert '"quillon"' in found["added-token"].message.lower()
+    assert f'"{decoded}"' in found["added-token"].message
+    assert "streaming-spaces" in {each.kind for each in inspector.compare([tokenizer], "six seven").findings}

@@ -8,6 +8,16 @@ import json
 import tokenizers
 
 CHANGES = {}
+_GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+_PATTERN_EDITS = [
+    (r"\p{N}+", r"\p{N}{1,3}"),
+    (r"\p{N}{1,3}", r"\p{N}+"),
+    (r"\s+(?!\S)|", ""),
+    (r"\p{L}", "[a-zA-Z]"),
+    ("'s|'t|", ""),
+    ("(?i:", "(?:"),
+    (r"]+[\r\n]*", "]+"),
+]
 
 
 def change(code):
@@ -74,6 +84,15 @@ def merge_moved(saved, chance):
 
 
 @change("segmentation")
+def lookup_changed(saved, chance):
+    if not saved["model"].get("ignore_merges"):
+        return None
+    saved["model"]["ignore_merges"] = False
+    model = build(saved).model
+    return [piece for piece in _pieces(saved) if len(model.tokenize(piece)) > 1] or None
+
+
+@change("segmentation")
 def score_changed(saved, chance):
     if saved["model"]["type"] != "Unigram":
         return None
@@ -107,7 +126,8 @@ def ids_shifted(saved, chance):
     vocab = saved["model"]["vocab"]
     if isinstance(vocab, list):
         return None
-    added, shift = {token["content"] for token in saved["added_tokens"]}, len(vocab) + chance.randint(1, 9)
+    added = {token["content"] for token in saved["added_tokens"]}
+    shift = len(vocab) + len(added) + chance.randint(1, 9)
     vocab |= {piece: each + shift for piece, each in vocab.items() if piece not in added}
     return []
 
@@ -134,6 +154,22 @@ def character_replaced(saved, chance):
     return [old]
 
 
+@change("normalization")
+def phrase_replaced(saved, chance):
+    old, new = chance.choice((("&amp;", "&"), ("``", '"'), ("...", "…"), ("\r\n", "\n"), ("colour", "color")))
+    _then(saved, "normalizer", {"type": "Replace", "pattern": {"String": old}, "content": new}, first=True)
+    return [old]
+
+
+@change("normalization")
+def spaces_changed(saved, chance):
+    if saved["normalizer"] or _find(saved["pre_tokenizer"], "Metaspace"):  # these hide it, or make it a prefix space
+        return None
+    collapse = {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}
+    strip = {"type": "Strip", "strip_left": False, "strip_right": True}
+    return _then(saved, "normalizer", chance.choice((collapse, strip)))
+
+
 @change("prefix-space")
 def prefix_changed(saved, chance):
     if step := _find(saved["pre_tokenizer"], "Metaspace"):
@@ -152,6 +188,41 @@ def split_added(saved, chance):
     pattern = chance.choice((r"\d", r"\d{1,2}", r"[.,:']", r"\p{Lu}"))
     step = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
     return _then(saved, "pre_tokenizer", step)
+
+
+@change("pre-tokenization")
+def pattern_changed(saved, chance):
+    split = _find(saved["pre_tokenizer"], "Split")
+    if not split and (byte_level := _find(saved["pre_tokenizer"], "ByteLevel")):
+        split = {"type": "Split", "pattern": {"Regex": _GPT2_PATTERN}, "behavior": "Isolated", "invert": False}
+        plain = byte_level.copy() | {"use_regex": False}
+        byte_level.clear()
+        byte_level |= {"type": "Sequence", "pretokenizers": [split, plain]}
+    if not split:
+        return None
+    pattern = split["pattern"]["Regex"]
+    old, new = chance.choice([edit for edit in _PATTERN_EDITS if edit[0] in pattern])
+    split["pattern"]["Regex"] = pattern.replace(old, new)
+    return []
+
+
+@change("pre-tokenization")
+def split_dropped(saved, chance):
+    if step := _find(saved["pre_tokenizer"], "BertPreTokenizer"):
+        step["type"] = chance.choice(("WhitespaceSplit", "Whitespace"))
+    elif step := _find(saved["pre_tokenizer"], "Digits"):
+        saved["pre_tokenizer"]["pretokenizers"].remove(step)
+    return [] if step else None
+
+
+@change("special-parsing")
+def token_added(saved, chance):
+    name, flags = chance.choice(("<think>", "<tool_7>", "[NOTE]")), ("single_word", "lstrip", "rstrip", "normalized")
+    if any(token["content"] == name for token in saved["added_tokens"]):
+        return None
+    token = {"id": build(saved).get_vocab_size(), "content": name, "special": chance.random() < 0.5}
+    saved["added_tokens"].append(token | dict.fromkeys(flags, False))
+    return [name]
 
 
 @change("special-parsing")

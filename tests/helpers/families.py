@@ -1,5 +1,6 @@
 """A small trained tokenizer of each family, as its saved JSON."""
 
+import json
 from functools import cache
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -26,6 +27,10 @@ def family(name):
         trainer = trainers.BpeTrainer(initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **options)
         byte_level = pre_tokenizers.ByteLevel(add_prefix_space=False)
         return canonical(_trained(models.BPE(), trainer, pre_tokenizer=byte_level, decoder=decoders.ByteLevel()))
+    if name == "lookup":  # as Llama 3, which has tokens that no merge makes
+        saved = json.loads(json.dumps(family("byte-level")))
+        saved["model"] |= {"ignore_merges": True, "merges": saved["model"]["merges"][:-30]}
+        return saved
     if name == "wordpiece":
         tokenizer = _trained(
             models.WordPiece(unk_token="<unk>"),

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import inspector
 from inspector.comparison.side import new_sides
 from inspector.engines.resolving import spec_of_upload
+from inspector.model.findings import CAUSES
 from inspector.runtime.jobs import Progress
 from inspector.sources.trust import Access
 from inspector.workflows.chat import ChatRequest, chat
@@ -32,6 +33,14 @@ texts = st.lists(st.sampled_from(_FRAGMENTS) | st.characters(codec="utf-8"), max
 
 def side(spec, text, **settings):
     return inspector.compare([spec], text, **settings).sides[0]
+
+
+def causes(sides, text, **options):
+    return {each.code: each for each in inspector.compare(sides, text, **options).findings if each.code in CAUSES}
+
+
+def only_ids(tokenizer):
+    return lambda text, add_special: tokenizer.encode(text, add_special_tokens=add_special).ids
 
 
 def replayed(case, specs=None, **access):

@@ -7,16 +7,20 @@ import numpy as np
 
 from inspector.comparison.alignment import align
 from inspector.comparison.relatedness import Pair
-from inspector.diagnose.causes import chunks, decoding, markers, numbering, special_tokens, spelling, truncation
+from inspector.diagnose.causes import chunks, decoding, markers, numbering, pasted, special_tokens, spelling, truncation
 from inspector.diagnose.causes.ids_only import placed_by
-from inspector.diagnose.causes.region import Cause, Region, SideTokens, unexplained
+from inspector.diagnose.causes.region import Cause, Region, unexplained
+from inspector.diagnose.causes.side_effects import attribute_side_effects
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Finding, Severity
-from inspector.model.text import Mask, whole_characters
+from inspector.model.text import Mask
 
 # Each rule returns a cause or None. A rule may assume that those before it returned None.
 RULES: tuple[Callable[[Region], Cause | None], ...] = (
     truncation.cut_off_here,
+    spelling.other_alphabet,
+    numbering.no_byte_fallback,
+    special_tokens.matched_past_the_vocabulary,
     numbering.ids_of_other_text,
     special_tokens.special_parsing,
     spelling.other_text,
@@ -24,10 +28,7 @@ RULES: tuple[Callable[[Region], Cause | None], ...] = (
     numbering.raw_bytes,
     chunks.other_cuts,
 )
-_BEFORE_SPLITTING = ("special-parsing", "special-whitespace", "normalization", "prefix-space")
-_AT_EDGES = (("prefix-space", ""), ("normalization", "whitespace"), ("pre-tokenization", "lost"))
-_NEARBY_BYTES = 32  # how far an earlier stage's difference may move a pattern's matches
-_MOST_EXPERIMENTS = 50
+_NEED_THE_WHOLE_TEXT = ("truncation", "tie")
 
 
 @dataclass
@@ -66,7 +67,9 @@ def diagnose(one: SideRun, other: SideRun) -> list[CauseGroup]:
     return list(groups.values())
 
 
-def _places(one: SideRun, other: SideRun) -> Iterator[tuple[Cause, int, int, tuple[int, int]]]:
+def _places(
+    one: SideRun, other: SideRun, *, is_retest: bool = False
+) -> Iterator[tuple[Cause, int, int, tuple[int, int]]]:
     """Each place's cause, its span, and a side with one of its tokens there."""
     if shift := numbering.shifted_ids(one, other):
         known = one if one.side.has_vocabulary else other
@@ -77,12 +80,21 @@ def _places(one: SideRun, other: SideRun) -> Iterator[tuple[Cause, int, int, tup
     added = markers.added_tokens(one, other)
     for cause, run, at in markers.other_markers(one, other, added):
         place = int(run.tokens.starts[at])
+        if not (one.side.is_encoding and other.side.is_encoding) and run.text_range[0] < at < run.text_range[1]:
+            cause = pasted.stray_marker(one, other, run, at)
         yield cause, place, place, (run.index, at)
     if cut := truncation.only_cut_off(one, other, added):
         yield cut
         return
     rows = _differing(one, other, added)
-    for cause, (start, end, low, high, other_low, _) in zip(_causes(one, other, rows), rows, strict=True):
+    causes = _causes(one, other, rows)
+    if not (one.side.is_encoding and other.side.is_encoding):
+        causes = pasted.retested(one, other, rows, causes)
+    else:
+        attribute_side_effects(one, other, rows, causes)
+        if not is_retest and not (one.side.has_vocabulary and other.side.has_vocabulary):
+            _retest_alone(one, other, rows, causes)
+    for cause, (start, end, low, high, other_low, _) in zip(causes, rows, strict=True):
         yield cause, start, end, (one.index, low) if high > low else (other.index, other_low)
 
 
@@ -104,54 +116,31 @@ def _causes(one: SideRun, other: SideRun, rows: list[list[int]]) -> list[Cause]:
     blank = {each for each, entry in one.tokens.entries.items() if entry.kind != "ordinary" or entry.data.isspace()}
     known: dict[object, Cause] = {}
     causes = []
-    for start, end, low, high, other_low, other_high in rows:
+    for row in rows:
+        start, end, low, high, other_low, other_high = row
         around = [each if each in blank else 0 for each in (*ids[max(low - 1, 0) : low], -1, *ids[high : high + 1])]
         is_at_end = not low or not other_low or high == len(ids) or other_high == len(other_ids)
         key = one.data[start:end], *around, *ids[low:high], None, *other_ids[other_low:other_high], is_at_end and start
         if key not in known:
-            region = Region(start, end, SideTokens(one, low, high), SideTokens(other, other_low, other_high))
+            region = Region.of(one, other, row)
             known[key] = next(filter(None, (rule(region) for rule in RULES)), None) or unexplained(region)
         causes.append(known[key])
-    _attribute_side_effects(one, other, rows, causes)
     return causes
 
 
-def _attribute_side_effects(one: SideRun, other: SideRun, rows: list[list[int]], causes: list[Cause]) -> None:
-    """A pattern looks ahead and behind, so an earlier stage's difference can move nearby chunks.
+def _retest_alone(one: SideRun, other: SideRun, rows: list[list[int]], causes: list[Cause]) -> None:
+    """Ids that don't spell the text are easily misplaced in a long one.
 
-    Give them its cause.
+    So each cause must show again in a short one.
     """
-    settled: dict[str, bool] = {}
+    verdicts: dict[tuple[str, str], Cause | None] = {}
     for at, cause in enumerate(causes):
-        beside = (each for each in (at - 1, at + 1) if 0 <= each < len(rows) and causes[each].code == "special-parsing")
-        touching = next((each for each in beside if _only_whitespace_between(one.data, rows[at], rows[each])), None)
-        if touching is not None and (cause.code, cause.kind) in _AT_EDGES:
-            causes[at] = causes[touching]  # for the side that parses the token, a text starts or ends here
-    for at in [index for index, cause in enumerate(causes) if cause.code == "pre-tokenization"]:
-        start, end = max(rows[at][0] - _NEARBY_BYTES, 0), rows[at][1] + _NEARBY_BYTES
-        nearby = range(max(at - 4, 0), min(at + 5, len(rows)))
-        early = [
-            each
-            for each in nearby
-            if causes[each].code in _BEFORE_SPLITTING and rows[each][1] >= start and rows[each][0] <= end
-        ]
-        if not early:
-            continue
-        start = max([start, *(rows[each][1] for each in early if each < at)])
-        end = min([end, *(rows[each][0] for each in early if each > at)])
-        text, nearest = whole_characters(one.data, start, end), min(early, key=lambda each: abs(each - at))
-        if text not in settled:
-            first, second = (
-                each.tokens_for(text) if len(settled) < _MOST_EXPERIMENTS else None for each in (one, other)
-            )
-            if first is None or second is None:
-                settled[text] = start == rows[at][0] or end == rows[at][1]
-            else:
-                settled[text] = np.array_equal(np.unique(first.ends), np.unique(second.ends))
-        if settled[text]:
-            causes[at] = causes[nearest]
-
-
-def _only_whitespace_between(data: bytes, one: list[int], other: list[int]) -> bool:
-    start, end = min(one[1], other[1]), max(one[0], other[0])
-    return end - start < _NEARBY_BYTES and not data[start:end].strip()
+        if (key := (cause.code, cause.kind)) not in verdicts and cause.code not in _NEED_THE_WHOLE_TEXT:
+            region = Region.of(one, other, rows[at])
+            mine, theirs = (run.on(region.words) for run in (one, other)) if region.words != one.text else (None, None)
+            if mine and theirs:
+                found = [found for found, *_ in _places(mine, theirs, is_retest=True)]
+                verdicts[key] = (
+                    None if any(each.code == cause.code for each in found) else next(iter(found), unexplained(region))
+                )
+        causes[at] = verdicts.get(key) or cause

@@ -2,27 +2,27 @@
 
 In BPE and Unigram, a chunk's edge changes nothing unless a token would have crossed it. So where both sides show
 their chunks, a crossing decides. A side that hides them is compared with its own model, replayed on the other's
-chunks. One that hides its model too is judged by where it cuts, and tried on look-alike texts.
+chunks. One that hides its model too is tried on look-alike texts.
 """
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, pairwise
 
+from inspector.diagnose.causes import look_alikes
+from inspector.diagnose.causes.contrast import Contrast
 from inspector.diagnose.causes.models import segmentation, tie
-from inspector.diagnose.causes.region import Cause, Contrast, Evidence, Excerpt, Region, SideTokens, confidence_of
+from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.causes.spelling import normalization
 from inspector.diagnose.causes.unicode_tables import newer_unicode
 from inspector.diagnose.causes.variants import AgreeingSettings, agreeing_settings
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
+from inspector.model.definition import for_tokenizers
 from inspector.model.findings import Facts, Words
-from inspector.model.text import whole_characters
 from inspector.model.wording import letter, pieces, quoted, sentences
-
-_LOOK_ALIKES = {"Ll": "etas", "Lu": "TASI", "Nd": "0125", "P": ".-=)"}  # by class of character
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,18 @@ class OtherChunks(Facts):
     swapped: tuple[int, int] | None  # two sides, if the first's model gives the second's tokens from its chunks
 
     def words(self, sides: Sequence[int]) -> Words:
-        first, second = map(letter, sides)
         one, other = (
             f"{part.name} gives the tokens {part}"
             if chunks is None
             else f"{part.name} gives its model {pieces(chunks)}"
             for part, chunks in self.given
         )
-        why, fix = self.pre_tokenizers.words(sides), f"Give {second} the pre-tokenizer of {first}."
+        why, fix = self.pre_tokenizers.words(sides), self.pre_tokenizers.fix(sides)
         steps = self.pre_tokenizers.one
         if steps and steps == self.pre_tokenizers.other and steps[0].pattern is not None:
             why = "Both hold the same pattern, so their regex engines read it differently."
-            fix = f"Rewrite {second}'s pattern for its regex engine. A + after {{m,n}}, $ and Unicode versions differ."
+            if not self.pre_tokenizers.has_json or for_tokenizers(steps[0].pattern) == steps[0].pattern:
+                fix = f"Rewrite {letter(sides[1])}'s pattern for its regex engine. Check $, \\s and a + after {{m,n}}."
         proof = None
         if self.agreeing:
             proof, fix = self.agreeing.proof, self.agreeing.fix(sides) or fix
@@ -67,13 +67,15 @@ def other_cuts(region: Region) -> Cause | None:
     return None if is_split is None else _pre_tokenization(region) if is_split else segmentation(region)
 
 
-def _around_unknown(region: Region) -> Cause:
+def _around_unknown(region: Region) -> Cause | None:
     """An unknown token has no bytes to measure by, so the chunks are compared by their places in the text."""
     for blind, seeing in region.either_way:
         spelled = seeing.spelled
         hides_normalizer = blind.has("unknown") and not blind.side.shows_normalizer
         if hides_normalizer and not seeing.has("unknown") and spelled.strip() != region.source.strip():
             return normalization(region, *(spelled if each is seeing else region.source for each in region.both))
+    if not region.has_both_vocabularies and not all(part.ids for part in region.both):
+        return None  # bare ids don't say which text an extra unknown token stands for
     one, other = (_chunk_places(each) for each in region.both)
     if one is None or other is None:
         return segmentation(region)
@@ -140,11 +142,18 @@ def _within(cut: Sequence[bytes], before: int, part: SideTokens) -> list[int]:
     return [edge for edge in accumulate(map(len, cut), initial=-before) if 0 <= edge <= part.edges[-1]]
 
 
-def _seems_split(region: Region, known: SideTokens, hidden: SideTokens) -> bool:
-    """Whether a pattern could have made the hidden side's cuts, and the side also makes them in similar texts."""
+def _seems_split(region: Region, known: SideTokens, hidden: SideTokens) -> bool | None:
+    """For a side that hides both its chunks and its model."""
     chunks, before = known.chunks()
     if known.chunk_edges is None and _edges(known.run, chunks, before, known) == hidden.edges:
         return True  # it is the known side that splits here
+    merged = known.run.model.merge(known.spelled) if known.run.model and known.pieces == chunks else None
+    if merged and [node.key for node in merged] == hidden.pieces:
+        return False  # it lacks only whole-word lookup
+    if hidden.run.can_be_asked:
+        return look_alikes.is_split(region, known, hidden)
+
+    # It can't be asked, so see whether a pattern could make its cuts, and whether it crosses such places elsewhere.
     spelled, whole = hidden.spelled, b"".join(chunks)
     likely = [edge for edge in hidden.edges[1:-1] if _may_split(*_classes(spelled, edge))]
     edges = sorted({0, *accumulate(map(len, chunks)), *(before + edge for edge in likely)})
@@ -152,8 +161,14 @@ def _seems_split(region: Region, known: SideTokens, hidden: SideTokens) -> bool:
     split = [whole[start:end] for start, end in pairwise(edges)]
     if not new or _edges(known.run, split, before, known) not in (hidden.edges, None):
         return False
-    left, right = _classes(spelled, new[0])
-    return hidden.run.cached(("splits", left, right), lambda: _splits_as_a_rule(region, known, hidden, new[0]))
+    classes = _classes(spelled, new[0])
+    if classes[0] == classes[1]:
+        return bool(known.run.setup.loaded.get("pre-tokenizer")) and not known.run.notation.space
+    return classes not in hidden.run.cached("crossed", partial(_crossed_classes, hidden.run))
+
+
+def _crossed_classes(run: SideRun) -> set[tuple[str, str]]:
+    return {_classes(entry.data, at) for entry in run.tokens.entries.values() for at in range(1, len(entry.data))}
 
 
 def _classes(data: bytes, edge: int) -> tuple[str, str]:
@@ -172,27 +187,6 @@ def _class(character: str) -> str:
 def _may_split(left: str, right: str) -> bool:
     """No pattern cuts inside a character, or between two letters but at a change of case."""
     return bool(left and right) and (left[0] + right[0] != "LL" or right == "Lu" != left)
-
-
-def _splits_as_a_rule(region: Region, known: SideTokens, hidden: SideTokens, edge: int) -> bool:
-    classes = _classes(hidden.spelled, edge)
-    place = int(hidden.run.tokens.starts[hidden.low + hidden.edges.index(edge)])
-    head = whole_characters(region.data, min(region.context[0], place), place)
-    tail = whole_characters(region.data, place, region.context[1])
-    tried = crossed = 0
-    for left, right in product(
-        *(_LOOK_ALIKES.get(kind, own) for kind, own in zip(classes, (head[-1:], tail[:1]), strict=True))
-    ):
-        text, at = head[:-1] + left + right + tail[1:], len((head[:-1] + left).encode())
-        mine, theirs = known.run.tokens_for(text), hidden.run.tokens_for(text)
-        if text != head + tail and mine is not None and theirs is not None and at not in mine.ends:
-            tried, crossed = tried + 1, crossed + (at not in theirs.ends)
-    if tried:
-        return 3 * crossed <= tried
-    if classes[0] != classes[1]:  # with no experiment, see whether it crosses such an edge elsewhere in the text
-        spelled = (entry.data for entry in hidden.run.tokens.entries.values())
-        return not any(_classes(data, at) == classes for data in spelled for at in range(1, len(data)))
-    return bool(known.run.setup.loaded.get("pre-tokenizer")) and not known.run.notation.space
 
 
 def _pre_tokenization(region: Region) -> Cause:

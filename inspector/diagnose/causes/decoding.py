@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inspector.diagnose.causes.region import Cause, Contrast
+from inspector.diagnose.causes.contrast import Contrast
+from inspector.diagnose.causes.region import Cause
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Words
 from inspector.model.text import shared_start
@@ -34,7 +35,7 @@ class OtherDecoding(Facts):
             is_clean_up and f"{first if shorter == self.one else second} removes the space before punctuation.",
             self.decoders.words(sides),
         )
-        return message, CLEAN_UP_FIX if is_clean_up else f"Give {second} the decoder of {first}."
+        return message, CLEAN_UP_FIX if is_clean_up else self.decoders.fix(sides)
 
 
 def other_decoding(one: SideRun, other: SideRun) -> Cause | None:

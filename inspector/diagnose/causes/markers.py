@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from inspector.diagnose.causes.contrast import Contrast
 from inspector.diagnose.causes.numbering import renumbered_special
-from inspector.diagnose.causes.region import Cause, Contrast, Evidence, confidence_of
+from inspector.diagnose.causes.region import Cause, Evidence, confidence_of
 from inspector.diagnose.causes.truncation import padded
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Words
@@ -33,6 +34,8 @@ class OtherMarkers(Facts):
         if self.switches[0] != self.switches[1]:
             alone = f"Adding special tokens is on for {first if self.switches[0] else second} alone."
             return f"{adds} {alone}", f"Set add_special={str(self.switches[0]).lower()} on {second}."
+        if self.post_processors and self.post_processors.has_json and (why := self.post_processors.words(sides)):
+            return sentences(adds, why), self.post_processors.fix(sides)
         return (
             sentences(adds, self.post_processors and self.post_processors.words(sides)),
             f"Have {second} add what {first} adds: see post_processor in a tokenizer.json, or add_bos_token and "
@@ -100,11 +103,13 @@ def _by_place(added: Mask, padding: Mask, *, has_text: bool) -> dict[str, list[i
 
 def pad_id(run: SideRun) -> int | None:
     """The id that it pads with. If it shows only ids, a marker that it adds three times is taken to be padding."""
-    distinct, times = np.unique(run.tokens.ids[run.tokens.inserted], return_counts=True)
-    if not len(distinct):
+    if not run.tokens.inserted.any():
         return None
     if run.side.has_vocabulary:
         return run.setup.pad_id
+    tokens = run.cached("shortest", partial(run.tokens_for, "a", run.settings))  # which gets the most padding
+    tokens = run.tokens if tokens is None or tokens.inserted.sum() < run.tokens.inserted.sum() else tokens
+    distinct, times = np.unique(tokens.ids[tokens.inserted], return_counts=True)
     return int(distinct[times.argmax()]) if times.max() >= 3 else None
 
 

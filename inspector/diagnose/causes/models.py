@@ -1,13 +1,14 @@
 """Causes inside the model: its pieces, merges, scores and whole-word lookup."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
-from inspector.diagnose.causes.region import Cause, Contrast, Evidence, Excerpt, Region, SideTokens, confidence_of
+from inspector.diagnose.causes.contrast import Contrast
+from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.causes.variants import AgreeingSettings, agreeing_settings
 from inspector.model.findings import Facts, Words
-from inspector.model.wording import letter, quoted, sentences
+from inspector.model.wording import and_others, letter, quoted, sentences
 from inspector.vocabulary.merging import Node
 
 _ROUNDING = 1e-4  # scores are float32
@@ -40,6 +41,7 @@ class ModelDifference:
     scores: Sequence[float] = ()
     next_merges: Sequence[tuple[int, Sequence[bytes]]] = ()  # each side's first merge that the other doesn't make
     is_seen: bool = True  # false if the side that lacks the merge hides its model
+    others: int = 0  # how many more pieces or merges that side lacks
 
     def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)
@@ -48,7 +50,7 @@ class ModelDifference:
         match self.kind:
             case "piece":
                 fix = f"Add it to {second}'s vocabulary." if has == first else f"Remove it from {second}'s vocabulary."
-                return f"{lacks} has no piece {what}.", fix
+                return f"{lacks} has no piece {what}.", fix + and_others(self.others, "piece")
             case "lookup":
                 return (
                     f"No merges lead to that token: {has} looks the whole chunk up first, and {lacks} does not.",
@@ -56,7 +58,8 @@ class ModelDifference:
                     "is ignore_merges. tiktoken always does it.",
                 )
             case "merge":
-                return f"{lacks} {'has no' if self.is_seen else 'leaves out the'} merge {what}.", copy_merges
+                why = f"{lacks} {'has no' if self.is_seen else 'leaves out, or delays, the'} merge {what}."
+                return why, copy_merges + and_others(self.others, "merge")
             case "score":
                 why = f"{what} scores {self.scores[0]:.4f} in {first} and {self.scores[1]:.4f} in {second}."
                 return why, f"Copy {first}'s scores to {second}."
@@ -123,10 +126,21 @@ def segmentation(region: Region) -> Cause:
     def investigate() -> Evidence:
         agreeing = agreeing_settings(region) if difference.kind == "lookup" else None
         one, other = region.one.excerpt, region.other.excerpt
-        facts = OtherSegmentation(region.text, one, other, difference, region.contrast("model"), agreeing)
+        counted = replace(difference, others=_lacking(region, difference) - 1)
+        facts = OtherSegmentation(region.text, one, other, counted, region.contrast("model"), agreeing)
         return facts, confidence_of(proved=bool(agreeing), observed=region.has_both_vocabularies)
 
     return Cause("segmentation", investigate, difference.kind)
+
+
+def _lacking(region: Region, difference: ModelDifference) -> int:
+    """How many pieces or merges the side that lacks this one lacks in all."""
+    has, lacks = (part.run.model for part in region.either_way[difference.owner != region.one.run.index])
+    if not has or not lacks:
+        return 0
+    if difference.kind == "piece":
+        return len(has.definition.ids.keys() - lacks.definition.ids.keys())
+    return has.merges_missing_in(lacks) if difference.kind == "merge" else 0
 
 
 def _missing_piece(has: SideTokens, lacks: SideTokens) -> ModelDifference | None:

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from inspector.comparison.normalized import folded
+from inspector.diagnose.causes.contrast import Contrast
 from inspector.diagnose.causes.region import (
     Cause,
-    Contrast,
     Evidence,
     Excerpt,
     Region,
@@ -18,13 +19,16 @@ from inspector.diagnose.causes.region import (
     confidence_of,
     unexplained,
 )
-from inspector.diagnose.causes.spelling import normalization
+from inspector.diagnose.causes.spelling import lost_in_model, normalization, takes_for_other_text
+from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.diagnose.side_run import SideRun
-from inspector.model.findings import Confidence, Facts, Words
-from inspector.model.wording import letter, numbers, quoted, sentences
+from inspector.model.findings import Facts, Words
+from inspector.model.text import shared_start
+from inspector.model.wording import and_others, letter, numbers, quoted, sentences
 
 _USUAL_BYTE_OFFSETS = (0, 3)  # 3 is Llama's layout, which some runtimes assume for every model
 _SAMPLED_IDS = 200
+_RARE_LETTER = "\N{OLD ITALIC LETTER KE}"  # no vocabulary has a piece for it, and no usual normaliser changes it
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Renumbered(Facts):
     ids: tuple[int, int]
     is_special: bool = False
     shift: int = 0  # by how much most of the second side's ids exceed the first's
+    others: int = 0  # how many more tokens have other ids
 
     def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)
@@ -42,10 +47,11 @@ class Renumbered(Facts):
             return (
                 f"The special token {has}",
                 f"Give it the id {self.ids[0]} in {second}. Loaders and converters append a token that they can't "
-                "find, and close up holes in the range of ids.",
+                f"find, and close up holes in the range of ids.{and_others(self.others, 'token')}",
             )
         if not self.shift:
-            return f"Both cut the text alike, but {has}", f"Give {second}'s pieces the ids of {first}."
+            fix = f"Give it the id {self.ids[0]} in {second}.{and_others(self.others, 'token')}"
+            return f"Both cut the text alike, but {has}", fix
         size = f"{abs(self.shift):,}"
         by, action = ("higher", f"Subtract {size} from") if self.shift > 0 else ("lower", f"Add {size} to")
         return (
@@ -98,10 +104,17 @@ def shifted_ids(one: SideRun, other: SideRun) -> Cause | None:
 
     So they are compared in order.
     """
-    known, unknown = (one, other) if one.side.has_vocabulary else (other, one)
+    unknown = other if one.side.has_vocabulary else one
     if unknown.side.has_vocabulary or len(one.tokens) != len(other.tokens) or not unknown.tokens.faults.any():
         return None
-    differences = other.tokens.ids - one.tokens.ids
+    if one.can_be_asked and other.can_be_asked:  # a short text can fit a shift by chance, or have no words to show it
+        mine, theirs = one.on(PLAIN_TEXT), other.on(PLAIN_TEXT)
+        return _shift(mine, theirs) if mine and theirs and len(mine.tokens) == len(theirs.tokens) else None
+    return _shift(one, other)
+
+
+def _shift(one: SideRun, other: SideRun) -> Cause | None:
+    known, differences = one if one.side.has_vocabulary else other, other.tokens.ids - one.tokens.ids
     words = [at for at, entry in enumerate(known.entries) if len(entry.data) > 1 and entry.kind == "ordinary"]
     shifts = set(differences[words].tolist())
     if len(shifts) != 1 or not (shift := shifts.pop()) or np.sum(differences[~known.tokens.inserted] == shift) < 2:
@@ -117,7 +130,7 @@ def ids_of_other_text(region: Region) -> Cause | None:
     wrong, right = region.both if region.one.is_not_the_text else region.both[::-1]
     if not wrong.is_not_the_text:
         return None
-    if (offset := _byte_offset(region, wrong, right)) is not None:
+    if (offset := _byte_offset(region, wrong, right)) is not None and _adds_to_bytes(offset, region, wrong, right):
         facts = BytesByOffset(region.text, region.source, offset, wrong.excerpt, right.excerpt)
         return Cause("byte-fallback", lambda: (facts, "inferred"))
     spelled = wrong.spelled.decode(errors="replace")
@@ -126,13 +139,36 @@ def ids_of_other_text(region: Region) -> Cause | None:
     if is_spelled_out or (is_text and folded(spelled) == folded(region.text)):
         return None  # a later rule names the cause
 
-    # A normaliser gives two texts the same ids, and a renumbering never does.
-    ids = wrong.run.ids_for(region.text)
+    if wrong.run.can_be_asked:
+        if takes_for_other_text(region, wrong, right):
+            return normalization(region, region.one.spelled, region.other.spelled)
+        return _renumbered(region) if _numbers_otherwise(wrong, right) else unexplained(region)
     remaining = iter(folded(region.text))
-    lost_characters = len(wrong.ids) != len(right.ids) and all(each in remaining for each in folded(spelled))
-    if is_text and (lost_characters or (ids and ids == wrong.run.ids_for(spelled))):
+    if is_text and len(wrong.ids) != len(right.ids) and all(each in remaining for each in folded(spelled)):
         return normalization(region, region.one.spelled, region.other.spelled)
     return _renumbered(region) if len(wrong.ids) == len(right.ids) else unexplained(region)
+
+
+def _numbers_otherwise(wrong: SideTokens, right: SideTokens) -> bool:
+    """Whether its ids stand one for one for the other side's. Then they can't also stand for their own pieces."""
+    if len(wrong.ids) != len(right.ids):
+        return False
+    at = shared_start(wrong.ids, right.ids)
+    token_id, text = wrong.ids[at], wrong.keys[at].decode(errors="replace")
+    for context in (text, f"a{text}", f"7{text}", text.strip()):
+        if token_id in (right.run.ids_for(context) or ()):
+            return token_id not in (wrong.run.ids_for(context) or [token_id])
+    return True
+
+
+def _adds_to_bytes(offset: int, region: Region, wrong: SideTokens, right: SideTokens) -> bool:
+    """Whether that offset holds for another rare character, and not for common words. Many vocabularies list bytes in
+    order, so a changed letter can fit an offset by chance.
+    """
+    if not wrong.run.can_be_asked:
+        return offset in _USUAL_BYTE_OFFSETS or not any(map(bytes.isalnum, region.source.split()))
+    ids = wrong.run.ids_for(_RARE_LETTER) or []
+    return ids[-1:] == [_RARE_LETTER.encode()[-1] + offset] and wrong.run.ids_for("the") == right.run.ids_for("the")
 
 
 def _byte_offset(region: Region, wrong: SideTokens, right: SideTokens) -> int | None:
@@ -155,7 +191,9 @@ def _byte_offset(region: Region, wrong: SideTokens, right: SideTokens) -> int | 
 
 def same_pieces(region: Region) -> Cause | None:
     one, other = region.both
-    if one.pieces != other.pieces or (one.keys != other.keys and region.has_both_vocabularies):
+    if one.pieces != other.pieces or (
+        one.keys != other.keys and one.run.result.fingerprint and other.run.result.fingerprint
+    ):
         return None
     shift = _usual_shift(region)
     is_shifted = shift and all(theirs - mine == shift for mine, theirs in zip(one.ids, other.ids, strict=True))
@@ -185,22 +223,44 @@ def _renumbered(region: Region) -> Cause:
     if entry.kind not in ("ordinary", "byte"):
         return renumbered_special(one.run, other.run, entry.data, ids, region.window)
     facts = Renumbered(entry.data, ids, shift=shift if (shift := _usual_shift(region)) == ids[1] - ids[0] else 0)
-    kind = "shift" if facts.shift else "piece"
-    return Cause("id-mismatch", lambda: (facts, _confidence(one.run, other.run, region.window)), kind)
+    return Cause(
+        "id-mismatch", partial(_evidence, facts, one.run, other.run, region.window), "shift" if facts.shift else "piece"
+    )
 
 
 def renumbered_special(one: SideRun, other: SideRun, piece: bytes, ids: tuple[int, int], text: str) -> Cause:
-    facts = Renumbered(piece, ids, is_special=True)
-    return Cause("id-mismatch", lambda: (facts, _confidence(one, other, text)), "special")
+    return Cause(
+        "id-mismatch", partial(_evidence, Renumbered(piece, ids, is_special=True), one, other, text), "special"
+    )
 
 
-def _confidence(one: SideRun, other: SideRun, text: str) -> Confidence:
+def _evidence(facts: Renumbered, one: SideRun, other: SideRun, text: str) -> Evidence:
     """Run both sides again, and give the second's tokens the ids that the first's vocabulary has for them."""
     if not one.definition or not other.definition:
-        return "inferred"
+        return facts, "inferred"
     mine, theirs = (run.ids_for(text, add=run.adds_special) or [] for run in (one, other))
     renumbered = [one.definition.ids.get(other.definition.keys.get(token_id, b"")) for token_id in theirs]
-    return confidence_of(proved=mine != theirs and renumbered == list(mine), observed=True)
+    facts = replace(facts, others=one.definition.renumbered_in(other.definition) - 1)
+    return facts, confidence_of(proved=mine != theirs and renumbered == list(mine), observed=True)
+
+
+def no_byte_fallback(region: Region) -> Cause | None:
+    """One side has no tokens for just the characters that the other writes in bytes, and drops any such character."""
+    for keeper, loser in region.either_way:
+        if keeper.has("byte") and loser.has("unknown") and not loser.side.has_vocabulary:
+            rare = loser.run.on(_RARE_LETTER)
+            if rare and rare.entries[-1:] and rare.entries[-1].kind == "unknown":
+                return _other_byte_tokens(region)
+        if not keeper.has("byte") or loser.has("byte") or loser.has("unknown"):
+            continue
+        rest = b"".join(entry.data for entry in keeper.entries if entry.kind != "byte")
+        spelled = [part.run.spelling_of(f"a{_RARE_LETTER}") for part in (keeper, loser)]
+        if rest.strip(b" ") == loser.spelled.strip(b" ") and [(each or b"").strip() for each in spelled] == [
+            f"a{_RARE_LETTER}".encode(),
+            b"a",
+        ]:
+            return lost_in_model(region, loser, keeper)
+    return None
 
 
 def raw_bytes(region: Region) -> Cause | None:

@@ -6,13 +6,15 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+import regex
+
 from inspector.comparison.matching import WHITESPACE
-from inspector.diagnose.side_run import LITERAL_KINDS, SideRun
-from inspector.model.definition import Step
+from inspector.diagnose.causes.contrast import Contrast
+from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Confidence, Facts, Words
 from inspector.model.notation import Entry
 from inspector.model.text import whole_characters
-from inspector.model.wording import contrast, letter, numbers, pieces, quoted
+from inspector.model.wording import letter, numbers, pieces, quoted
 
 _LONGEST_CHUNK = 64  # in tokens; a limit is needed since SentencePiece has one chunk for the whole text
 
@@ -45,22 +47,6 @@ class Excerpt:
 
     def __str__(self) -> str:
         return pieces(self.pieces)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """The two sides' steps in one stage. They are None for a side that hides the stage."""
-
-    stage: str
-    one: list[Step] | None
-    other: list[Step] | None
-
-    @classmethod
-    def of(cls, stage: str, one: SideRun, other: SideRun) -> "Contrast":
-        return cls(stage, one.setup.loaded.get(stage), other.setup.loaded.get(stage))
-
-    def words(self, sides: Sequence[int]) -> str | None:
-        return contrast(self.stage, (letter(sides[0]), letter(sides[1])), self.one, self.other)
 
 
 class SideTokens:
@@ -128,6 +114,11 @@ class Region:
         self.data = one.run.data
         self.source = self.data[start:end]
 
+    @classmethod
+    def of(cls, one: SideRun, other: SideRun, row: Sequence[int]) -> "Region":
+        """`row` holds the span, and then each side's range of tokens."""
+        return cls(row[0], row[1], SideTokens(one, *row[2:4]), SideTokens(other, *row[4:6]))
+
     @cached_property
     def text(self) -> str:
         return whole_characters(self.data, self.start, self.end)
@@ -155,7 +146,7 @@ class Region:
         if not part.ids:
             first += direction
         for at in range(first, first + direction * _LONGEST_CHUNK, direction):
-            if 0 <= at < len(tokens) and tokens.kinds[at] in LITERAL_KINDS:
+            if 0 <= at < len(tokens) and part.run.is_literal(at):
                 between = (
                     self.data[tokens.ends[at] : self.start]
                     if direction < 0
@@ -164,14 +155,23 @@ class Region:
                 return None if between.decode(errors="replace").strip() else at
         return None
 
-    def agrees_after(self, changed: SideTokens, text: str | None = None, **switches: bool) -> bool:
-        """Whether the sides differ on the window, and no longer do once one gets that text or those switches."""
-        fixed = self.other if changed is self.one else self.one
-        wanted = fixed.run.ids_for(self.window)
+    @cached_property
+    def words(self) -> str:
+        """The window, widened to whole words, for pieces that depend on their place in a word."""
+        start, end = self.context
+        before = regex.search(rb"(?r)\s?\S{0,48}\Z", self.data, endpos=start)
+        after = regex.match(rb"\S{0,48}", self.data, pos=end)
+        return whole_characters(self.data, before.start() if before else start, after.end() if after else end)
+
+    def agrees_after(self, changed: SideTokens, text: str | None = None, on: str = "", **switches: bool) -> bool:
+        """Whether the sides differ on the window, or `on`, and no longer do once one gets that text or those switches.
+        """
+        fixed, original = self.other if changed is self.one else self.one, on or self.window
+        wanted = fixed.run.ids_for(original)
         return (
             wanted is not None
-            and changed.run.ids_for(self.window) != wanted
-            and changed.run.ids_for(self.window if text is None else text, **switches) == wanted
+            and changed.run.ids_for(original) != wanted
+            and changed.run.ids_for(original if text is None else text, **switches) == wanted
         )
 
     def contrast(self, stage: str) -> Contrast:

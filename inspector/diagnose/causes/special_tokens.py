@@ -1,7 +1,7 @@
 """The sides treat a special token's text differently: only one matches it, or takes the whitespace beside it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -9,13 +9,17 @@ from typing import Literal
 
 import regex
 
+from inspector.comparison.normalized import folded
 from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.side_run import LITERAL_KINDS
+from inspector.model.encoding import SpecialToken
 from inspector.model.findings import Facts, Words
 from inspector.model.text import whole_characters
-from inspector.model.wording import letter, quoted, sentences
+from inspector.model.tokens import MISSING
+from inspector.model.wording import and_others, letter, quoted, sentences
 
 Reason = Literal["switch", "not special", "single_word", "not matched", "missing", "unknown"]
+_LONGEST_ADDED = 200
 _STRIP_FLAGS = {-1: "rstrip", 1: "lstrip"}  # what a special token before (-1) or after (1) a region needs to reach it
 
 
@@ -28,6 +32,7 @@ class SpelledOut(Facts):
     speller: Excerpt
     reason: Reason
     switched: int | None  # the side that agrees once its parse_special is flipped
+    others: int = 0  # how many more tokens the same reason holds for
 
     def words(self, sides: Sequence[int]) -> Words:
         parser, speller, other = letter(self.parser), self.speller.name, letter(sides[1])
@@ -38,7 +43,11 @@ class SpelledOut(Facts):
                 why = f"{speller} has the parsing of special tokens switched off."
                 fix = f"Set parse_special={wanted} on {other}."
             case "not special":
-                why = f"{parser} matches it even with the parsing of special tokens off."
+                why = (
+                    f"It is a special token in {speller} but not in {parser}, which so matches it even with the "
+                    f"parsing "
+                    "of special tokens off."
+                )
                 fix = (
                     f"Set this token's special flag to {opposite} in {other}. In a GGUF, special means the type "
                     f"CONTROL."
@@ -68,7 +77,7 @@ class SpelledOut(Facts):
             f"{parser} turns {quoted(self.token)} into the one token {self.id}; {speller} spells it out as "
             f"{self.speller}."
         )
-        return sentences(does, why, proof), fix
+        return sentences(does, why, proof), fix + and_others(self.others, "token")
 
 
 def special_parsing(region: Region) -> Cause | None:
@@ -79,10 +88,44 @@ def special_parsing(region: Region) -> Cause | None:
             [*_matched_whole(speller), *(each.data for each in speller.entries if each.kind == "ordinary")]
         )
         for token, times in Counter(_matched_whole(parser)).items():
-            if speller.ids and times > matched[token]:
+            if speller.ids and times > matched[token] and _both_spell(region, parser, speller, token):
                 investigate = partial(_spelled_out, region, parser, speller, token)
                 return Cause("special-parsing", investigate, letter(parser.run.index))
     return None
+
+
+def _both_spell(region: Region, parser: SideTokens, speller: SideTokens, token: bytes) -> bool:
+    """Ids that were read with another side's vocabulary may stand for some other text."""
+    name, spelled = (folded(data.decode(errors="replace")) for data in (token, speller.spelled))
+    is_typed = parser.side.has_vocabulary or name in folded(region.window)
+    return is_typed and (speller.side.has_vocabulary or speller.has("unknown") or name in spelled)
+
+
+def matched_past_the_vocabulary(region: Region) -> Cause | None:
+    """A side that shows only ids gives one id that the vocabulary lacks, for a text of several tokens."""
+    for parser, speller in region.either_way:
+        if 0 < parser.entries.count(MISSING) < len(speller.ids) and parser.run.can_be_asked:
+            token_id = parser.ids[parser.entries.index(MISSING)]
+            if token := parser.run.cached(("text of", token_id), partial(_text_of, token_id, parser, region.window)):
+                facts = SpelledOut(token.encode(), token_id, parser.run.index, speller.excerpt, "missing", None)
+                return Cause("special-parsing", lambda: (facts, "inferred"), letter(parser.run.index))  # noqa: B023
+    return None
+
+
+def _text_of(token_id: int, parser: SideTokens, text: str) -> str | None:
+    """The part of a text that gives an id, if it gives that id between any neighbours, as an added token's text does.
+    """
+
+    def gives_it(text: str) -> bool:
+        return token_id in (parser.run.ids_for(text) or ())
+
+    if len(text) > _LONGEST_ADDED or not gives_it(text):
+        return None
+    while len(text) > 1 and gives_it(text[1:]):
+        text = text[1:]
+    while len(text) > 1 and gives_it(text[:-1]):
+        text = text[:-1]
+    return text if all(gives_it(f"{edge}{text}{edge}") for edge in " e.(") else None
 
 
 def _matched_whole(part: SideTokens) -> Iterator[bytes]:
@@ -95,8 +138,8 @@ def _matched_whole(part: SideTokens) -> Iterator[bytes]:
 
 def _spelled_out(region: Region, parser: SideTokens, speller: SideTokens, token: bytes) -> Evidence:
     own = next((special for special in speller.run.result.special_tokens if special.piece.encode() == token), None)
-    switched = None
-    if not speller.run.parses_special and region.agrees_after(speller, parse=True):
+    switched, others = None, 0
+    if not speller.run.parses_special and parser.run.parses_special and region.agrees_after(speller, parse=True):
         switched = speller.run.index
     elif parser.run.parses_special and region.agrees_after(parser, parse=False):
         switched = parser.run.index
@@ -104,15 +147,29 @@ def _spelled_out(region: Region, parser: SideTokens, speller: SideTokens, token:
     reason: Reason
     if switched == speller.run.index:
         reason = "switch"
+    elif not own and speller.side.has_vocabulary:
+        reason, others = "missing", _counted(parser, speller, lambda _, theirs: not theirs) - 1
     elif not parser.run.parses_special and parser.run.can_be_asked:
-        reason = "not special"
+        reason, others = "not special", _counted(parser, speller, partial(_only_second_has, "special")) - 1
     elif own:
         reason = "single_word" if "single_word" in own.flags else "not matched"
     else:
-        reason = "missing" if speller.side.has_vocabulary else "unknown"
+        reason = "unknown"
     token_id = parser.ids[parser.pieces.index(token)]
-    facts = SpelledOut(token, token_id, parser.run.index, speller.excerpt, reason, switched)
+    facts = SpelledOut(token, token_id, parser.run.index, speller.excerpt, reason, switched, others)
     return facts, confidence_of(proved=switched is not None, observed=region.has_both_vocabularies)
+
+
+def _counted(
+    one: SideTokens, other: SideTokens, is_at_fault: Callable[[SpecialToken, SpecialToken | None], bool]
+) -> int:
+    """How many of one side's special and added tokens are at fault, given the other side's of the same text."""
+    theirs = {token.piece: token for token in other.run.result.special_tokens}
+    return sum(is_at_fault(token, theirs.get(token.piece)) for token in one.run.result.special_tokens)
+
+
+def _only_second_has(flag: str, one: SpecialToken, other: SpecialToken | None) -> bool:
+    return other is not None and flag in other.flags and flag not in one.flags
 
 
 @dataclass(frozen=True)
@@ -123,6 +180,7 @@ class SwallowedWhitespace(Facts):
     has_flag: bool  # whether the side shows that flag, as opposed to only acting so
     swallower: int
     keeper: Excerpt
+    others: int  # how many more tokens have that flag on that side alone
 
     def words(self, sides: Sequence[int]) -> Words:
         place = "after" if self.flag == "rstrip" else "before"
@@ -130,7 +188,8 @@ class SwallowedWhitespace(Facts):
         return (
             f"In {letter(self.swallower)}, {quoted(self.token)} swallows the whitespace {place} it{flag}; "
             f"{self.keeper.name} keeps it, and gives {self.keeper}.",
-            f"Set {self.flag} to {str(self.swallower == sides[0]).lower()} for this token in {letter(sides[1])}.",
+            f"Set {self.flag} to {str(self.swallower == sides[0]).lower()} for this token in {letter(sides[1])}."
+            + and_others(self.others, "token"),
         )
 
 
@@ -153,7 +212,13 @@ def _swallows(swallower: SideTokens, keeper: SideTokens, at: int, direction: int
     if flag in run.flags_at(at):
         theirs = (token for token in keeper.run.result.special_tokens if token.piece.encode() == run.entries[at].data)
         return not any(flag in token.flags for token in theirs)
-    return is_lost and not run.side.shows_normalizer and (run.keeps_whitespace or not run.can_be_asked)
+    if not is_lost or run.side.shows_normalizer:
+        return False
+    if not run.can_be_asked:
+        return True
+    token = run.entries[at].data.decode(errors="replace")
+    spaced, bare = (f"a{token}{gap}b" if direction < 0 else f"a{gap}{token}b" for gap in (" ", ""))
+    return run.keeps_whitespace and run.spelling_of(spaced) == run.spelling_of(bare)
 
 
 def _swallowed(region: Region, swallower: SideTokens, keeper: SideTokens, at: int, direction: int) -> Evidence:
@@ -161,5 +226,6 @@ def _swallowed(region: Region, swallower: SideTokens, keeper: SideTokens, at: in
     literal = regex.escape(token.decode(errors="replace"))
     stripped = regex.sub(rf"({literal})\s+" if direction < 0 else rf"\s+({literal})", r"\1", region.window)
     has_flag = flag in swallower.run.flags_at(at)
-    facts = SwallowedWhitespace(token, flag, has_flag, swallower.run.index, keeper.excerpt)
+    others = _counted(keeper, swallower, partial(_only_second_has, flag)) - 1
+    facts = SwallowedWhitespace(token, flag, has_flag, swallower.run.index, keeper.excerpt, others)
     return facts, confidence_of(proved=region.agrees_after(keeper, stripped), observed=has_flag)

@@ -9,13 +9,26 @@ import regex
 
 from inspector.comparison.matching import without_whitespace
 from inspector.comparison.normalized import folded
-from inspector.diagnose.causes.region import Cause, Contrast, Evidence, Excerpt, Region, SideTokens, confidence_of
+from inspector.comparison.relatedness import mostly_shared
+from inspector.diagnose.causes.contrast import Contrast
+from inspector.diagnose.causes.region import (
+    Cause,
+    Evidence,
+    Excerpt,
+    Region,
+    SideTokens,
+    confidence_of,
+    unexplained,
+)
 from inspector.diagnose.causes.special_tokens import swallowed_whitespace
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
 from inspector.model.findings import Facts, Words
 from inspector.model.text import readable, whole_characters
+from inspector.model.tokens import MISSING
 from inspector.model.wording import code_points, letter, quoted, sentences
+
+_LONGEST_PHRASE = 32  # bytes that a normaliser may replace at once
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,7 @@ class OtherNormalization(Facts):
             self.normalizers.words(sides),
             self.is_proved and "Given the text as one normalises it, the other agrees.",
         )
-        return message, f"Give {second} the normaliser of {first}, or normalise the text beforehand."
+        return message, self.normalizers.fix(sides)
 
 
 @dataclass(frozen=True)
@@ -75,8 +88,23 @@ class LostInSplitting(Facts):
             f"{self.keeper.name}'s is given {self.keeper}.",
             self.pre_tokenizers.words(sides),
         )
+        return message, self.pre_tokenizers.fix(sides)
+
+
+@dataclass(frozen=True)
+class OtherAlphabet(Facts):
+    code = "pre-tokenization"
+    spaces: tuple[str, str]  # how each side writes a space for its model
+    pre_tokenizers: Contrast
+
+    def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)
-        return message, f"Give {second} the pre-tokenizer of {first}. A pattern must match every character."
+        message = sentences(
+            f"They hold the same pieces, but {first} writes a space as {quoted(self.spaces[0])} for its model and "
+            f"{second} as {quoted(self.spaces[1])}, so they look up different pieces.",
+            self.pre_tokenizers.words(sides),
+        )
+        return message, self.pre_tokenizers.fix(sides)
 
 
 @dataclass(frozen=True)
@@ -96,19 +124,65 @@ class LostInModel(Facts):
         )
 
 
+def other_alphabet(region: Region) -> Cause | None:
+    """One pipeline doesn't fit the vocabulary that they share, as when a loader takes byte-level pieces for Llama's."""
+    one, other = (part.run.result for part in region.both)
+    spaces = one.notation.write(b" "), other.notation.write(b" ")
+    if spaces[0] == spaces[1] or not one.fingerprint or not other.fingerprint:
+        return None
+    if list(map(mostly_shared, one.fingerprint, other.fingerprint)) != [False, True]:
+        return None
+    facts = OtherAlphabet(spaces, region.contrast("pre-tokenizer"))
+    return Cause("pre-tokenization", lambda: (facts, "observed"), "alphabet")
+
+
 def other_text(region: Region) -> Cause | None:
     one, other = (_spelled(region, *pair) for pair in region.either_way)
     if without_whitespace(one) != without_whitespace(other):
+        for hidden, known in region.either_way:
+            is_usual = folded(readable(one)) == folded(readable(other))
+            if hidden.run.can_be_asked and not hidden.side.has_vocabulary and not is_usual:
+                return (
+                    normalization(region, one, other)
+                    if takes_for_other_text(region, hidden, known)
+                    else unexplained(region)
+                )
         return _dropped(region, one, other) or normalization(region, one, other)
     if any(part.run.notation.marks_words for part in region.both):
         return _other_words(region)
     return _other_whitespace(region, one, other) if one != other else None
 
 
+def takes_for_other_text(region: Region, hidden: SideTokens, known: SideTokens) -> bool:
+    """Whether a side that shows only ids gives the same ids to the text that they spell, as both sides then do.
+
+    A normaliser has that effect, and a renumbering or a split never does.
+    """
+    run, other = hidden.run.on(region.words), known.run.on(region.words)
+    if not run or not other or MISSING in run.entries:
+        return False
+    spelled, ids = as_text(run), run.tokens.ids.tolist()
+    if run.notation.marks_words and spelled.replace(" ", "").lower() == as_text(other).replace(" ", "").lower():
+        return False  # there, a split looks like an inserted space
+    return other.tokens.ids.tolist() != ids and any(
+        hidden.run.ids_for(text) == ids == known.run.ids_for(text) for text in {spelled, spelled.removeprefix(" ")}
+    )
+
+
+def as_text(run: SideRun) -> str:
+    """What its tokens spell. An unknown token spells the text under it."""
+    gap = " " if run.notation.marks_words else ""
+    parts = (
+        (gap + run.text_under(at)).encode() if entry.kind == "unknown" else run.notation.positioned(entry)
+        for at, entry in enumerate(run.entries)
+    )
+    return b"".join(parts).decode(errors="replace")
+
+
 def _other_words(region: Region) -> Cause | None:
     """For tokens that hold no spaces. There, a space that a normaliser made shows only in where the words end."""
-    around = whole_characters(region.data, max(region.start - 1, 0), region.end + 1)
-    forms = [part.run.normalized(around) for part in region.both]
+    span = max(region.start - 1, 0), region.end + 1
+    around, forms = whole_characters(region.data, *span), [part.run.normalized(*span) for part in region.both]
     first, second = (around if form is None else form for form in forms)
     if None in forms:
         differs = len(first.split()) != len(second.split()) and around.isascii()
@@ -128,7 +202,7 @@ def _spelled(region: Region, part: SideTokens, other: SideTokens) -> bytes:
             if not tokens.exact[at] and start == end:  # an unknown token for whitespace has an empty span
                 start, end = edge, int(tokens.starts[at + 1]) if at + 1 < part.high else region.end
             text = whole_characters(region.data, start, max(start, end))
-            forms = (each.run.normalized(text) for each in (part, other))
+            forms = (each.run.normalized(start, max(start, end)) for each in (part, other))
             spelled.append((next((form for form in forms if form is not None), text) or text).encode())
         edge = max(edge, end)
     return b"".join(spelled)
@@ -137,7 +211,8 @@ def _spelled(region: Region, part: SideTokens, other: SideTokens) -> bytes:
 def _dropped(region: Region, one: bytes, other: bytes) -> Cause | None:
     """Both normalise the text alike, and then one side loses some of it."""
     for (loser, keeper), kept, full in zip(region.either_way, (one, other), (other, one), strict=True):
-        normal = region.text if loser.run.setup.loaded.get("normalizer") == [] else loser.run.normalized(region.text)
+        has_none = loser.run.setup.loaded.get("normalizer") == []
+        normal = region.text if has_none else loser.run.normalized(region.start, region.end)
         less, more = without_whitespace(kept), without_whitespace(full)
         if normal is None or more not in without_whitespace(normal.encode()) or len(less) >= len(more):
             continue
@@ -149,7 +224,7 @@ def _dropped(region: Region, one: bytes, other: bytes) -> Cause | None:
             loser.run.model_pieces([full]) or ()
         ) == full:
             return _lost_in_splitting(region, loser, keeper)
-        return _lost_in_model(region, loser, keeper)
+        return lost_in_model(region, loser, keeper)
     return None
 
 
@@ -158,9 +233,9 @@ def _lost_in_splitting(region: Region, loser: SideTokens, keeper: SideTokens) ->
     return Cause("pre-tokenization", lambda: (facts, "observed"), "lost")
 
 
-def _lost_in_model(region: Region, loser: SideTokens, keeper: SideTokens) -> Cause:
+def lost_in_model(region: Region, loser: SideTokens, keeper: SideTokens) -> Cause:
     facts = LostInModel(region.text, region.source, loser.run.index, keeper.excerpt)
-    return Cause("byte-fallback", lambda: (facts, "observed"))
+    return Cause("byte-fallback", lambda: (facts, confidence_of(proved=False, observed=region.has_both_vocabularies)))
 
 
 def _other_whitespace(region: Region, one: bytes, other: bytes) -> Cause:
@@ -174,10 +249,29 @@ def _other_whitespace(region: Region, one: bytes, other: bytes) -> Cause:
     after_special = region.special_beside(barer, -1) is not None
     has_one_more_space = (region.is_at_start or after_special) and more == b" " + less
     if has_one_more_space and (not is_lost or [part.run.spelling_of("x") for part in (fuller, barer)] == [b" x", b"x"]):
+        if _agree_on_plain_start(region, barer):
+            return unexplained(region)
         return Cause("prefix-space", partial(_prefix_space, region, fuller, barer, after_special=after_special))
+    if not region.has_both_vocabularies and any(part.has("unknown") for part in region.both):
+        return unexplained(region)
     if any(_normalizer_changes_whitespace(region, part.run) for part in region.both):
         return normalization(region, one, other)
     return _lost_in_splitting(region, barer, fuller)
+
+
+def _agree_on_plain_start(region: Region, part: SideTokens) -> bool:
+    """A difference in the prefix space must also show when plain text stands at that place."""
+    special = region.special_beside(part, -1)
+    opening = "" if special is None else part.run.entries[special].data.decode(errors="replace")
+
+    def work() -> bool:
+        texts = [f"{lead}{opening}{start}" for lead in ("", "a") for start in ("x", " x", "  x", "\nx")]
+        one, other = ([each.run.spelling_of(text) for text in texts] for each in region.both)
+        return None not in (*one, *other) and all(
+            (mine or b"").count(b" ") == (theirs or b"").count(b" ") for mine, theirs in zip(one, other, strict=True)
+        )
+
+    return region.one.run.cached(("plain start", region.other.run.index, opening), work)
 
 
 def _normalizer_changes_whitespace(region: Region, run: SideRun) -> bool:
@@ -216,8 +310,12 @@ def normalization(region: Region, one: bytes, other: bytes) -> Cause:
         kind = "characters"
 
     def investigate() -> Evidence:
-        forms = [(part, by.side.ask(Engine.normalize_each, [region.window])) for part, by in region.either_way]
-        proved = any(form and region.agrees_after(part, form[0]) for part, form in forms)
+        wide = whole_characters(region.data, max(region.start - _LONGEST_PHRASE, 0), region.end + _LONGEST_PHRASE)
+        proved = any(
+            (form := by.side.ask(Engine.normalize_each, [text])) and region.agrees_after(part, form[0], on=text)
+            for text in (region.window, wide)
+            for part, by in region.either_way
+        )
         looks_alike = kind in ("form", "characters")
         facts = OtherNormalization(region.text, (one, other), looks_alike, region.contrast("normalizer"), proved)
         return facts, confidence_of(proved=proved, observed=all(part.side.shows_normalizer for part in region.both))

@@ -9,6 +9,7 @@ from functools import cache, partial
 import regex
 
 from inspector.diagnose.causes.region import Cause, Excerpt, Region
+from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Words
 from inspector.model.wording import code_points, quoted
 
@@ -28,7 +29,7 @@ class OtherUnicodeTables(Facts):
         return (
             f"At {quoted(self.text)}, {self.one.name} gives the tokens {self.one} and {self.other.name} gives "
             f"{self.other}. That text holds {code_points(self.recent)}, added after Unicode "
-            f"{unicodedata.unidata_version}. With an older character of the same kind in its place, they agree: their "
+            f"{unicodedata.unidata_version}. With older characters of the same kind in its place, they agree: their "
             "libraries have different Unicode tables.",
             "Only text with such recent characters is affected. Accept that, or upgrade the library with the older "
             "tables.",
@@ -38,25 +39,35 @@ class OtherUnicodeTables(Facts):
 def newer_unicode(region: Region) -> Cause | None:
     """A character counts as recent if `regex` knows it and this Python doesn't.
 
-    The sides must agree on an older one.
+    The sides must split the text alike with each of several older characters in its place.
     """
     window = region.window
-    stand_ins = {
-        ord(each): _older(each, str(found.lastgroup))
-        for each in window
-        if unicodedata.category(each) == "Cn" and (found := _CATEGORY.match(each))
+    recent = {
+        character: str(found.lastgroup)
+        for character in window
+        if unicodedata.category(character) == "Cn" and (found := _CATEGORY.match(character))
     }
-    if not stand_ins or _has_more_steps(region):
+    if not recent or _has_more_steps(region):
         return None
 
-    def agree_on(text: str) -> bool:
-        one, other = (each.run.cached(("ids", text), partial(each.run.ids_for, text)) for each in region.both)
-        return one is not None and one == other
+    def split_alike(text: str) -> bool:
+        one, other = (part.run.cached(("on", text), partial(part.run.on, text)) for part in region.both)
+        return _split_alike(one, other)
 
-    if not agree_on(window.translate(stand_ins)) or agree_on(window):
+    stand_ins = zip(*(_older(character, category) for character, category in recent.items()), strict=True)
+    texts = (window.translate(dict(zip(map(ord, recent), older, strict=True))) for older in stand_ins)
+    if not all(map(split_alike, texts)) or split_alike(window):
         return None
-    facts = OtherUnicodeTables(window, region.one.excerpt, region.other.excerpt, "".join(map(chr, stand_ins)))
-    return Cause("pre-tokenization", lambda: (facts, "inferred"), "unicode")
+    facts = OtherUnicodeTables(window, region.one.excerpt, region.other.excerpt, "".join(recent))
+    return Cause("pre-tokenization", lambda: (facts, "inferred"), "unicode-version")
+
+
+def _split_alike(one: SideRun | None, other: SideRun | None) -> bool:
+    """Equal ids are not enough where the chunks show, since a rare character may merge with nothing either way."""
+    if not one or not other or one.tokens.ids.tolist() != other.tokens.ids.tolist():
+        return False
+    mine, theirs = one.chunk_starts, other.chunk_starts
+    return mine is None or theirs is None or mine.tolist() == theirs.tolist()
 
 
 def _has_more_steps(region: Region) -> bool:
@@ -65,10 +76,11 @@ def _has_more_steps(region: Region) -> bool:
     return len(one) != len(other) and all(each.chunk_edges is not None for each in region.both)
 
 
-def _older(character: str, category: str) -> int:
-    """The nearest older character of that category before it, which is usually of the same script."""
+def _older(character: str, category: str) -> tuple[int, int, int]:
+    """Older characters of that category: the nearest two, which start with like bytes, and a common one."""
     known = _known()[category]
-    return known[max(bisect_left(known, ord(character)) - 1, 0)]
+    at = bisect_left(known, ord(character))
+    return known[max(at - 1, 0)], known[min(at, len(known) - 1)], known[0]
 
 
 @cache

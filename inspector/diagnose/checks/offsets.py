@@ -66,6 +66,12 @@ def offsets(run: SideRun) -> Iterator[Finding]:
         & (claimed_end >= start)
     )
     judged = ~tokens.inserted & (reported[:, 0] >= 0) & (tokens.faults == 0)
+    if (judged & ~right).any() and run.side.shows_normalizer:
+        for (
+            low,
+            high,
+        ) in run.normalized_text.rephrased:  # no part of a replaced phrase is the true place of what replaces it
+            right[tokens.ends.searchsorted(low) : tokens.starts.searchsorted(high, "right")] = True
     wrong = np.flatnonzero(judged & ~(right & (reported[:, 1] <= size)))
 
     def facts(at: int, *, by_design: bool) -> WrongOffsets:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from inspector.comparison.normalized import any_of
 from inspector.diagnose.causes.decoding import CLEAN_UP_FIX
@@ -15,18 +16,18 @@ from inspector.model.text import count, shared_start
 from inspector.model.wording import each_of, excerpt, pieces, quoted
 
 _SENTENCEPIECE_UNKNOWN = "⁇"
+_STREAMED_TOKENS = 32
 
 
 @dataclass(frozen=True)
 class DecodesOtherwise(Facts):
     code = "round-trip"
-    decoded: str
-    expected: str
+    decoded: tuple[str, int]  # what the library gave, and the place of the difference in that
+    expected: tuple[str, int]
     by_design: bool  # whether the tokens themselves hold no more of the text
 
     def words(self, sides: Sequence[int]) -> Words:
-        at = shared_start(self.decoded, self.expected)
-        decoded, expected = excerpt(self.decoded, at), excerpt(self.expected, at)
+        decoded, expected = excerpt(*self.decoded), excerpt(*self.expected)
         if self.by_design:
             reason = "its tokens keep no more of the text than that"
             return f"{each_of(sides)} decodes {expected} to {decoded}: {reason}.", None
@@ -39,8 +40,10 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
         raise CannotRun("it has no decoder that works")
     yield from _wrong_lookups(run)
     yield from _split_characters(run)
+    yield from _streamed_spaces(run)
     if decoded == run.text or run.tokens.faults.any():
         return
+    yield from _spaces_beside_added(run, decoded)
 
     entries = run.tokens.entries.values()
     literals = {entry.data.decode(errors="replace") for entry in entries if entry.kind not in ("ordinary", "byte")}
@@ -63,8 +66,76 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
     at = shared_start(one, other)
     span = [len(run.text[:edge].encode()) for edge in (at, at + 1)] if run.text.startswith(other[:at]) else None
     kind = "design" if by_design else "spaces" if one.replace(" ", "") == other.replace(" ", "") else "characters"
-    facts = DecodesOtherwise(one, other, by_design)
+    facts = DecodesOtherwise(
+        _placed(decoded, one[:at]), _placed(run.text if by_design else spelled, other[:at]), by_design
+    )
     yield facts.finding([run.index], "info" if by_design else "error", span=span, kind=kind)
+
+
+def _placed(text: str, start: str) -> tuple[str, int]:
+    """A text, and the place in it that follows `start`, which is its beginning with some characters left out."""
+    at = 0
+    for character in start:
+        at = text.find(character, at) + 1 or at
+    return text, at
+
+
+@dataclass(frozen=True)
+class SpacesBesideAdded(Facts):
+    code = "round-trip"
+    token: str
+    typed: tuple[str, int]
+    decoded: tuple[str, int]
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{each_of(sides)} decodes {excerpt(*self.typed)} to {excerpt(*self.decoded)}. The added token "
+            f"{quoted(self.token)} is split off before the model runs, and the spaces beside it don't survive that.",
+            "Add ordinary words to the model's vocabulary instead. If it must stay an added token, set its single_word "
+            "to true, so that it is not matched inside a word.",
+        )
+
+
+def _spaces_beside_added(run: SideRun, decoded: str) -> Iterator[Finding]:
+    """Words that are joined to an added token, or torn from it."""
+    names = {entry.data.decode(errors="replace") for entry in run.tokens.entries.values() if entry.kind == "added"}
+    names = {name for name in names if name.strip()}
+    pattern = regex.compile(rf"(?<=(\w\s*)|){any_of(names).pattern}(?=(\s*\w)|)", regex.IGNORECASE, cache_pattern=False)
+    typed, given = (list(pattern.finditer(text)) if names else [] for text in (run.text, decoded))
+    wrong = [
+        (one, other)
+        for one, other in (zip(typed, given, strict=True) if len(typed) == len(given) else ())
+        if any(one[edge] and other[edge] and (len(one[edge]) > 1) != (len(other[edge]) > 1) for edge in (1, 3))
+    ]
+    if wrong:
+        one, other = wrong[0]
+        facts = SpacesBesideAdded(one[2], *((found.string, sum(found.span()) // 2) for found in (one, other)))
+        span = [len(run.text[:edge].encode()) for edge in one.span()]
+        yield facts.finding([run.index], "warning", span=span, count=len(wrong), kind="added-token")
+
+
+@dataclass(frozen=True)
+class StreamedSpaces(Facts):
+    code = "round-trip"
+    streamed: str
+    whole: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        at = shared_start(self.streamed, self.whole)
+        return (
+            f"{each_of(sides)} loses spaces when its tokens are decoded one at a time, as a stream does: they give "
+            f"{excerpt(self.streamed, at)} instead of {excerpt(self.whole, at)}.",
+            "When you stream, decode each token together with those before it, and send only the new text.",
+        )
+
+
+def _streamed_spaces(run: SideRun) -> Iterator[Finding]:
+    if not run.side.has_vocabulary or not (run.notation.space or run.notation.marks_words):
+        return
+    ids = run.tokens.ids[~run.tokens.inserted][:_STREAMED_TOKENS].tolist()
+    whole, *parts = run.side.ask(Engine.decode_each, [ids, *([token_id] for token_id in ids)]) or [None]
+    if whole and (streamed := "".join(filter(None, parts))).count(" ") < whole.count(" "):
+        yield StreamedSpaces(streamed, whole).finding([run.index], "info", kind="streaming-spaces")
 
 
 @dataclass(frozen=True)

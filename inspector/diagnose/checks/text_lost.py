@@ -49,8 +49,9 @@ def text_lost(run: SideRun) -> Iterator[Finding]:
     tokens = run.tokens
     unknown = np.flatnonzero((tokens.kinds == KINDS.index("unknown")) & (tokens.faults == 0)).tolist()
     if unknown := [at for at in unknown if run.entries[at].piece not in run.text_under(at)]:
-        facts = TextLost(run.text_under(unknown[0]), "unknown")
-        yield facts.finding([run.index], "warning", span=run.span_of(unknown[0]), count=len(unknown), kind="unknown")
+        start, end = run.span_of(unknown[0])  # the span is empty if the token stands for whitespace
+        facts = TextLost(whole_characters(run.data, start, max(end, start + 1)), "unknown")
+        yield facts.finding([run.index], "warning", span=[start, end], count=len(unknown), kind="unknown")
 
     places: dict[Fate, list[list[int]]] = {}
     known: dict[object, Fate | None] = {}  # a long text repeats itself
@@ -84,10 +85,17 @@ def _uncovered(run: SideRun) -> list[list[int]]:
     rows = np.column_stack(
         [starts, ends, np.searchsorted(tokens.ends, starts, "right"), np.searchsorted(tokens.starts, ends)]
     )
-    if len(rows) and not run.keeps_whitespace:
+    if len(rows) and not run.keeps_whitespace and not _loses_spaces(run):
         non_spaces = np.append(0, np.cumsum(~np.isin(np.frombuffer(run.data, np.uint8), list(b" \t\n\r"))))
         rows = rows[non_spaces[ends] > non_spaces[starts]]
     return list(rows.tolist())
+
+
+def _loses_spaces(run: SideRun) -> bool:
+    """Whether its pipeline has a character for the space, but its model has no token for that character."""
+    notation = run.notation
+    has_character = (notation.space or notation.byte_level) and not notation.marks_words
+    return bool(has_character) and (run.spelling_of("a b") or b"").strip() == b"ab"
 
 
 def _fate(run: SideRun, start: int, end: int, low: int, high: int) -> Fate | None:
@@ -98,15 +106,18 @@ def _fate(run: SideRun, start: int, end: int, low: int, high: int) -> Fate | Non
     if (high >= run.text_range[1] or low <= run.text_range[0]) and not entries and run.is_cut_off:
         return "cut-off"
     if source.isspace() and not entries:
+        nearby = range(max(low - 1, 0), min(high + 1, len(tokens)))
+        if any(run.entries[at].kind == "unknown" and not run.text_under(at) for at in nearby):
+            return None
         beside = ((low - 1, "rstrip"), (high, "lstrip"))
         if any(flag in run.flags_at(at) for at, flag in beside if 0 <= at < len(tokens)):
             return None
 
-    normal = run.normalized(source)
+    normal = run.normalized(start, end)
     if normal is None:
         is_dropped = len(folded(spelled.decode(errors="replace"))) < len(folded(source))
         is_dropped |= run.keeps_whitespace and not entries and not run.notation.space
-    elif run.keeps_whitespace:
+    elif run.keeps_whitespace or _loses_spaces(run):
         is_dropped = len(spelled) < len(normal.encode())
     else:
         is_dropped = len(without_whitespace(spelled)) < len("".join(normal.split()).encode())

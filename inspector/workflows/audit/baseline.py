@@ -50,6 +50,7 @@ def baseline_findings(side: Side, baseline: Sequence[Recording], related: bool, 
     total, seen = sum(len(recording.texts) for recording in baseline), set[str]()
     for text, settings, old, new in distinct[:: 1 if examine_all else len(distinct) // _MOST_EXAMINED + 1]:
         sides = [side, new_side(f"ids:{old}", side.access)]
+        sides[1].is_encoding = True
         report = run_sides(sides, text, settings)
         for code in [cause.code for cause in quick_findings(sides, report)] or ["unexplained"]:
             if code in seen or (code == "unexplained" and seen and not examine_all):

@@ -9,7 +9,7 @@ from inspector.model.audit import Difference
 from inspector.model.differences import Differences
 from inspector.model.text import count
 from inspector.model.wording import contrast, letter, quoted
-from inspector.vocabulary.differences import compare_definitions, compare_special_tokens
+from inspector.vocabulary.differences import MATCHING_FLAGS, compare_definitions, compare_special_tokens
 from inspector.workflows.audit import texts
 
 _STAGE_CAUSES = {
@@ -102,9 +102,11 @@ def _special_in_words(one: Side, other: Side, first: str, second: str) -> Iterat
                 "special-parsing",
                 f"{name} lacks {count(len(lacked), 'special token')}, such as {quoted(lacked[0].piece)}.",
             )
-    if flagged := [row.piece for row in rows if row.one and row.other and row.one.id == row.other.id]:
-        flags = "lstrip, rstrip or single_word"
-        yield (
-            "special-whitespace",
-            f"{flags} differs on {count(len(flagged), 'special token')}, such as {quoted(flagged[0])}.",
-        )
+    for flag in MATCHING_FLAGS:
+        shared = ((row.piece, row.one.flags, row.other.flags) for row in rows if row.one and row.other)
+        if flagged := [piece for piece, mine, theirs in shared if (flag in mine) != (flag in theirs)]:
+            yield (
+                "special-whitespace" if flag.endswith("strip") else "special-parsing",
+                f"The flag {'special' if flag == 'added' else flag} differs on {count(len(flagged), 'token')}, such as "
+                f"{quoted(flagged[0])}.",
+            )

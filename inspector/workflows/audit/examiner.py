@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from inspector.comparison.running import run_sides
@@ -62,10 +62,20 @@ class Examiner:
         )
         if effort == "sampled":
             suspects = [text for text in suspects if self._is_rare(text)]
-        alone = len(suspects) if effort == "one by one" else _TRIED_ALONE
+        alone = len(suspects) if effort == "one by one" or not self._can_pack else _TRIED_ALONE
         for text in suspects[:alone] + packed(suspects[alone:]):
             self.examine(text, settings, ())
         return results[0]
+
+    @property
+    def _can_pack(self) -> bool:
+        """Whether causes can be trusted in many texts joined into one. Bare ids are hard to place in such a text."""
+        return all(side.has_vocabulary for side in self.sides)
+
+    def check_packed(self, texts: Sequence[str], settings: Settings) -> None:
+        """Run the checks on texts whose ids have been compared."""
+        for text in packed(texts):
+            self.examine(text, settings, TEXT_CHECKS, with_causes=self._can_pack)
 
     def _mismatches(self, pair: tuple[int, int], results: list[Ids], settings: Settings) -> list[int]:
         """The indexes of the texts that differ in a new way, so that a frequent fault is examined only once."""
@@ -96,10 +106,14 @@ class Examiner:
         if len(texts) == 1:
             self.examine(texts[0], settings, ())
 
-    def examine(self, text: str, settings: Settings, checks: Collection[str] | None = None) -> None:
+    def examine(
+        self, text: str, settings: Settings, checks: Collection[str] | None = None, *, with_causes: bool = True
+    ) -> None:
         """Look for causes, and run these checks, by default all."""
         report = run_sides(self.sides, text, settings)
         self.differed |= not report.agree
+        if not with_causes and not report.agree:
+            report = replace(report, sides=[replace(result, related=[]) for result in report.sides])
         for finding in quick_findings(self.sides, report, checks):
             if _is_fault(finding) and self._is_new(key := (finding.key, finding.severity)):
                 if not (found := with_witness(self.sides, report, finding, _SHRINK_SECONDS)):

@@ -13,7 +13,7 @@ from inspector.runtime.jobs import in_parallel
 from inspector.vocabulary.differences import matching_flags
 from inspector.workflows.audit import texts
 from inspector.workflows.audit.definitions import study
-from inspector.workflows.audit.examiner import TEXT_CHECKS, Effort, Examiner, packed
+from inspector.workflows.audit.examiner import TEXT_CHECKS, Effort, Examiner
 
 _BATCH = 2_000  # texts; anyone who shares the worker waits for one batch at most
 _SMALL_BATCH = 100
@@ -91,8 +91,7 @@ class AuditPlan:
     def _checked(self, make: Callable[[], list[str]]) -> Steps:
         some = make()
         for start in range(0, len(some), _BATCH):
-            for text in packed(some[start : start + _BATCH]):
-                self.examiner.examine(text, self._settings, TEXT_CHECKS)
+            self.examiner.check_packed(some[start : start + _BATCH], self._settings)
             yield len(some[start : start + _BATCH])
 
     def _swept_and_checked(self, make: Callable[[], list[str]], share: int = 1) -> Steps:

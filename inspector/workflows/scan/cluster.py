@@ -85,7 +85,7 @@ def _remote_side(runner: Runner, side: SideResult) -> _RemoteSide:
 
 def _identity(runner: Runner, commit: str | None) -> object:
     info = runner.load()
-    return info.version, commit, zlib.crc32(info.fingerprint or b"")
+    return info.version, commit, zlib.crc32(b"".join(info.fingerprint or ()))
 
 
 def _connect(address: str) -> Any:
