@@ -77,7 +77,7 @@ def speed(folder):
     for name in (None, "split_added", "merge_missing", "ids_swapped"):
         other = changed(saved, name, random.Random(0))[0] if name else saved
         report, first, whole = timed_audit([saved, other], folder)
-        reached = [each.what for each in report.coverage if each.done][-1]
+        reached = [each.what for each in report.body.coverage if each.done][-1]
         found = f"first finding after {first:.1f} s" if first else "no finding"
         print(
             f"130,000 tokens, {name or 'unchanged'}: {found}; ended after {whole:.1f} s, done up to “{reached}”",

@@ -1,18 +1,23 @@
 """The Python API. Each function builds a request, runs one workflow, and returns its report."""
 
 import html
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from inspector.comparison.side import Side, new_sides
+from inspector.diagnose.accepting import read_ignored
 from inspector.formats import Format
 from inspector.formats.export import export
 from inspector.formats.finding_lines import finding_lines, link_lines
 from inspector.formats.json_report import load_baseline
 from inspector.formats.link import with_links, write_link
 from inspector.model.audit import AuditBody
+from inspector.model.chat import read_chat_text, with_template
+from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
 from inspector.model.limits import AUDIT_SECONDS
 from inspector.model.report import AnyBody, Report, Settings
@@ -20,6 +25,7 @@ from inspector.model.scan import ScanBody
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.workflows import audit as auditing
+from inspector.workflows import chat as chatting
 from inspector.workflows import compare as comparing
 
 File = str | os.PathLike[str]
@@ -62,6 +68,10 @@ def _sides(sides: Iterable[object]) -> list[Side]:
     return new_sides([os.fspath(side) if isinstance(side, os.PathLike) else side for side in sides])
 
 
+def _ignored(ignore: Iterable[str]) -> list[str]:
+    return read_ignored([ignore] if isinstance(ignore, str) else ignore)
+
+
 def compare(
     sides: Iterable[object],
     text: str,
@@ -71,6 +81,7 @@ def compare(
     related: bool = False,
     split_at: int | None = None,
     shrink: bool = False,
+    ignore: Iterable[str] = (),
 ) -> Result:
     """Run each side on the text, and find where and why they differ. A side is a spec or a live tokenizer.
 
@@ -82,7 +93,30 @@ def compare(
     if not isinstance(text, str):
         raise InspectorError(f"The text is {type(text).__name__}. Give a str.")
     settings = Settings(add_special, parse_special, related, split_at)
-    return _result(comparing.compare(comparing.CompareRequest(_sides(sides), text, settings, shrink), Progress()))
+    request = comparing.CompareRequest(_sides(sides), text, settings, shrink, ignore=_ignored(ignore))
+    return _result(comparing.compare(request, Progress()))
+
+
+def chat(
+    sides: Iterable[object],
+    messages: Sequence[Mapping[str, Any]] | Mapping[str, Any],
+    *,
+    generation_prompt: bool | None = None,
+    template: str | None = None,
+    related: bool = False,
+    ignore: Iterable[str] = (),
+) -> Result[ChatBody]:
+    """Render a chat on each side, and compare what the models get. `messages` is a list of them, or a request body.
+
+    `template` is Jinja source, to use in place of each side's own.
+    """
+    try:
+        read = with_template(read_chat_text(json.dumps(messages)), template)
+    except (TypeError, ValueError, RecursionError):
+        raise InspectorError("The messages hold something that JSON can't. Give plain lists and dicts.") from None
+    read = read if generation_prompt is None else replace(read, add_generation_prompt=generation_prompt)
+    request = chatting.ChatRequest(_sides(sides), read, Settings(related=related), ignore=_ignored(ignore))
+    return _result(chatting.chat(request, Progress()))
 
 
 def audit(
@@ -99,8 +133,7 @@ def audit(
     >>> audit(["sample:original", "sample:port"], seconds=0.01).findings[0].code
     'pre-tokenization'
     """
-    codes = [ignore] if isinstance(ignore, str) else list(ignore)
-    request = auditing.AuditRequest(_sides(sides), seconds, seed, related, codes, load_baseline(baseline))
+    request = auditing.AuditRequest(_sides(sides), seconds, seed, related, _ignored(ignore), load_baseline(baseline))
     return _result(auditing.audit(request, Progress()))
 
 
@@ -131,6 +164,8 @@ def scan(
     add_special: bool = False,
     parse_special: bool = True,
     related: bool = False,
+    strict: bool = False,
+    ignore: Iterable[str] = (),
 ) -> Result[ScanBody]:
     """Count the documents in files and folders on which the sides differ, and find out why.
 
@@ -145,6 +180,6 @@ def scan(
         raise InspectorError('Give the paths of files or folders, such as ["train.jsonl"].') from None
     corpus = Corpus({path: path for path in paths}, column, ids_column, encoding, lines, delimiter)
     request = scanning.ScanRequest(
-        _sides(sides), corpus, Settings(add_special, parse_special, related), jobs, scheduler
+        _sides(sides), corpus, Settings(add_special, parse_special, related), jobs, scheduler, strict, _ignored(ignore)
     )
     return _result(run_watched(partial(scanning.scan, request), lambda progress: None, can_stop=True))

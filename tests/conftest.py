@@ -23,8 +23,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-# These start a browser, a cluster or a shell for each command, or install other releases of a library.
-_SLOW = ("browser", "test_cluster.py", "test_docs.py", "test_versions.py")
+# These start a browser, a cluster or a process for each command or script, or install other releases of a library.
+_SLOW = ("browser", "test_cluster.py", "test_docs.py", "test_script.py", "test_versions.py")
 
 
 def pytest_collection_modifyitems(items):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.options import FormatOption, Output, Related, Tokenizers
+from inspector.cli.options import FormatOption, Ignore, Output, Related, Tokenizers
 from inspector.model.limits import AUDIT_SECONDS
 
 
@@ -16,7 +16,7 @@ def audit(
     baseline: Annotated[
         Path | None, typer.Option(metavar="REPORT", help="Check the first side's ids against this earlier JSON audit.")
     ] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="CODE", help="Accept this finding. Repeat it.")] = None,
+    ignore: Ignore = None,
     related: Related = False,
     form: FormatOption = "text",
     output: Output = None,
@@ -24,8 +24,11 @@ def audit(
     """Find the texts on which tokenizers differ, with none given. Exits as compare does."""
     from inspector.cli.output import run_workflow
     from inspector.comparison.side import new_sides
+    from inspector.diagnose.accepting import read_ignored
     from inspector.formats.json_report import load_baseline
     from inspector.workflows.audit import AuditRequest, audit
 
-    request = AuditRequest(new_sides(tokenizers), seconds, seed, related, ignore or [], load_baseline(baseline))
-    run_workflow(audit, request, form, output, is_long=True)
+    request = AuditRequest(
+        new_sides(tokenizers), seconds, seed, related, read_ignored(ignore or []), load_baseline(baseline)
+    )
+    run_workflow(audit, request, form, output, reads=[baseline], is_long=True)

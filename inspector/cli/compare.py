@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.options import AddSpecial, FormatOption, Output, ParseSpecial, Related, Tokenizers
+from inspector.cli.options import AddSpecial, FormatOption, Ignore, Output, ParseSpecial, Related, Tokenizers
 from inspector.model.errors import InspectorError
 
 
@@ -22,12 +22,14 @@ def compare(
         int | None, typer.Option(metavar="N", min=0, help="Check the join of a prompt that ends after N code points.")
     ] = None,
     shrink: Annotated[bool, typer.Option("--shrink", help="Find the shortest text for each finding.")] = False,
+    ignore: Ignore = None,
     form: FormatOption = "text",
     output: Output = None,
 ) -> None:
     """Show where and why tokenizers differ on a text. Exits 0 if all is well, 1 if not, 2 if one could not run."""
     from inspector.cli.output import run_workflow
     from inspector.comparison.side import new_sides
+    from inspector.diagnose.accepting import read_ignored
     from inspector.model.report import Settings
     from inspector.model.text import read_text
     from inspector.workflows.compare import CompareRequest, compare
@@ -43,4 +45,5 @@ def compare(
     elif text is None and all(side.can_encode for side in sides):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")
     settings = Settings(add_special, parse_special, related, split_at)
-    run_workflow(compare, CompareRequest(sides, text or "", settings, shrink), form, output)
+    request = CompareRequest(sides, text or "", settings, shrink, ignore=read_ignored(ignore or []))
+    run_workflow(compare, request, form, output, reads=[file, "/dev/stdin" if sys.stdin else None])

@@ -16,3 +16,6 @@ ParseSpecial = Annotated[bool, typer.Option(help="Turn a special token's text in
 Related = Annotated[bool, typer.Option("--related", help="They should match, whatever their vocabularies.")]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The report's format.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the report here.")]
+Ignore = Annotated[
+    list[str] | None, typer.Option("--ignore", metavar="CODE[:KIND]", help="Accept this finding. Repeat it.")
+]

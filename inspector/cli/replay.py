@@ -38,5 +38,5 @@ def replay(
         raise InspectorError("It names no tokenizers. Copy the whole link, with the part after # or ?.")
     sides = new_sides(case.specs, Access(trusted=trust))
     if case.chat:
-        run_workflow(chat, ChatRequest(sides, case.chat, case.settings, case), form, output)
-    run_workflow(compare, CompareRequest(sides, case.text, case.settings, case=case), form, output)
+        run_workflow(chat, ChatRequest(sides, case.chat, case.settings, case), form, output, reads=[source])
+    run_workflow(compare, CompareRequest(sides, case.text, case.settings, case=case), form, output, reads=[source])

@@ -1,13 +1,10 @@
 """`tokinspect scan`."""
 
-import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from inspector.cli.options import AddSpecial, FormatOption, Output, ParseSpecial, Related, Tokenizers
-from inspector.model.errors import InspectorError
+from inspector.cli.options import AddSpecial, FormatOption, Ignore, Output, ParseSpecial, Related, Tokenizers
 
 _FILES = "Text files, folders, JSONL, JSON, CSV, TSV, Parquet or Arrow, compressed or not."
 _COLUMN = "The column of text or messages, or two as PROMPT,COMPLETION. By default, the obvious one."
@@ -28,6 +25,8 @@ def scan(
     add_special: AddSpecial = False,
     parse_special: ParseSpecial = True,
     related: Related = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 2 if any row can't be read.")] = False,
+    ignore: Ignore = None,
     form: FormatOption = "text",
     output: Output = None,
 ) -> None:
@@ -35,20 +34,12 @@ def scan(
     from inspector.cli.output import run_workflow
     from inspector.comparison.side import new_sides
     from inspector.datasets.files import Corpus
+    from inspector.diagnose.accepting import read_ignored
     from inspector.model.report import Settings
     from inspector.workflows.scan import ScanRequest, scan
 
-    if output:  # a mistake in its path must not cost a long scan
-        _check_output(output, files)
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines, delimiter)
-    request = ScanRequest(new_sides(tokenizers), corpus, Settings(add_special, parse_special, related), jobs, scheduler)
-    run_workflow(scan, request, form, output, is_long=True)
-
-
-def _check_output(output: Path, files: list[str]) -> None:
-    real = Path(os.path.realpath(output))
-    if real.is_file() and any(real.is_relative_to(os.path.realpath(file)) for file in files):
-        raise InspectorError(f"{output} is one of the files to scan. Write the report elsewhere.")
-    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
-        raise InspectorError(f"The report can't be written to {output}. Check the path and its permissions.")
+    settings = Settings(add_special, parse_special, related)
+    request = ScanRequest(new_sides(tokenizers), corpus, settings, jobs, scheduler, strict, read_ignored(ignore or []))
+    run_workflow(scan, request, form, output, reads=files, is_long=True)

@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import lzma
+import mimetypes
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -45,6 +46,13 @@ class Shard:
     span: range | None = None  # of bytes, or in Parquet of row groups
     first_line: int = 1
     rows: slice | None = None
+
+    @property
+    def holds_data(self) -> bool:
+        """False for an empty file, and for one that is a single document or a picture, as a folder may hold."""
+        kind = (mimetypes.guess_type(self.name)[0] or "").partition("/")[0]
+        is_one_document = self.form in ("text", "lines") and kind in ("text", "image", "audio", "video", "font")
+        return self.size > 0 and not is_one_document
 
     @property
     def compression(self) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.side import Side
-from inspector.diagnose.catalogue import worst_first
+from inspector.diagnose.accepting import accepting
 from inspector.diagnose.causes import CauseGroup, diagnose
 from inspector.diagnose.checks import run_checks
 from inspector.diagnose.side_run import SideRun, runs_of
@@ -20,7 +20,11 @@ from inspector.model.text import count
 
 
 def explain(
-    sides: Sequence[Side], report: Report, case: Case | None = None, checks: Collection[str] | None = None
+    sides: Sequence[Side],
+    report: Report,
+    case: Case | None = None,
+    checks: Collection[str] | None = None,
+    ignored: Sequence[str] = (),
 ) -> Report:
     """`case` is the link or report that was opened, if any. `checks` limits which checks run."""
     runs, divergences = runs_of(sides, report), report.divergences
@@ -43,15 +47,16 @@ def explain(
         for index, result in enumerate(report.sides)
     ]
     explained = replace(report, sides=results, divergences=replace(divergences, causes=causes), not_run=not_run)
-    return concluded(explained, findings + failures, case)
+    return concluded(explained, findings + failures, case, ignored)
 
 
-def concluded(report: Report, findings: list[Finding], case: Case | None) -> Report:
+def concluded(report: Report, findings: list[Finding], case: Case | None, ignored: Sequence[str] = ()) -> Report:
     """The report with these findings and the sender's, worst first. If the ids agree, the verdict mentions errors."""
-    findings = _with_the_senders(findings, report, case)
-    errors = sum(finding.severity == "error" for finding in findings) if report.agree else 0
-    verdict = f"{report.verdict} But see the {count(errors, 'error')} found." if errors else report.verdict
-    return replace(report, verdict=verdict, findings=worst_first(findings))
+    report = accepting(replace(report, findings=_with_the_senders(findings, report, case)), ignored)
+    errors = sum(finding.severity == "error" for finding in report.findings) if report.agree else 0
+    return (
+        replace(report, verdict=f"{report.verdict} But see the {count(errors, 'error')} found.") if errors else report
+    )
 
 
 def quick_findings(sides: Sequence[Side], report: Report, checks: Collection[str] | None = ()) -> list[Finding]:

@@ -7,6 +7,7 @@ from inspector.engines.base import Engine
 from inspector.engines.scripting import Call, Code
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.spec import SIDE_OPTIONS, Options, Value
+from inspector.sources.hub_source import HubSource
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Plan:
     source: str  # an absolute path for an engine that reads files; otherwise a name or an address
     version: str | None = None
     options: Options = ()
+    origin: HubSource | None = None  # where on the Hub the files came from, with the commit as its revision
     tenant: str | None = None  # set to give one visitor a worker that no other visitor waits on
 
     def checked_options(self, *known: str) -> dict[str, Value]:

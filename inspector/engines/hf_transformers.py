@@ -2,10 +2,12 @@
 
 import inspect
 import json
+import logging
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from logging.handlers import BufferingHandler
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,6 +16,7 @@ from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
 from inspector.engines.hf_pipeline import declared_in
 from inspector.engines.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
+from inspector.engines.mistral import HOW_TO_RUN, MistralEngine
 from inspector.engines.scripting import Call, Code, arguments, find_local
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Model, Pipeline, Setup
@@ -41,7 +44,12 @@ def load(plan: Plan) -> Engine:
     if not options["trust_remote_code"]:
         _refuse_outside_files(Path(plan.source))
     try:
-        tokenizer = loader.from_pretrained(plan.source, **options)
+        with _logged_warnings() as warnings:
+            tokenizer = _from_pretrained(loader, plan, options)
+    except (ImportError, AttributeError):
+        if not Path(plan.source, "tekken.json").is_file():
+            raise
+        raise InspectorError(f"transformers needs mistral-common to read a tekken.json. {HOW_TO_RUN}") from None
     except ValueError as error:
         if "trust_remote_code" not in str(error):
             raise
@@ -51,10 +59,48 @@ def load(plan: Plan) -> Engine:
             "transformers found no vocabulary, and would turn every text into nothing. "
             "Add the tokenizer's files (tokenizer.json, tokenizer.model or vocab.json) to the folder."
         )
-    engine = TransformersEngine(tokenizer)
-    engine.folder, engine.options = Path(plan.source, str(options.get("subfolder", ""))), list(options)
-    engine.notes += _option_notes(tokenizer, options)
+    engine = engine_for(tokenizer)
+    if isinstance(engine, TransformersEngine):
+        engine.folder, engine.options = Path(plan.source, str(options.get("subfolder", ""))), list(options)
+        engine.notes += _option_notes(tokenizer, options)
+    said = (" ".join(record.getMessage().replace(plan.source, Path(plan.source).name).split()) for record in warnings)
+    engine.notes += [f"transformers warns: {message}" for message in dict.fromkeys(said)]
     return engine
+
+
+def engine_for(tokenizer: Any) -> Engine:
+    if type(tokenizer).__name__ in ("MistralCommonBackend", "MistralCommonTokenizer"):
+        engine = MistralEngine(tokenizer.tokenizer, wrapper=tokenizer)
+        engine.notes.append(f"transformers loaded it as {type(tokenizer).__name__}.")
+        return engine
+    return TransformersEngine(tokenizer)
+
+
+def _from_pretrained(loader: Any, plan: Plan, options: dict[str, Any]) -> Any:
+    """A Hub model is loaded by its name, since the library picks the class for some models by that name."""
+    origin, folder = plan.origin, str(options.get("subfolder", ""))
+    if not origin or Path(origin.repo).exists():
+        return loader.from_pretrained(plan.source, **options)
+    # The files are in the cache, and asking the Hub again is slow. But the library must hear from it that a config is
+    # absent, where a model's own code is, and whether the model derives from one of Mistral's.
+    needs_hub = options["trust_remote_code"] or "fix_mistral_regex" in options
+    is_cached = Path(plan.source, folder, "config.json").is_file() and not needs_hub
+    place = {"subfolder": "/".join(filter(None, (origin.path, folder))), "local_files_only": is_cached}
+    try:
+        return loader.from_pretrained(origin.repo, revision=origin.revision, **options | place)
+    except OSError:  # the Hub can't be reached
+        return loader.from_pretrained(plan.source, **options)
+
+
+@contextmanager
+def _logged_warnings() -> Iterator[list[logging.LogRecord]]:
+    handler, logger = BufferingHandler(1_000), logging.getLogger("transformers")
+    handler.setLevel(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logger.removeHandler(handler)
 
 
 def _loader(transformers: Any, name: str) -> Any:

@@ -22,7 +22,7 @@ from inspector.model.definition import Model, Setup, Step
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.notation import Entry, plain_piece
-from inspector.sources.file_types import file_type
+from inspector.sources.file_types import FILE_TYPES, file_type
 
 _READERS = {"ranks": read_rank_file, "tekken": read_tekken, "vocab": read_vocab_and_merges}
 
@@ -49,6 +49,8 @@ def load(plan: Plan) -> Engine:
     options = plan.checked_options("preset", "pattern", "special")
     path, notes = Path(plan.source), []
     kind = file_type(path) if path.is_absolute() else None
+    if kind and kind not in _READERS:  # the file was replaced after its side was added
+        raise InspectorError(f"{path.name} is now {FILE_TYPES[kind]}, which tiktoken can't load. Add the side again.")
     if not kind and not options:
         return TiktokenEngine(_named(plan.source))
     table = _READERS[kind](path) if kind else _table_of(_named(plan.source))

@@ -15,7 +15,7 @@ from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
 from inspector.engines.google_sentencepiece import SentencePieceEngine
 from inspector.engines.hf_tokenizers import TokenizersEngine
-from inspector.engines.hf_transformers import TransformersEngine
+from inspector.engines.mistral import MistralEngine
 from inspector.engines.openai_tiktoken import TiktokenEngine
 from inspector.engines.scripting import Call, Code, find_local
 from inspector.model.encoding import Encoding
@@ -62,7 +62,9 @@ def adopt(tokenizer: Any) -> Engine:
     # Classes are compared by name, so that no library is imported only for this check.
     ancestry = {(base.__module__.partition(".")[0], base.__name__) for base in type(tokenizer).__mro__}
     if ("transformers", "PreTrainedTokenizerBase") in ancestry:
-        return TransformersEngine(tokenizer)
+        return hf_transformers.engine_for(tokenizer)
+    if ("mistral_common", "MistralTokenizer") in ancestry:
+        return MistralEngine(tokenizer)
     if ("tokenizers", "Tokenizer") in ancestry:
         return TokenizersEngine(tokenizer)
     if ("tokenizers", "BaseTokenizer") in ancestry:

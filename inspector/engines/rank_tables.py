@@ -5,7 +5,8 @@ The library's own readers cache a file by its path and return the old contents a
 
 import base64
 import json
-from dataclasses import dataclass, field
+from collections import ChainMap
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from inspector.model.errors import InspectorError, summary
@@ -22,10 +23,35 @@ class RankTable:
     special: dict[str, int] = field(default_factory=dict)
 
 
-def _llama3_special() -> dict[str, int]:
+def _reserved(numbers: range, prefix: str = "") -> list[str]:
+    return [f"{prefix}reserved_special_token_{number}" for number in numbers]
+
+
+def _llama3_special(*later: dict[int, str]) -> dict[str, int]:
+    """Each release gives names to more of the 256 ids, and the reserved tokens are numbered around those."""
     named = {0: "begin_of_text", 1: "end_of_text", 6: "start_header_id", 7: "end_header_id", 9: "eot_id"}
-    reserved = (f"reserved_special_token_{number}" for number in range(256))
+    named = dict(ChainMap(named, *later))
+    reserved = iter(_reserved(range(256)))
     return {f"<|{named.get(offset) or next(reserved)}|>": 128000 + offset for offset in range(256)}
+
+
+def _llama4_special() -> dict[str, int]:
+    names = [
+        *("begin_of_text", "end_of_text", "fim_prefix", "fim_middle", "fim_suffix"),
+        *("header_start", "header_end", "eom", "eot", "step", *_reserved(range(6), "text_post_train_")),
+        *("python_start", "python_end", "finetune_right_pad", *_reserved(range(8, 69), "text_post_train_")),
+        *("image_start", "image_end", *_reserved(range(2), "vision_"), "tile_x_separator", "tile_y_separator"),
+        *(*_reserved(range(2, 6), "vision_"), "image", *_reserved(range(6, 7), "vision_"), "patch"),
+        *(*_reserved(range(7, 1048), "vision_"), *_reserved(range(8), "reasoning_")),
+        *("reasoning_thinking_start", "reasoning_thinking_end"),
+    ]
+    names += _reserved(range(2048 - len(names)))
+    return {f"<|{name}|>": 200000 + offset for offset, name in enumerate(names)}
+
+
+# As Meta's llama-models package names them.
+_LLAMA31_NAMES = {4: "finetune_right_pad_id", 5: "step_id", 8: "eom_id", 10: "python_tag"}
+_LLAMA32_NAMES = {11: "image"}
 
 
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
@@ -57,6 +83,12 @@ PRESETS = {
         pattern=f"{_CONTRACTION}|{_LEAD}" r"\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
         special=_llama3_special(),
     ),
+}
+PRESETS |= {
+    "llama3.1": replace(PRESETS["llama3"], special=_llama3_special(_LLAMA31_NAMES)),
+    "llama3.2": replace(PRESETS["llama3"], special=_llama3_special(_LLAMA31_NAMES, _LLAMA32_NAMES)),
+    "llama3.3": replace(PRESETS["llama3"], special=_llama3_special(_LLAMA31_NAMES, _LLAMA32_NAMES)),
+    "llama4": replace(PRESETS["o200k"], special=_llama4_special()),
 }
 
 # The first special tokens of a tekken.json that lists none.

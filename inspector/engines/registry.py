@@ -12,6 +12,7 @@ _MODULES = [
     "inspector.engines.hf_tokenizers",
     "inspector.engines.google_sentencepiece",
     "inspector.engines.openai_tiktoken",
+    "inspector.engines.mistral",
     "inspector.engines.llama",
     "inspector.engines.server",
     "inspector.engines.own_code",

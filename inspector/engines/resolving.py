@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from inspector.engines.entry import Plan
@@ -11,7 +12,7 @@ from inspector.engines.registry import ENGINES
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.spec import Spec, without_secrets
 from inspector.sources.file_types import FILE_TYPES, existing_path, file_type
-from inspector.sources.hub_source import HubSource, parse_hub_source
+from inspector.sources.hub_source import HubSource, is_on_hub_site, parse_hub_source
 from inspector.sources.trust import Access
 
 SAMPLES = Path(__file__).with_name("samples")  # saved repro scripts look for this folder, so it must not move
@@ -37,6 +38,8 @@ def resolve(spec: Spec, access: Access) -> Resolved:
         )
     if spec.option("revision") is not None:
         raise InspectorError("A revision goes after the source, as in owner/repo@REVISION.")
+    if is_on_hub_site(spec.source) and (not on_hub or spec.engine == "server"):
+        raise InspectorError("That address is a page of the Hub, not a server. Name a model, as in owner/repo.")
     if not spec.engine and not on_hub and re.match("https?://", spec.source):
         spec = replace(spec, engine="server")
     if spec.engine and not ENGINES[spec.engine].reads_files:
@@ -124,12 +127,14 @@ def _from_hub(spec: Spec, source: HubSource) -> Resolved:
     from inspector.sources import hub  # slow to import, and local files don't need it
 
     try:
-        if spec.engine == "llama.cpp" or source.path.lower().endswith(".gguf"):
-            path, commit = hub.fetch_gguf(source)
+        if spec.engine == "llama.cpp" or source.quantization or source.path.lower().endswith(".gguf"):
+            path, commit, named = hub.fetch_gguf(source)
+            spec = replace(spec, source=str(named)) if source.quantization else spec
         else:
             subfolder, with_code = str(spec.option("subfolder") or ""), bool(spec.option("trust_remote_code"))
             path, commit = hub.fetch(source, subfolder=subfolder, with_code=with_code)
-        return _from_files(spec, path, commit)
+        resolved = _from_files(spec, path, commit)
+        return replace(resolved, plan=replace(resolved.plan, origin=replace(source, revision=commit)))
     except InspectorError as error:
         if "/" in source.repo or not (hint := did_you_mean(source.repo, set(known_names()) - {source.repo})):
             raise
@@ -138,7 +143,7 @@ def _from_hub(spec: Spec, source: HubSource) -> Resolved:
 
 def _from_files(spec: Spec, path: Path, commit: str | None = None) -> Resolved:
     if path.is_dir():
-        engine = spec.engine or "transformers"
+        engine = spec.engine or _engine_for_folder(path)
         found = path if ENGINES[engine].reads_folder else _file_for(engine, path, strict=True)
         if not found:
             needs = " or ".join(FILE_TYPES[kind] for kind in ENGINES[engine].file_types)
@@ -151,6 +156,13 @@ def _from_files(spec: Spec, path: Path, commit: str | None = None) -> Resolved:
             f"{spec.source} is {FILE_TYPES[kind]}, which {spec.engine} can't load. Use {_READER_OF[kind]}:{other}."
         )
     return _resolved(replace(spec, engine=spec.engine or _READER_OF[kind]), str(path), commit)
+
+
+def _engine_for_folder(folder: Path) -> str:
+    """transformers, unless the folder holds only Mistral's format, which that library can't read by itself."""
+    if not (folder / "tekken.json").is_file() or (folder / "tokenizer.json").is_file():
+        return "transformers"
+    return "mistral-common" if find_spec("mistral_common") else "tiktoken"
 
 
 def _file_for(engine: str, folder: Path, *, strict: bool = False) -> Path | None:

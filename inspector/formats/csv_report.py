@@ -103,7 +103,13 @@ def _finding_record(finding: Finding) -> Record:
 
 
 def _audit_records(report: Report) -> Iterator[Record]:
-    return map(_finding_record, report.findings)
+    """The findings. Then whatever would keep an empty table from meaning agreement."""
+    yield from map(_finding_record, report.findings)
+    for index, side in enumerate(report.sides):
+        if side.could_not_run:
+            yield {"finding": "not-loaded", "sides": letter(index), "message": literal(side.error or "")}
+    if not report.body.is_finished:
+        yield {"finding": "partial", "message": report.verdict}
 
 
 def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
@@ -115,7 +121,7 @@ def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
     for index, side in enumerate(report.sides):
         if side.could_not_run:
             yield {"problem": "not-loaded", "sides": letter(index), "detail": literal(side.error or "")}
-    if scan.partial:
+    if scan.partial or scan.error:
         yield {"problem": "partial", "detail": report.verdict}
 
 

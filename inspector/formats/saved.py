@@ -114,6 +114,7 @@ class SavedFinding(StopsAtFirstFault):
     count: int = 1
     kind: str = ""
     link: str | None = None
+    accepted: bool = False
 
 
 def finding_fields(finding: Finding) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def tables_of(report: Report) -> list[Table]:
             # With one writing system, the table by script would only repeat the totals.
             scripts = scan.scripts if len(scan.scripts) > len(scan.totals) else []
             tables = [
-                Table("What cut the scan short", ["error"], [[literal(scan.error)]] if scan.error else []),
+                Table("What was not scanned", ["error"], [[literal(scan.error)]] if scan.error else []),
                 causes_table(scan),
                 Table("Tokens", _USAGE_COLUMNS, list(map(_usage_row, scan.totals))),
                 Table(

@@ -19,6 +19,7 @@ _CONTEXT_BOUNDARIES = 4
 _MOST_DIVERGENCES = 20
 _MOST_TOKENS = 40  # of one side in one region
 _SPACES = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
+_VERDICT_STYLES = {"good": "bold green", "unfinished": "bold yellow", "bad": "bold"}
 _MARKS = {"inserted": "+", "unknown": "?"}
 
 
@@ -38,7 +39,7 @@ def _describe(side: SideResult) -> str:
 
 
 def write_terminal(report: Report, width: int) -> Text:
-    lines = [Text(report.verdict, "bold green" if report.passed else "bold")]
+    lines = [Text(report.verdict, _VERDICT_STYLES[report.tone])]
     lines += [Text(visible(report.replay.message))] if report.replay else []
     return Text("\n").join([*lines, Text(), *_body_lines(report, width), Text()])
 

@@ -3,10 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from inspector.model.findings import CAUSES
 from inspector.model.report import Body, Report
-
-_MEAN_OTHER_IDS = ("tie", "crash", "different-vocabulary")  # even when their severity is below an error
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class AuditBody(Body):
     agree: bool = False  # whether the ids were equal on every text
     seed: int = 0
     partial: bool = False  # whether it was stopped
+    finished: bool = True  # whether it did all of its plan
     ignored: list[str] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
     not_covered: list[str] = field(default_factory=list)
@@ -54,9 +52,11 @@ class AuditBody(Body):
         return self.agree
 
     def passes(self, report: Report) -> bool:
-        """The ids may differ if an ignored finding accounts for that. An audit that was stopped has not passed."""
-        accepted = [found for found in report.findings if found.code in self.ignored and found.witness is not None]
-        others = [found for found in report.findings if found not in accepted]
-        if self.partial or any(found.severity == "error" or found.code in _MEAN_OTHER_IDS for found in others):
-            return False
-        return self.agree or any(found.code in (*CAUSES, "crash") and found.code != "decoding" for found in accepted)
+        """One that was stopped has not passed. One that ran out of time has, since the user set that time."""
+        has_unrelated = any(found.code == "different-vocabulary" and not found.accepted for found in report.findings)
+        has_crash = any(found.code == "crash" and not found.accepted for found in report.findings)
+        return not (self.partial or has_unrelated or has_crash) and super().passes(report)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.finished

@@ -16,6 +16,10 @@ class TimedOut(Crashed):
     """A tokenizer ran past its time limit, and was stopped."""
 
 
+class Killed(Crashed):
+    """Another program ended a tokenizer's process, so the text may not be to blame."""
+
+
 class NeedsTrust(InspectorError):
     """A side from someone else's link or report may not load until the user allows it."""
 

@@ -85,6 +85,7 @@ class Finding:
     count: int = 1  # of places
     kind: str = ""  # tells different faults with one code apart
     link: str | None = None  # to the witness, in an audit or a scan
+    accepted: bool = False  # whether the user asked to ignore it
     # These two are not saved in reports or links.
     facts: Facts | None = field(default=None, repr=False, compare=False)
     example: "Report | None" = field(default=None, repr=False, compare=False)  # the comparison on the witness

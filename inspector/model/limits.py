@@ -56,6 +56,7 @@ SHARD_BYTES = 8 << 20  # one task on a cluster
 MAX_REREAD_SHARDS = 16  # parts of a file that can only be read from its start
 
 SAMPLED_DOCUMENTS = 100  # mismatches drawn at random, to count causes
+MAX_ACCEPTED_DOCUMENTS, MAX_ACCEPTED_BYTES = 20_000, 100 << 20  # mismatches that a scan with --ignore explains
 VARIED_DOCUMENTS = 40  # and one for each of this many first differences, to catch rare causes
 SAMPLED_BYTES = 1_000_000  # fewer are drawn where they would hold more than this
 VARIED_BYTES = 20_000  # in one document

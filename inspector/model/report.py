@@ -8,13 +8,15 @@ from typing_extensions import TypeVar
 
 from inspector.model.chat import Chat, Turn
 from inspector.model.encoding import Fingerprint, SpecialToken
-from inspector.model.findings import Finding, NotRun
+from inspector.model.findings import CAUSES, Finding, NotRun
 from inspector.model.notation import Notation
 from inspector.model.text import visible
 from inspector.model.tokens import Divergences, Tokens
 from inspector.model.wording import letter
 
 REPORT_FORMAT = 1
+_MEAN_OTHER_IDS = ("tie", "crash", "different-vocabulary")  # even when their severity is below an error
+Tone = Literal["good", "unfinished", "bad"]
 Status = Literal["ran", "crashed", "failed", "held", "pending"]
 
 
@@ -116,7 +118,22 @@ class Body:
         )
 
     def passes(self, report: "Report") -> bool:
-        return report.agree and not any(finding.severity == "error" for finding in report.findings)
+        """The ids may differ if accepted findings account for that."""
+        if any(finding.severity == "error" for finding in report.findings):
+            return False
+        return report.agree or self.are_differences_accepted(report)
+
+    def are_differences_accepted(self, report: "Report") -> bool:
+        if any(found.code in _MEAN_OTHER_IDS and not found.accepted for found in report.findings):
+            return False
+        causes = [found for found in report.findings if found.accepted and found.code in (*CAUSES, "crash")]
+        all_ran = all(side.loaded or side.recorded for side in report.sides)
+        return all_ran and any(found.code != "decoding" for found in causes)
+
+    @property
+    def is_finished(self) -> bool:
+        """False if any of what the user asked about went unchecked."""
+        return True
 
 
 AnyBody = TypeVar("AnyBody", bound=Body, default=Body, covariant=True)
@@ -146,6 +163,11 @@ class Report(Generic[AnyBody]):
     def passed(self) -> bool:
         """Whether the command exits with status 0."""
         return self.body.passes(self)
+
+    @property
+    def tone(self) -> Tone:
+        """How its verdict is shown. Only a run that checked everything is plain green."""
+        return "bad" if not self.passed else "good" if self.body.is_finished else "unfinished"
 
     def with_body(self, body: NewBody) -> "Report[NewBody]":
         return replace(cast(Report[NewBody], self), body=body)

@@ -72,7 +72,7 @@ class ScanBody(Body):
     unjoined: int
     bad_rows: int
     partial: bool
-    error: str | None  # what cut the scan short, unless the user stopped it
+    error: str | None  # what kept the scan from checking all of the data, unless the user stopped it
     files: int
     columns: list[str]
     examined: int
@@ -91,4 +91,12 @@ class ScanBody(Body):
         return all_ran and self.documents > 0 and not self.mismatched and not self.crashed
 
     def passes(self, report: Report) -> bool:
-        return super().passes(report) and not self.partial
+        return super().passes(report) and not self.partial and not self.error
+
+    def are_differences_accepted(self, report: Report) -> bool:
+        """A document that was not examined could have another cause."""
+        return self.documents > 0 and not self.sampled and super().are_differences_accepted(report)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self.bad_rows and not self.partial

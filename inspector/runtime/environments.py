@@ -1,8 +1,12 @@
 """Environments for `ENGINE==VERSION`, built by uv and kept in the cache."""
 
+import ast
+import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,6 +18,12 @@ from inspector.model.limits import INSTALL_SECONDS
 from inspector.runtime.process import Process
 from inspector.sources.cache import cache_folder
 
+_UV_VARIABLES = {
+    "index-url": "UV_DEFAULT_INDEX",
+    "extra-index-url": "UV_EXTRA_INDEX_URL",
+    "trusted-host": "UV_INSECURE_HOST",
+    "cert": "SSL_CERT_FILE",
+}
 _WHEELS_ONLY = ["--only-binary=tokenizers,tiktoken,sentencepiece"]  # building these needs Rust or C++
 
 
@@ -44,9 +54,39 @@ def _install(folder: Path, requirements: list[str]) -> None:
     raise InspectorError(f"Could not install {requirements[0]}. Check the release number and the network. {problem}")
 
 
+def pip_settings() -> dict[str, str]:
+    """What the user's pip is set to, in its files and its environment variables. The later of two values wins."""
+    command = [sys.executable, "-m", "pip"] if find_spec("pip") else [shutil.which("pip") or "true"]
+    listed = subprocess.run([*command, "config", "list"], capture_output=True, text=True, check=False).stdout
+    rows = [line.partition("=")[::2] for line in listed.splitlines()]
+    settings = {
+        key.partition(".")[2]: str(ast.literal_eval(value))
+        for section in ("global.", "install.")
+        for key, value in rows
+        if key.startswith(section)
+    }
+    return settings | {
+        key[4:].lower().replace("_", "-"): value for key, value in os.environ.items() if key[:4] == "PIP_"
+    }
+
+
+def _index_variables() -> dict[str, str]:
+    """uv doesn't read pip's settings, so they are passed on, unless the user has set uv's own."""
+    if os.environ.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX"}:
+        return {}
+    settings = pip_settings()
+    variables = {name: " ".join(settings[key].split()) for key, name in _UV_VARIABLES.items() if settings.get(key)}
+    if links := [link for link in settings.get("find-links", "").split() if "://" in link or Path(link).exists()]:
+        variables["UV_FIND_LINKS"] = ",".join(links)
+    if "UV_EXTRA_INDEX_URL" in variables:
+        variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # as pip, which looks in every index
+    return {name: value for name, value in variables.items() if name not in os.environ}
+
+
 def _uv(arguments: list[str]) -> str | None:
     """Run uv in the cache, where no project's settings can redirect it. Returns what went wrong."""
-    process = Process([find_uv_bin(), "--quiet", *arguments], cwd=str(cache_folder("environments")))
+    command = [find_uv_bin(), "--quiet", *arguments]
+    process = Process(command, cwd=str(cache_folder("environments")), environment=_index_variables())
     with process.deadline(INSTALL_SECONDS):
         failed = process.wait()
     problem = "It took too long." if process.timed_out else f"uv said: {process.last_output()}"

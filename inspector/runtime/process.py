@@ -34,7 +34,7 @@ class Process:
         )
         assert self._child.stdin and self._child.stdout
         self.stdin, self.stdout = self._child.stdin, self._child.stdout
-        self.timed_out = False
+        self.timed_out = self.was_killed = False  # by us
 
     @property
     def alive(self) -> bool:
@@ -57,6 +57,7 @@ class Process:
         self.kill()
 
     def kill(self) -> None:
+        self.was_killed = True
         if self._child.returncode is None:  # after a wait, another process may have its id
             with suppress(OSError):
                 os.killpg(self._child.pid, signal.SIGKILL)

@@ -4,6 +4,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
@@ -12,7 +13,7 @@ from inspector.engines.entry import Plan
 from inspector.engines.own_code import adopt
 from inspector.engines.registry import ENGINES
 from inspector.model.encoding import TokenizerInfo
-from inspector.model.errors import Crashed, InspectorError, user_message
+from inspector.model.errors import Crashed, InspectorError, Killed, user_message
 from inspector.model.limits import MAX_SPARE_WORKERS, MAX_WORKERS
 from inspector.runtime.environments import python_for
 from inspector.runtime.worker_process import WorkerProcess, started_ahead
@@ -69,18 +70,25 @@ class WorkerRunner:
             if self._running and (stamp != self._stamp or not self._running[0].alive):
                 self._stop()
             if not self._running:
-                self._running, self._stamp = self._start(on_stage), stamp
+                with suppress(Killed):
+                    self._running = self._start(on_stage, may_retry=True)
+                self._running, self._stamp = self._running or self._start(on_stage), stamp
             return self._running[1]
 
     def call(self, method: Callable[Concatenate[Engine, P], Result], /, *args: P.args, **_: P.kwargs) -> Result:
         """Call a method of `Engine`, with positional arguments, on the worker's engine. Raises Crashed."""
+        with suppress(Killed):  # that may have nothing to do with the call, so try once more
+            return cast(Result, self._call(method.__name__, args))
+        return cast(Result, self._call(method.__name__, args))
+
+    def _call(self, method: str, arguments: tuple[object, ...]) -> object:
         with self._lock:
             self.last_used = time.monotonic()
             if not (self._running and self._running[0].alive):
                 self.load()
             assert self._running
             try:
-                return cast(Result, self._running[0].call(method.__name__, args))
+                return self._running[0].call(method, arguments)
             except Crashed:
                 self._stop()  # a panic may have left the library in a broken state
                 raise
@@ -102,7 +110,7 @@ class WorkerRunner:
         elif self._process:
             self._process.kill()
 
-    def _start(self, on_stage: OnStage) -> tuple[WorkerProcess, TokenizerInfo]:
+    def _start(self, on_stage: OnStage, *, may_retry: bool = False) -> tuple[WorkerProcess, TokenizerInfo]:
         plan = self.plan
         python = python_for(plan.engine, plan.version, on_stage) if plan.version else None
         on_stage("Loading")
@@ -115,7 +123,7 @@ class WorkerRunner:
             if process:
                 process.stop()
             POOL.release(self)
-            raise InspectorError(str(error)) from None
+            raise (error if may_retry and isinstance(error, Killed) else InspectorError(str(error))) from None
 
     def _spawn(self, python: str | None) -> WorkerProcess:
         process = self._process = started_ahead(self.plan) or WorkerProcess(python, cwd=self._folder)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.engines.entry import Plan
-from inspector.model.errors import Crashed, TimedOut
+from inspector.model.errors import Crashed, Killed, TimedOut
 from inspector.model.limits import LOAD_SECONDS, encode_seconds
 from inspector.runtime.process import Process
 
@@ -48,7 +48,8 @@ class WorkerProcess(Process):
             return TimedOut(f"It ran out of time after {seconds:.0f} s, and was stopped.{remedy}")
         cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
         output = f" Its last output: {output}" if (output := self.last_output()) else ""
-        return Crashed(f"Its process died ({cause}).{output}{remedy}")
+        is_from_outside = -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP) and not self.was_killed
+        return (Killed if is_from_outside else Crashed)(f"Its process died ({cause}).{output}{remedy}")
 
 
 _head_starts: list[WorkerProcess] = []

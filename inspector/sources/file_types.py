@@ -17,6 +17,13 @@ FILE_TYPES = {
     "tekken": "a tekken.json",
     "vocab": "a vocab.json with its merges.txt",
 }
+# The names of the files in a model's folder that describe its tokenizer.
+TOKENIZER_FILES = (
+    *("token*.json", "*_tokens*.json", "config.json", "normalizer.json", "tekken.json", "chat_template.*"),
+    *("*vocab*.json", "*vocab*.txt", "merges.txt", "dict.txt", "*.model", "*.model.v*", "*.spm", "*.tiktoken"),
+    *("*.codes", "generation_config.json"),
+)
+TEMPLATES_FOLDER = "additional_chat_templates"
 
 
 def file_type(path: Path) -> str:

@@ -21,7 +21,7 @@ def summary(report: Report, file_name: str, labels: dict[Format, str]) -> None:
     """The verdict, the exports, and the sides that ran, since those above may have changed."""
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(width="stretch"):
-            (st.success if report.passed else st.warning)(report.verdict)  # a verdict holds no text from users
+            (st.success if report.tone == "good" else st.warning)(report.verdict)  # a verdict holds no text from users
         export_menu(lambda: report, app_address(), file_name, labels)
     with st.container(horizontal=True, gap="medium"):
         for index, side in enumerate(report.sides):

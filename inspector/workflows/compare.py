@@ -18,11 +18,12 @@ class CompareRequest:
     settings: Settings
     shrink: bool = False
     case: Case | None = None  # the link or report that is being run again
+    ignore: Sequence[str] = ()
 
 
 def compare(request: CompareRequest, progress: Progress) -> Report:
     report = run_sides(request.sides, request.text, request.settings, request.case, progress)
     progress.update(0, "Looking for causes")
-    report = explain(request.sides, report, request.case)
+    report = explain(request.sides, report, request.case, ignored=request.ignore)
     progress.update(0, "Shrinking")
     return shrink_all(request.sides, report) if request.shrink else report

@@ -54,7 +54,7 @@ def test_the_text_is_read_exactly(tmp_path):
         pytest.param(["compare", *SIDES], b"x" * 2_000_001, "over 2,000,000", id="too long"),
         (["compare", *SIDES, "--file", "absent.txt"], b"", "absent.txt: No such file"),
         (["compare", *SIDES, "x", "--file", "y"], b"", "Give one"),
-        (["compare", *SIDES, "x", "-o", "absent/report"], b"", "No such file"),
+        (["compare", *SIDES, "x", "-o", "absent/report"], b"", "Nothing can be written"),
         (["replay", "http://x/#v1.AAAA"], b"", "damaged"),
         (["replay", __file__], b"", "damaged"),
     ],

@@ -62,7 +62,7 @@ class TestWithTheExtra:
             found = inspector.compare([f"tokenizers:{gpt2}", *sides], text).findings
             return {each.kind: each.message for each in found if each.code == "pre-tokenization"}
 
-        assert "U+1C89" in kinds(path)["unicode"]
+        assert "U+1C89" in kinds(path)["unicode-version"]
         assert kinds(f"{path},pre=smollm").keys() == {"unicode", ""}  # the digits are another fault
 
     def test_a_cut_file(self, gguf_model, tmp_path):

@@ -86,7 +86,10 @@ def answering(answer):
             for name, value in {"Content-Length": len(body), **headers}.items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(b"" if self.command == "HEAD" else body)
+
+        def do_HEAD(self):
+            self.do_GET()
 
         def do_POST(self):
             self.do_GET()

@@ -1,8 +1,12 @@
 """Other releases, really installed by uv."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
 import inspector
+from inspector.runtime.environments import python_for
 from tests.helpers.support import side
 
 pytestmark = pytest.mark.usefixtures("gpt2")
@@ -41,3 +45,26 @@ def test_a_release_that_lacks_a_stage_says_so_and_goes_on(files):
 
 def test_a_release_that_does_not_exist():
     assert "Check the release number" in side("tokenizers==0.0.99:sample:port", "x").error
+
+
+@pytest.mark.parametrize("name", ["tekken_240911.json", "mistral_instruct_tokenizer_240323.model.v3"])
+def test_mistrals_own_library_is_a_side(name, tmp_path):
+    python = python_for("mistral-common", "1.13", print)
+    file = next(Path(python).parents[1].rglob(name))
+    program = f"""
+from mistral_common.protocol.instruct.request import ChatCompletionRequest as Request
+from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+tokenizer = MistralTokenizer.from_file({str(file)!r})
+print(tokenizer.instruct_tokenizer.tokenizer.encode("Hi, 東京 [INST]", True, False))
+print(tokenizer.encode_chat_completion(Request.from_openai([dict(role="user", content="Hi")])).tokens)
+"""
+    text_ids, chat_ids = subprocess.check_output([python, "-c", program], text=True).splitlines()
+    spec = f"mistral-common==1.13:{file}"
+    report = inspector.compare([spec], "Hi, 東京 [INST]", add_special=True)
+    assert (str(report.sides[0].ids), report.passed) == (text_ids, True)
+    report = inspector.chat([spec], [{"role": "user", "content": "Hi"}])
+    assert (str(report.sides[0].ids), report.passed) == (chat_ids, True)
+    if name.startswith("tekken"):
+        (tmp_path / "tekken.json").symlink_to(file)
+        assert inspector.compare([spec, tmp_path], "Hi, 東京").passed
+        assert "mistral-common==" in side(f"transformers:{tmp_path}", "Hi").error

@@ -176,7 +176,7 @@ def test_assert_same_fails_readably():
 def test_every_export_has_the_findings():
     report = inspector.audit(PAIR, seconds=0.01)
     assert all("not reached" in report.export(form) for form in ("text", "markdown", "html"))
-    [row] = csv.DictReader(io.StringIO(report.export("csv")))
+    row, _ = csv.DictReader(io.StringIO(report.export("csv")))
     assert json.loads(row["witness"]) == report.findings[0].witness
 
 

@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
-from inspector.diagnose.catalogue import TITLES
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.model.audit import AuditBody, Coverage, Recording
-from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.errors import InspectorError
 from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
 from inspector.model.report import Report, Settings
 from inspector.runtime.jobs import Progress
@@ -28,12 +27,8 @@ class AuditRequest:
     seconds: float = AUDIT_SECONDS  # the most that the search may take
     seed: int = 0
     related: bool = False
-    ignore: Sequence[str] = ()  # finding codes, in any letter case, and perhaps several with commas between
+    ignore: Sequence[str] = ()  # as `read_ignored` gives them
     baseline: Sequence[Recording] = ()
-
-    @property
-    def ignored(self) -> list[str]:
-        return [code.strip().lower() for written in self.ignore for code in written.split(",")]
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
@@ -48,9 +43,6 @@ def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
 def _check(request: AuditRequest) -> None:
     if not 0 < request.seconds <= MAX_AUDIT_SECONDS:
         raise InspectorError(f"An audit can't take {request.seconds} seconds. Give it up to {MAX_AUDIT_SECONDS:,}.")
-    for code in set(request.ignored) - TITLES.keys():
-        hint = did_you_mean(code, TITLES) or f" The codes are {', '.join(TITLES)}."
-        raise InspectorError(f"There is no finding named {code}.{hint}")
     if not request.sides:
         raise InspectorError("There is nothing to audit. Add a tokenizer.")
     if not all(side.can_encode for side in request.sides):
@@ -60,9 +52,11 @@ def _check(request: AuditRequest) -> None:
 def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     settings = Settings(related=request.related)
     opening = run_sides(request.sides, PLAIN_TEXT, settings, progress=progress)
-    body = AuditBody(seed=request.seed, ignored=request.ignored)
+    body = AuditBody(seed=request.seed, ignored=list(request.ignore))
     if not all(result.loaded for result in opening.sides):
-        return opening.with_body(body)
+        if is_stopped := progress.stop.is_set():
+            opening = replace(opening, verdict="Stopped while the sides were loading. Nothing was checked.")
+        return opening.with_body(replace(body, partial=is_stopped, finished=False))
 
     pairs = [(pair.first, pair.second) for pair in pairs_of(opening.sides) if pair.related]
     examiner = Examiner(request.sides, pairs, progress.findings)

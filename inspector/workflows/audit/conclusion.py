@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, replace
 
-from inspector.diagnose.catalogue import worst_first
+from inspector.diagnose.accepting import accepted
 from inspector.model.audit import AuditBody, Coverage
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.report import Report
@@ -13,7 +13,7 @@ from inspector.workflows.audit.examiner import Examiner
 
 def conclude(opening: Report, examiner: Examiner, body: AuditBody) -> Report[AuditBody]:
     """`opening` is the report on the first text. It is shown if no finding has a witness."""
-    findings = worst_first(_accepted(found) if found.code in body.ignored else found for found in examiner.findings)
+    findings = accepted(examiner.findings, body.ignored)
     # A baseline's example has the recorded ids as its second side, and they are no side of this audit.
     worst = next((found for found in findings if found.severity != "info" and found.kind != "baseline"), None)
     shown = (worst and worst.example) or opening
@@ -30,14 +30,12 @@ def conclude(opening: Report, examiner: Examiner, body: AuditBody) -> Report[Aud
     verdict = _verdict(findings, len(opening.sides), sum(part.texts for part in body.coverage), agree)
     if body.partial:
         verdict = f"Stopped early. {verdict}"
-    elif any(not part.texts and not part.done for part in body.coverage):
-        verdict += " The time ran out before every kind of text was tried."
-    body = replace(body, agree=agree, not_covered=_not_covered(examiner, body.coverage))
+    elif left := sum(not part.done for part in body.coverage):
+        why = "a side crashed" if any(found.code == "crash" for found in findings) else "the time ran out"
+        verdict += f" Unfinished: {why}, and {left} of {len(body.coverage)} kinds of text were not all tried."
+    finished = not body.partial and all(part.done for part in body.coverage)
+    body = replace(body, agree=agree, finished=finished, not_covered=_not_covered(examiner, body.coverage))
     return replace(shown, verdict=verdict, findings=findings, not_run=opening.not_run).with_body(body)
-
-
-def _accepted(finding: Finding) -> Finding:
-    return replace(finding, severity="info", message=f"Accepted. {finding.message}")
 
 
 def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) -> str:
@@ -54,10 +52,10 @@ def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) ->
     elif unrelated := [each for each in findings if each.code == "different-vocabulary"]:
         opening = f"{listed(unrelated[0].sides)} are unrelated tokenizers"
     elif not same_ids and sides > 1:
-        accepted = any(each.severity == "info" and each.code in (*CAUSES, "crash") for each in shown)
+        is_accepted = any(each.accepted and each.code in (*CAUSES, "crash") for each in shown)
         opening = (
             f"{everyone} showed no difference but those accepted"
-            if accepted
+            if is_accepted
             else f"{everyone} did not give equal ids on all {tried}"
         )
     elif sides > 1:

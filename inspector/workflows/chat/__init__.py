@@ -18,6 +18,7 @@ class ChatRequest:
     chat: Chat
     settings: Settings
     case: Case | None = None  # the link or report that is being run again
+    ignore: Sequence[str] = ()
 
 
 def chat(request: ChatRequest, progress: Progress) -> Report[ChatBody]:
@@ -25,4 +26,4 @@ def chat(request: ChatRequest, progress: Progress) -> Report[ChatBody]:
     progress.update(0, "Loading the tokenizers, and rendering the chat")
     renderings = in_parallel(lambda side: renderer.render(side, renderer), request.sides)
     progress.update(0, "Looking for causes")
-    return chat_report(request.sides, renderer, renderings, request.settings, request.case)
+    return chat_report(request.sides, renderer, renderings, request.settings, request.case, request.ignore)

@@ -21,7 +21,12 @@ from inspector.workflows.chat.rendering import Renderer, RenderResult
 
 
 def chat_report(
-    sides: Sequence[Side], renderer: Renderer, renderings: Sequence[RenderResult], settings: Settings, case: Case | None
+    sides: Sequence[Side],
+    renderer: Renderer,
+    renderings: Sequence[RenderResult],
+    settings: Settings,
+    case: Case | None,
+    ignored: Sequence[str] = (),
 ) -> Report[ChatBody]:
     recordings = recordings_of(sides, case, renderer.chat, settings)
     chats = rendered_chats(sides, renderer, renderings, recordings, case.text if case else "")
@@ -46,7 +51,7 @@ def chat_report(
     if differing := sorted({side for finding in templates for side in finding.sides}):
         report = replace(report, verdict=f"{report.verdict} The templates of {listed(differing)} give different texts.")
     divergences = causes.with_causes(report.divergences, chats, comparisons, overlays, findings)
-    report = concluded(replace(report, divergences=divergences, not_run=not_run), findings + failures, case)
+    report = concluded(replace(report, divergences=divergences, not_run=not_run), findings + failures, case, ignored)
     prompts = [renderer.prompt_of(chat.rendering) for chat in chats]
     return report.with_body(ChatBody(renderer.chat, _versions(base, chats), prompts))
 

@@ -9,9 +9,10 @@ from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.datasets.files import Corpus, survey
 from inspector.datasets.reading import Shard
+from inspector.diagnose.accepting import accepting
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_JOBS, MAX_SIDES
+from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_JOBS, MAX_SIDES
 from inspector.model.report import Report, Settings, SideResult
 from inspector.model.scan import ScanBody
 from inspector.model.text import count
@@ -21,7 +22,7 @@ from inspector.runtime.runners import LiveRunner
 from inspector.workflows.scan.causes import CauseFinder
 from inspector.workflows.scan.cores import core_count, scan_here
 from inspector.workflows.scan.summary import Counts, summarize
-from inspector.workflows.scan.tally import Tally
+from inspector.workflows.scan.tally import Sample, Tally
 from inspector.workflows.scan.workers import ScanSides, WorkerPool
 
 
@@ -32,6 +33,8 @@ class ScanRequest:
     settings: Settings
     jobs: int | None = None  # by default, one for each core
     scheduler: str | None = None
+    strict: bool = False  # whether a row that can't be read is an error
+    ignore: Sequence[str] = ()
     in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
 
 
@@ -45,14 +48,43 @@ def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
             break
     opening = run_sides(request.sides, PLAIN_TEXT, request.settings, progress=progress)
     pool, counts = _pool(request, opening.sides), Counts(shards)
+    if request.ignore and not request.scheduler:  # to accept a scan's mismatches, each must be explained
+        counts.tally.random = Sample(MAX_ACCEPTED_DOCUMENTS, MAX_ACCEPTED_BYTES)
     # If only one of several sides loaded, there is nothing to compare, and a long scan would only delay the error.
     has_work = len(pool.sides.related) > 1 or len(pool.runners) == len(request.sides)
     if progress.stop.is_set():
         counts.ending = "stopped"
     elif has_work:
         _count(_tallies(request, shards, pool, opening.sides), counts, progress)
+        if not counts.ending:
+            _note_unread(counts, strict=request.strict)
     finder = CauseFinder(request.sides, request.settings, request.corpus.ids_column, progress)
-    return summarize(opening, pool.sides, counts, finder)
+    report = accepting(summarize(opening, pool.sides, counts, finder), request.ignore)
+    if report.body.sampled and any(finding.accepted for finding in report.findings):
+        return replace(report, verdict=f"{report.verdict} Not every mismatch was explained, so the scan can't pass.")
+    return report
+
+
+def _note_unread(counts: Counts, *, strict: bool) -> None:
+    """A table that gave no text, or that broke off, hides what the user asked about.
+
+    So does any bad row if `strict`.
+    """
+    tally = counts.tally
+    skipped = [
+        row
+        for shard in counts.shards
+        if shard.holds_data
+        and shard.name not in tally.files_with_text
+        and (row := tally.first_without_text.get(shard.name))
+    ]
+    if unread := {row.place.file: row for row in [*skipped, *tally.cut_short]}:
+        first = next(iter(unread.values()))
+        counts.ending = f"with {count(len(unread), 'file')} not read in full"
+        counts.error = f"{first.place.file} was not scanned in full. At {first.place}: {first.reason}"
+    elif strict and (bad := counts.journal.first.get("bad-row")):
+        rows = count(tally.problems["bad-row"], "row")
+        counts.error = f"{rows} could not be read, and --strict is on. The first is {bad[0].place}: {bad[0].detail}"
 
 
 def _check(request: ScanRequest) -> None:
@@ -120,5 +152,8 @@ def _count(parts: Generator[Tally | None], counts: Counts, progress: Progress) -
         counts.ending = f"cut short by an error at {min(100 * tally.read // size, 99)}% of the data"
     if bad := not tally.documents and counts.journal.first.get("bad-row"):
         raise InspectorError(f"No row could be scanned. The first is {bad[0].place}: {bad[0].detail}")
-    if not tally.documents:
-        raise InspectorError("There are no documents in these files. Check that they are the ones you meant.")
+    if not tally.files_with_text:
+        raise InspectorError(
+            f"There {'is no text' if tally.documents else 'are no documents'} in these files. Check that they are the "
+            "ones you meant, and that the right column is scanned."
+        )

@@ -19,6 +19,7 @@ from inspector.workflows.scan.workers import ScanSides, WorkerPool
 _ID_BYTES = 8
 _EXCERPT = 80
 _TYPICAL_BYTES = 60
+_EMPTY = "Its text is empty. Check that the right column is scanned, or name another with --column."
 _NO_TEMPLATE = (
     "It holds messages, and no side renders them. Add files with a chat template, or choose another --column."
 )
@@ -52,10 +53,16 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
     by_script = defaultdict(list)
     for row in batch.rows:
         if isinstance(row, BadRow) or not (result := next(remaining)).ids:
-            reason = row.reason if isinstance(row, BadRow) else _NO_TEMPLATE
+            bad = row if isinstance(row, BadRow) else BadRow(row.place, _NO_TEMPLATE)
             tally.problems["bad-row"] += 1
-            tally.rows.append(ProblemRow(row.place, "bad-row", [], None, reason))
+            tally.rows.append(ProblemRow(row.place, "bad-row", [], None, bad.reason))
+            tally.first_without_text.setdefault(row.place.file, bad)
+            tally.cut_short += [bad] if bad.ends_file else []
             continue
+        if row.size:
+            tally.files_with_text.add(row.place.file)
+        else:
+            tally.first_without_text.setdefault(row.place.file, BadRow(row.place, _EMPTY))
         if pool.sides.ids_side is not None:
             result.ids[pool.sides.ids_side] = row.ids or b""
         by_script[main_script(row.text)].append(result)

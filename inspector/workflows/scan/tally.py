@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from inspector.comparison.relatedness import Pair
-from inspector.datasets.documents import Document
+from inspector.datasets.documents import BadRow, Document
 from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
 from inspector.model.scan import Problem, ProblemRow
 
@@ -68,6 +68,9 @@ class Tally:
     faults: Counter[tuple[Problem, int]] = field(default_factory=Counter)  # documents, by side
     usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side and script
     rows: list[ProblemRow] = field(default_factory=list)
+    files_with_text: set[str] = field(default_factory=set)
+    first_without_text: dict[str, BadRow] = field(default_factory=dict)  # each file's first row that is bad or empty
+    cut_short: list[BadRow] = field(default_factory=list)  # where a file could not be read any further
     random: Sample = field(default_factory=lambda: Sample(SAMPLED_DOCUMENTS, SAMPLED_BYTES))
     varied: Sample = field(default_factory=lambda: Sample(VARIED_DOCUMENTS))
     typical: Sample = field(default_factory=lambda: Sample(1))  # to draw when nothing is wrong
@@ -83,6 +86,10 @@ class Tally:
         self.faults.update(later.faults)
         self.usage.update(later.usage)
         self.rows += later.rows
+        self.files_with_text |= later.files_with_text
+        for file, row in later.first_without_text.items():
+            self.first_without_text.setdefault(file, row)
+        self.cut_short += later.cut_short
         self.random.add(later.random)
         self.varied.add(later.varied)
         self.typical.add(later.typical)
