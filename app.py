@@ -3,9 +3,7 @@
 import streamlit as st
 
 from inspector.ui.warm_up import warm_up
-
-# Streamlit shades a focused link as it does the current page's.
-_FOCUS_RING = "<style>header a:focus-visible { outline: 2px solid !important; outline-offset: -2px }</style>"
+from inspector.web import asset
 
 
 def main() -> None:
@@ -13,7 +11,7 @@ def main() -> None:
 
     st.set_page_config(page_title="Tokenizer Inspector", page_icon="🔍", layout="wide")
     pages = [st.Page(f"pages/{name}.py", title=name.title(), default=name == "compare") for name in PAGES]
-    st.html(_FOCUS_RING)
+    st.html(f"<style>{asset('app/frame.css')}</style>")
     st.navigation(pages, position="top").run()
 
 

@@ -1,6 +1,11 @@
 """The Chat page."""
 
-from inspector.ui.chat import chat_panel, chat_report
-from inspector.ui.shell import sides_panel
+from functools import partial
 
-chat_panel(sides_panel("Chat", report=chat_report))
+from inspector.ui.chat import chat_panel, chat_report
+from inspector.ui.header import header
+from inspector.ui.shell import app_address, current_workspace, sides_panel
+
+workspace = current_workspace()
+header("Chat", workspace, partial(chat_report, workspace), app_address(), workspace.chat.problem)
+chat_panel(sides_panel())

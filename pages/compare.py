@@ -6,6 +6,6 @@ from inspector.ui.shell import app_address, current_workspace
 from inspector.ui.workbench import workbench
 
 workspace = current_workspace()
-header("Compare", workspace, workspace.inquiry.explained_report, app_address())
+header("Compare", workspace, workspace.inquiry.explained_report, app_address(), workspace.text_problem)
 workbench(workspace)
 details(workspace)

@@ -2,8 +2,9 @@
 
 from inspector.ui.corpus_form import corpus_form
 from inspector.ui.corpus_results import corpus_results
-from inspector.ui.shell import sides_panel
+from inspector.ui.header import header
+from inspector.ui.shell import current_workspace, sides_panel
 
-workspace = sides_panel("Corpus", switches=True)
-if report := corpus_form(workspace):
+header("Corpus", current_workspace())
+if report := corpus_form(sides_panel("switches")):
     corpus_results(report)

@@ -1,6 +1,8 @@
 """The Vocabulary page."""
 
-from inspector.ui.shell import sides_panel
+from inspector.ui.header import header
+from inspector.ui.shell import current_workspace, sides_panel
 from inspector.ui.vocabulary import vocabulary
 
-vocabulary(sides_panel("Vocabulary"))
+header("Vocabulary", current_workspace())
+vocabulary(sides_panel())

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,8 @@ from inspector.model.notation import from_byte_level
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
 from scripts.train_samples import RECIPES
+from tests.helpers.harness import free_port, serving
+from tests.helpers.support import KEY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)
 settings.load_profile("seeded")
@@ -113,3 +116,14 @@ def code(tmp_path):
         return f"python:{tmp_path / name}:tokenizer"
 
     return write
+
+
+@pytest.fixture(scope="session")
+def llama_server(gguf_model):
+    program = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")
+    if not program:
+        pytest.skip("needs llama-server on PATH or in TOKINSPECT_LLAMA_SERVER")
+    port = free_port()
+    command = [program, "-m", gguf_model, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY, "--no-warmup"]
+    with serving(command, f"http://127.0.0.1:{port}/health", stderr=subprocess.DEVNULL):
+        yield f"server:http://127.0.0.1:{port}"

@@ -20,7 +20,8 @@ def serve(
     """Start the app."""
     from inspector.runtime.worker_process import start_ahead
 
-    start_ahead()  # on another core, while this one imports Streamlit
+    if not no_browser:  # the browser will open on an example that needs transformers
+        start_ahead()
     package = Path(__file__).parents[1]
     folder = package / "_app" if (package / "_app").is_dir() else package.parent  # a wheel, else a checkout
     sys.argv = ["streamlit", "run", str(folder / "app.py"), f"--server.address={host}"]

@@ -36,6 +36,7 @@ def result_of(side: Side, text: str, encoding: Encoding, sides: Sequence[Side]) 
     if is_borrowed := encoding.entries is None:
         reader = _first_with_vocabulary(sides)
         encoding = reader.call(Engine.read_ids, encoding)
+        result = replace(result, reader=sides.index(reader))
         notes.append(f"Read with the vocabulary of {letter(sides.index(reader))}.")
     info = reader.info or reader.load()
     normalize = (lambda units: reader.call(Engine.normalize_each, units)) if info.shows_normalizer else None

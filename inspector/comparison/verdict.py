@@ -8,7 +8,7 @@ import numpy as np
 
 from inspector.comparison.alignment import align
 from inspector.comparison.relatedness import Pair, pairs_of, unrelated_findings
-from inspector.model.findings import Facts, Finding, Words
+from inspector.model.findings import Facts, Finding, Severity, Words
 from inspector.model.report import Body, Replay, Report, Settings, SideResult
 from inspector.model.text import count, line_and_column
 from inspector.model.tokens import Divergences
@@ -23,14 +23,29 @@ class Crash(Facts):
     error: str | None
     timed_out: bool
     subject: Subject = "text"
+    is_in_template: bool = False
 
     def words(self, sides: Sequence[int]) -> Words:
+        if self.is_in_template:
+            return f"{listed(sides)} has no text for this chat. {self.error}", "Correct that line of the template."
         if self.subject == "chat":
             fix = "Check the messages against what the template expects, or supply another template."
             return f"{listed(sides)} has no text for this chat. {self.error}", fix
         return (
             f"{listed(sides)} crashed on this {self.subject}. {self.error}",
             "Shrink the text to find what does it, keep such text from this tokenizer, and tell its authors.",
+        )
+
+
+@dataclass(frozen=True)
+class Refusal(Facts):
+    code = "template-refused"
+    error: str | None
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"The template of {listed(sides)} rejects this chat on purpose. {self.error}",
+            "Give the messages the roles and the order that this model was trained on.",
         )
 
 
@@ -41,13 +56,16 @@ def assemble(
     pairs = pairs_of(results)
     divergences = align(len(text.encode()), tokens, pairs)
     clauses = _comparison_clauses(text, results, pairs, divergences, subject)
-    for status, words in (
+    states = [result.template_fault or result.status for result in results]
+    for state, words in (
+        ("refusal", "refused this chat"),
+        ("error", "hit a template error"),
         ("crashed", f"crashed on this {subject}"),
         ("failed", "could not run"),
         ("held", "won't run until you allow it"),
         ("pending", "will follow"),
     ):
-        if group := [index for index, result in enumerate(results) if result.status == status and index not in tokens]:
+        if group := [index for index in range(len(results)) if states[index] == state and index not in tokens]:
             clauses.append(f"{listed(group)} {words}")
     verdict = "; ".join(clauses) + "." if clauses else "Add a tokenizer to begin."
     findings = _crashes(results, subject) + unrelated_findings(pairs)
@@ -93,11 +111,14 @@ def _comparison_clauses(
 
 def _crashes(results: list[SideResult], subject: Subject) -> list[Finding]:
     all_alike = len(results) > 1 and len({(result.status, result.error) for result in results}) == 1
-    return [
-        # In a chat, a side that has its text crashed in the tokenizer, and not in the template.
-        Crash(result.error, result.timed_out, subject if result.text is None else "text").finding(
-            [index], "warning" if all_alike else "error"
-        )
-        for index, result in enumerate(results)
-        if result.status == "crashed"
-    ]
+    findings = []
+    for index, result in enumerate(results):
+        if result.template_fault == "refusal":
+            findings.append(Refusal(result.error).finding([index]))
+        elif result.status == "crashed":
+            # In a chat, a side that has its text crashed in the tokenizer, and not in the template.
+            is_in_template = bool(result.template_fault)
+            facts = Crash(result.error, result.timed_out, subject if result.text is None else "text", is_in_template)
+            severity: Severity = "warning" if all_alike and not is_in_template else "error"
+            findings.append(facts.finding([index], severity, kind="template" if is_in_template else ""))
+    return findings

@@ -94,8 +94,7 @@ def _possible_headers(table: Table, separator: str, names: set[str]) -> Iterator
 
 
 def _one_column(table: Table, file: str, names: set[str], *, is_wanted: bool) -> Framing:
-    """In one column a header looks like any other row, so a row is dropped only if it is clearly a header or a title.
-    """
+    """In one column a header looks like any row, so a row is dropped only if it is clearly a header or a title."""
     if not table:
         raise InspectorError(f"{file} has no header that can be read. Check the quotes in its first row.")
     named = next((row for row in table[:_MOST_TITLE_ROWS] if folded(row[1][0]) in names), None)

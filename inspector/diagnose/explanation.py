@@ -12,11 +12,14 @@ from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.side import Side
 from inspector.diagnose.accepting import accepting
 from inspector.diagnose.causes import CauseGroup, diagnose
+from inspector.diagnose.causes.ids_only import better_readers
 from inspector.diagnose.checks import run_checks
 from inspector.diagnose.side_run import SideRun, runs_of
 from inspector.model.findings import CAUSE_BITS, Finding
 from inspector.model.report import Case, Report
 from inspector.model.text import count
+
+_SENT = "The sender saw: "
 
 
 def explain(
@@ -42,6 +45,8 @@ def explain(
         causes[mismatches] = causes[named[np.maximum(np.searchsorted(named, mismatches, "right") - 1, 0)]]
 
     failures, not_run = run_checks(report, runs, checks)
+    for run in runs.values():
+        run.notes += better_readers(run, sides)
     results = [
         replace(result, notes=result.notes + runs[index].notes) if index in runs else result
         for index, result in enumerate(report.sides)
@@ -77,14 +82,26 @@ def cause_groups(report: Report, runs: Mapping[int, SideRun]) -> list[CauseGroup
 def _with_the_senders(findings: list[Finding], report: Report, case: Case | None) -> list[Finding]:
     """For a side that is only recorded here, use the sender's findings, since the sender could ask it questions."""
     recorded = {index for index, result in enumerate(report.sides) if result.recorded}
-    if not recorded or not case or not case.findings or case.specs != [result.spec for result in report.sides]:
+    if not recorded or not case or not case.findings:
+        return findings
+    # A finding names its sides by their letters, so it holds for as long as they stay in their places.
+    unmoved = {
+        index for index, (spec, result) in enumerate(zip(case.specs, report.sides, strict=False)) if spec == result.spec
+    }
+    if not (recorded := recorded & unmoved):
         return findings
     theirs = [
-        replace(sent, message=f"The sender saw: {sent.message}", span=sent.span if case.text == report.text else None)
+        replace(
+            sent, message=_SENT + sent.message.removeprefix(_SENT), span=sent.span if case.text == report.text else None
+        )
         for sent in case.findings
-        if recorded & {*sent.sides}
+        if recorded & {*sent.sides} and {*sent.sides} <= unmoved
     ]
     covered = {(sent.code, side) for sent in theirs for side in sent.sides}
     # Comparing templates takes only their texts, so a recording is enough for that.
-    ours = [found for found in findings if recorded.isdisjoint(found.sides) or found.code == "template"]
+    ours = [
+        found
+        for found in findings
+        if recorded.isdisjoint(found.sides) or not {*found.sides} <= unmoved or found.code == "template"
+    ]
     return [found for found in ours if any((found.code, side) not in covered for side in found.sides)] + theirs

@@ -3,6 +3,7 @@
 import inspect
 import operator
 import resource
+import traceback
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from inspector.model.errors import InspectorError
+from inspector.model.errors import Crashed, InspectorError, TemplateFailed, TemplateRefused, summary
 
 
 def flat(offsets: Iterable[Sequence[int]]) -> Sequence[int]:
@@ -65,3 +66,14 @@ def memory_capped(more_bytes: int) -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def template_failure(error: Exception) -> Crashed:
+    """Jinja gives a syntax error its line, and adds the template's lines to any other error's traceback."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == "<template>"]
+    line = getattr(error, "lineno", None) or (lines[-1] if lines else None)
+    place = f" at line {line}" if line else ""
+    if frames and frames[-1].name == "raise_exception":
+        return TemplateRefused(f"The template says{place}: {summary(error).partition(': ')[2]}.")
+    return TemplateFailed(f"Its template has an error{place}: {summary(error)}.")

@@ -9,7 +9,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import TypeVar
 
-from inspector.engines.adapting import memory_capped
+from inspector.engines.adapting import memory_capped, template_failure
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
 from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo
@@ -211,8 +211,7 @@ class Engine(ABC):
         except InspectorError as error:
             return Crashed(str(error))
         except Exception as error:
-            line = f" at line {error.lineno}" if hasattr(error, "lineno") else ""
-            return Crashed(f"Its template raised{line}: {summary(error)}.")
+            return template_failure(error)
 
     def _text_or_none(self, chat: Chat) -> str | None:
         with suppress(Exception):

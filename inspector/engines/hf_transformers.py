@@ -228,6 +228,12 @@ class TransformersEngine(Engine):
     def normalize(self, text: str) -> str:
         return self._backend.normalize(text) if self._backend else text
 
+    def own_template(self, chat: Chat) -> str | None:
+        templates = getattr(self._tokenizer, "chat_template", None)
+        if isinstance(templates, dict):
+            return (chat.tools is not None and templates.get("tool_use")) or templates.get("default")
+        return templates
+
     def render(self, chat: Chat) -> Rendering | None:
         if not (chat.template or getattr(self._tokenizer, "chat_template", None)):
             return None

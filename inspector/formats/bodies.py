@@ -41,7 +41,7 @@ def body_fields(body: Body) -> dict[str, Any]:
             return _plain_fields(body, but=["baseline"]) | {"baseline": _packed(body.baseline)}
         case ChatBody():
             return {"chat": chat_fields(body.chat)} | _plain_fields(body, but=["chat"])
-    return _plain_fields(body, but=["examples", "all_rows"])
+    return _plain_fields(body, but=["case_at", "all_rows"])
 
 
 def _plain_fields(body: Body, but: list[str]) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def read_body(saved: dict[str, Any]) -> Body:
         baseline = unpack_baseline(_checked(str, saved.get("baseline") or ""))
         return replace(_checked(AuditBody, saved | {"baseline": []}), baseline=baseline)
     if "documents" in saved:
-        return _checked(ScanBody, saved | {"examples": [], "all_rows": None})
+        return _checked(ScanBody, saved | {"case_at": None, "all_rows": None})
     if saved.get("chat") is not None:
         chat = saved_chat(_checked(dict[str, Any], saved["chat"]))
         return _checked(ChatBody, saved | {"chat": chat})

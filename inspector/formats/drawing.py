@@ -51,7 +51,7 @@ def drawing_data(report: Report) -> dict[str, Any]:
 
 
 def card_data(side: SideResult) -> dict[str, Any]:
-    return side_fields(side) | {"token_count": len(side.tokens) if side.has_tokens else None}
+    return side_fields(side) | {"token_count": len(side.tokens) if side.has_tokens else None, "reader": side.reader}
 
 
 def _columns(tokens: Tokens, ranges: Column) -> dict[str, Any]:

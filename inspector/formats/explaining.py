@@ -1,12 +1,13 @@
 """What the JavaScript viewer needs to show findings and stages. They reach the page after the drawing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from inspector.diagnose.catalogue import TITLES
+from inspector.diagnose.catalogue import TITLES, faults_in
 from inspector.formats.drawing import packed
 from inspector.formats.saved import finding_fields
 from inspector.model.findings import CAUSES, CONFIDENCES, Finding
@@ -24,21 +25,35 @@ _LONGEST_ITEM = 200
 
 def explanation_data(report: Report) -> dict[str, Any]:
     return {
-        "findings": [_placed_finding_data(report, finding) for finding in report.findings],
+        "findings": [
+            data | _place_data(report, finding)
+            for data, finding in zip(findings_data(report.findings), report.findings, strict=True)
+        ],
         "not_run": [asdict(check) for check in report.not_run],
         "causes": packed(report.divergences.causes),
         "titles": list(CAUSES.items()),
     }
 
 
-def finding_data(finding: Finding) -> dict[str, Any]:
-    """A finding with no place in the text that is drawn."""
+def findings_data(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+    """With no places in the text. One that is drawn inside another has that one's index as its `lead`."""
+    data = {id(finding): _finding_data(finding) for finding in findings}
+    places = {key: place for place, key in enumerate(data)}
+    for fault in faults_in(findings):
+        data[id(fault.lead)]["title"] = fault.title
+        for part in fault.parts:
+            data[id(part)]["lead"] = places[id(fault.lead)]
+    return [data[id(finding)] for finding in findings]
+
+
+def _finding_data(finding: Finding) -> dict[str, Any]:
     return finding_fields(finding) | {
         "title": TITLES[finding.code],
         "grounds": CONFIDENCES[finding.confidence],
         "sides": list(map(int, finding.sides)),  # one numpy integer makes Streamlit send everything as a string
         "count": int(finding.count),
         "span": None,
+        "lead": None,
         "link": finding.link if re.match("https?://", finding.link or "", re.I) else None,
     }
 
@@ -71,12 +86,12 @@ def _item_data(item: Item) -> dict[str, Any]:
     }
 
 
-def _placed_finding_data(report: Report, finding: Finding) -> dict[str, Any]:
+def _place_data(report: Report, finding: Finding) -> dict[str, Any]:
     # A finding with a link of its own comes from another text, unless its witness is the one drawn.
     is_here = not finding.link or finding.witness == report.text
     span = list(map(int, finding.span)) if finding.span and is_here else None
     offsets = _offsets_near(report, finding.sides[0], span[0]) if span and finding.code == "offsets" else None
-    return finding_data(finding) | {"span": span, "offsets": offsets}
+    return {"span": span, "offsets": offsets}
 
 
 def _offsets_near(report: Report, side: int, offset: int) -> dict[str, Any] | None:

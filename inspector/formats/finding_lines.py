@@ -7,7 +7,7 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from inspector.diagnose.catalogue import TITLES
+from inspector.diagnose.catalogue import faults_in
 from inspector.formats.tables import tables_of
 from inspector.model.findings import Finding
 from inspector.model.report import Report
@@ -20,14 +20,18 @@ _LONGEST_LINK = 4_000
 
 
 def finding_lines(report: Report) -> Iterator[Text]:
-    for finding in report.findings:
-        label = f"{finding.severity}[{finding.code}]"
+    for fault in faults_in(report.findings):
+        finding, label = fault.lead, f"{fault.lead.severity}[{fault.lead.code}]"
         if finding.severity == "info":
             yield Text(f"\n{label} {visible(finding.message)}", "dim")
             continue
-        yield Text.assemble("\n", (label, _COLOURS[finding.severity]), (f" {TITLES[finding.code]}", "bold"))
+        yield Text.assemble("\n", (label, _COLOURS[finding.severity]), (f" {fault.title}", "bold"))
         yield Text(f"   {_facts(report, finding)}", "dim")
         yield Text(f"   {visible(finding.message)}")
+        for part in fault.parts:
+            yield Text.assemble(
+                "   ", (f"{part.severity}[{part.code}] ", _COLOURS[part.severity]), visible(part.message)
+            )
         if finding.fix:
             yield Text.assemble(("   fix: ", "bold"), visible(finding.fix))
         if finding.witness is not None:

@@ -115,6 +115,7 @@ class SavedFinding(StopsAtFirstFault):
     kind: str = ""
     link: str | None = None
     accepted: bool = False
+    root: str | None = None
 
 
 def finding_fields(finding: Finding) -> dict[str, Any]:

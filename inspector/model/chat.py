@@ -11,6 +11,8 @@ from inspector.model.limits import MAX_MESSAGES, MAX_NESTING, MAX_TEMPLATE_CHARA
 Message = dict[str, Any]
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
+_MESSAGE_FIELDS = ("messages", "conversations", "conversation")
+_OTHER_FIELDS = ("tools", "chat_template_kwargs", "add_generation_prompt", "chat_template")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 
@@ -21,6 +23,7 @@ class Chat:
     add_generation_prompt: bool = False
     template: str | None = None  # used instead of each side's own template
     variables: dict[str, Any] = field(default_factory=dict)  # for the template, such as enable_thinking
+    ignored_fields: list[str] = field(default_factory=list, compare=False)  # of the request that it was read from
 
     @property
     def body(self) -> dict[str, Any]:
@@ -63,7 +66,8 @@ def read_chat(value: object) -> Chat:
     body = _parsed(value, "messages")
     if not isinstance(body, dict):
         body = {"messages": body}
-    messages, tools = _parsed(body.get("messages"), "messages"), _parsed(body.get("tools") or None, "tools")
+    name = next((name for name in _MESSAGE_FIELDS if name in body), "messages")
+    messages, tools = _parsed(body.get(name), "messages"), _parsed(body.get("tools") or None, "tools")
     if not isinstance(messages, list) or not messages:
         raise InspectorError(f"There is no list of messages. Write one like {_EXAMPLE}.")
     if not isinstance(tools, list | None):
@@ -71,7 +75,8 @@ def read_chat(value: object) -> Chat:
     if not isinstance(variables := body.get("chat_template_kwargs") or {}, dict):
         raise InspectorError('chat_template_kwargs is not an object. Write it like {"enable_thinking": false}.')
     checked = [_message(message, number) for number, message in enumerate(messages, 1)]
-    return Chat(checked, tools or None, body.get("add_generation_prompt") is True, variables=variables)
+    ignored = [str(key) for key in body if key not in (name, *_OTHER_FIELDS)]
+    return Chat(checked, tools or None, body.get("add_generation_prompt") is True, None, variables, ignored)
 
 
 def _parsed(value: object, name: str) -> object:

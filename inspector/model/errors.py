@@ -16,6 +16,14 @@ class TimedOut(Crashed):
     """A tokenizer ran past its time limit, and was stopped."""
 
 
+class TemplateFailed(Crashed):
+    """A chat template has a mistake in it, or met something that it did not expect."""
+
+
+class TemplateRefused(TemplateFailed):
+    """A chat template rejected a chat on purpose, with `raise_exception`."""
+
+
 class Killed(Crashed):
     """Another program ended a tokenizer's process, so the text may not be to blame."""
 

@@ -53,6 +53,11 @@ class Facts(ABC):
     def words(self, sides: Sequence[int]) -> Words:
         """`sides` are those that the finding is about."""
 
+    @property
+    def root(self) -> str | None:
+        """The code of the check that gives the reason for this fault, if one does."""
+        return None
+
     def finding(
         self,
         sides: Sequence[int],
@@ -65,7 +70,17 @@ class Facts(ABC):
     ) -> "Finding":
         message, fix = self.words(sides)
         return Finding(
-            self.code, severity, confidence, [*sides], message, fix, span, count=count, kind=kind, facts=self
+            self.code,
+            severity,
+            confidence,
+            [*sides],
+            message,
+            fix,
+            span,
+            count=count,
+            kind=kind,
+            root=self.root,
+            facts=self,
         )
 
 
@@ -84,6 +99,7 @@ class Finding:
     flags: list[str] = field(default_factory=list)  # for `tokinspect compare`, to show it on the witness
     count: int = 1  # of places
     kind: str = ""  # tells different faults with one code apart
+    root: str | None = None  # the code of another finding that gives the reason for this one
     link: str | None = None  # to the witness, in an audit or a scan
     accepted: bool = False  # whether the user asked to ignore it
     # These two are not saved in reports or links.

@@ -16,6 +16,7 @@ from inspector.model.wording import letter
 
 REPORT_FORMAT = 1
 _MEAN_OTHER_IDS = ("tie", "crash", "different-vocabulary")  # even when their severity is below an error
+TemplateFault = Literal["error", "refusal"]
 Tone = Literal["good", "unfinished", "bad"]
 Status = Literal["ran", "crashed", "failed", "held", "pending"]
 
@@ -54,6 +55,7 @@ class SideResult:
     status: Status  # what happened on this machine, even if the tokens were recorded on another
     error: str | None = None
     timed_out: bool = False
+    template_fault: TemplateFault | None = None  # set if it is a chat's template that gave the error
     library: str | None = None
     version: str | None = None
     backend_version: str | None = None
@@ -64,6 +66,7 @@ class SideResult:
     special_tokens: list[SpecialToken] = field(default_factory=list, repr=False)
     related: list[int] = field(default_factory=list)  # the sides that it should match
     recorded: bool = False
+    reader: int | None = field(default=None, compare=False)  # the side whose vocabulary read its ids, if it has none
     decoded: str | None = None
     tokens: Tokens = field(default_factory=Tokens.none)
     # The fingerprint and the notation are those of the vocabulary that read its ids. They are not saved.
@@ -195,3 +198,8 @@ class Case:
     seen: list[SideResult] = field(default_factory=list)  # what the sender saw
     findings: list[Finding] = field(default_factory=list)  # what the sender found
     chat: Chat | None = None
+
+    @classmethod
+    def of(cls, report: Report) -> "Case":
+        """Its text, sides and settings, with nothing recorded."""
+        return cls(report.text, [side.spec for side in report.sides], report.settings)

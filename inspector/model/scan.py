@@ -1,10 +1,10 @@
 """What a scan adds to a report. The report's text and tokens are those of the scan's most telling example."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
-from inspector.model.report import Body, Report, Settings
+from inspector.model.report import Body, Case, Report
 
 Problem = Literal["mismatch", "different-vocabulary", "crash", "join-boundary", "bad-row"]
 
@@ -50,18 +50,6 @@ class CauseCount:
     place: Place
 
 
-@dataclass(frozen=True)
-class Example:
-    """A document that the page can open in Compare."""
-
-    place: Place
-    codes: list[str]
-    opening: str
-    text: str
-    specs: list[str]
-    settings: Settings
-
-
 @dataclass(frozen=True, kw_only=True)
 class ScanBody(Body):
     title: ClassVar[str] = "Corpus scan"
@@ -82,8 +70,8 @@ class ScanBody(Body):
     causes: list[CauseCount]
     first_rows: list[ProblemRow]  # the first few with each problem
     row_counts: dict[Problem, int] = field(default_factory=dict)
-    # These two hold parts of the corpus, so they are not saved in the JSON report.
-    examples: list[Example] = field(default_factory=list, repr=False, compare=False)
+    # These two read from the corpus and from a temporary file, so they are not saved in the JSON report.
+    case_at: Callable[[Place], Case] | None = field(default=None, repr=False, compare=False)
     all_rows: Iterable[ProblemRow] | None = field(default=None, repr=False, compare=False)
 
     def sides_agree(self, report: Report) -> bool:

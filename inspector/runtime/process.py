@@ -62,6 +62,11 @@ class Process:
             with suppress(OSError):
                 os.killpg(self._child.pid, signal.SIGKILL)
 
+    def give_way(self) -> None:
+        """Lower its priority, so that long work doesn't slow anyone's typing."""
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, self._child.pid, 15)
+
     def wait(self) -> int:
         return self._child.wait()
 

@@ -156,6 +156,7 @@ class PrivateRunner(WorkerRunner):
 
     def _spawn(self, python: str | None) -> WorkerProcess:
         process = super()._spawn(python)
+        process.give_way()
         if self._closed:  # checked last, so that no close() slips in between
             process.kill()
         return process

@@ -1,4 +1,4 @@
-"""Tokenizer files that one visitor has uploaded. They are deleted along with that visitor's workspace."""
+"""Files that one visitor has uploaded. They are deleted along with that visitor's workspace."""
 
 import hashlib
 import re
@@ -11,7 +11,29 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_TOKENIZER_BYTES, MAX_UPLOADED_BYTES
 
 
+class SavedFile:
+    """An uploaded file of data, on disk for as long as anything holds it. Its name never reaches the file system."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        folder = Path(tempfile.mkdtemp(prefix="tokinspect-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.name, self.size, self.key, self.path = name, len(data), folder.name, folder / "data"
+        self.path.write_bytes(data)
+
+
+def save_files(new: list[tuple[str, bytes]], old: list[SavedFile]) -> list[SavedFile]:
+    """The old files and the new ones. A new one replaces an old one of its name."""
+    files = [file for file in old if file.name not in dict(new)]
+    if sum(file.size for file in files) + sum(len(data) for _, data in new) > MAX_UPLOADED_BYTES:
+        raise InspectorError(f"These files are over {MAX_UPLOADED_BYTES >> 20} MB. Remove some, or use the command.")
+    for number, (name, data) in enumerate(new, 1):
+        files.append(SavedFile(f"{number}/{name}" if any(file.name == name for file in files) else name, data))
+    return files
+
+
 class Uploads:
+    """Tokenizers' files, by the names that their specs have."""
+
     def __init__(self) -> None:
         self.paths: dict[str, Path] = {}
         self._bytes = 0

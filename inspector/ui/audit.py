@@ -1,27 +1,31 @@
 """The Audit page: start an audit, watch its findings come, and read its result."""
 
-import io
+from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from inspector.diagnose.catalogue import worst_first
-from inspector.formats.json_report import read_baseline
+from inspector.formats import Format
+from inspector.formats.json_report import load_baseline
 from inspector.formats.tables import tables_of
 from inspector.model.audit import AuditBody
 from inspector.model.limits import AUDIT_SECONDS, MAX_PAGE_AUDIT_SECONDS
 from inspector.model.report import Report
 from inspector.runtime.jobs import Progress
+from inspector.sources.uploads import SavedFile
 from inspector.ui import results
-from inspector.ui.running import REFRESH_SECONDS, LongRun
+from inspector.ui.forms import kept, kept_files
+from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Workspace
 from inspector.workflows.audit import AuditRequest, audit
 
+_EXPORTS: dict[Format, str] = {"json": "JSON, also as a baseline", "csv": "CSV, of the findings"}
+
 
 def audit_panel(workspace: Workspace) -> None:
-    sides, run = workspace.tokenizers, st.session_state.get("audit")
-    _form(workspace, is_running=bool(run and not run.job.done()))
-    if run and (report := run.show(sides)):
-        results.summary(report, "tokenizer-audit", {"json": "JSON, also as a baseline", "csv": "CSV, of the findings"})
+    sides, inputs, run = workspace.tokenizers, _form(workspace), workspace.audit
+    if run and (report := results.outcome(run, inputs, "tokenizer-audit", _EXPORTS)):
         results.finding_list(report.findings)
         results.tables(tables_of(report))
     elif run and not run.job.done():
@@ -37,27 +41,36 @@ def audit_panel(workspace: Workspace) -> None:
         )
 
 
-def _form(workspace: Workspace, *, is_running: bool) -> None:
-    sides = workspace.tokenizers
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        is_clicked = st.button("Audit", type="primary", disabled=not sides or is_running)
+def _form(workspace: Workspace) -> dict[str, object]:
+    """Starts an audit on a click. Returns what one would be made from."""
+    sides, is_running = workspace.tokenizers, bool(workspace.audit and not workspace.audit.job.done())
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # It stays enabled while an audit runs, since a disabled button loses the focus.
+        is_clicked = st.button("Audit", type="primary", disabled=not sides)
         with st.popover("Options"):
-            seconds = st.number_input("Seconds, at most", 1, MAX_PAGE_AUDIT_SECONDS, AUDIT_SECONDS)
-            seed = st.number_input("Seed for the random texts", value=0)
-            related = st.checkbox(
-                "Always compare ids", workspace.settings.related, help="Even between unrelated vocabularies."
+            most = MAX_PAGE_AUDIT_SECONDS
+            seconds = st.number_input("Seconds, at most", 1, most, **kept(workspace, "seconds", AUDIT_SECONDS))
+            seed = st.number_input("Seed for the random texts", step=1, **kept(workspace, "seed", 0))
+            hint, default = "Even between unrelated vocabularies.", workspace.settings.related
+            related = st.checkbox("Always compare ids", help=hint, **kept(workspace, "related", default))
+            files = kept_files(
+                workspace, "baseline", "An earlier audit's JSON, to check A's ids against", several=False
             )
-            upload = st.file_uploader("An earlier audit's JSON, to check A's ids against")
+        if files:
+            st.caption("With a baseline", width="content")
 
-    def work(progress: Progress) -> Report[AuditBody]:
-        baseline = read_baseline(io.BytesIO(upload.getvalue())) if upload else ()
-        return audit(AuditRequest(sides, seconds, seed, related, baseline=baseline), progress)
-
+    inputs: dict[str, object] = {"sides": sides, "options": (seconds, seed, related), "baseline": files}
     if is_clicked and not is_running:
-        st.session_state.audit = LongRun(work, sides)
-        st.rerun()
+        origin = f"at most {seconds} s, seed {seed}" + "".join(f"; the baseline {file.name}" for file in files)
+        request = AuditRequest(sides, seconds, seed, related, in_own_workers=True)
+        workspace.audit = LongRun(partial(_work, request, files), inputs, origin)
+    return inputs
 
 
-@st.fragment(run_every=REFRESH_SECONDS)
+def _work(request: AuditRequest, baselines: list[SavedFile], progress: Progress) -> Report[AuditBody]:
+    return audit(replace(request, baseline=load_baseline(baselines[0].path) if baselines else ()), progress)
+
+
+@st.fragment(run_every=results.REFRESH_SECONDS)
 def _findings_so_far(progress: Progress) -> None:
     results.finding_list(worst_first(progress.findings))

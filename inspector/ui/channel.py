@@ -23,6 +23,8 @@ class Request(BaseModel):
     epoch: int | None
     version: int | None
     view: View
+    explained: int | None  # the version whose findings the browser has
+    selected: tuple[int, int] | None  # the bytes whose stages it wants
     idle: bool  # whether typing has paused, so that slow work may start
 
 
@@ -50,6 +52,14 @@ def mount(name: str, data: object, on_request: Callable[[], None]) -> Any:
     return _component()(key=name, data=[name, data], on_request_change=on_request).request
 
 
+def channel_of(name: str, workspace: str, request_type: type[AnyRequest]) -> "Channel[AnyRequest]":
+    """This session's channel. A reload brings a new session, which may then take over an older workspace."""
+    channel: Channel[AnyRequest] = st.session_state.setdefault(
+        f"{name} {workspace}", Channel(name, workspace, request_type)
+    )
+    return channel
+
+
 class Channel(Generic[AnyRequest]):
     """What the server knows of one component in one tab."""
 
@@ -66,6 +76,10 @@ class Channel(Generic[AnyRequest]):
     @property
     def is_up_to_date(self) -> bool:
         return self.last is not None and self.last.version == self.version
+
+    @property
+    def selection(self) -> tuple[int, int] | None:
+        return self.last.selected if self.last and self.is_up_to_date else None
 
     def answer(self, epoch: int, report: Report | None, problem: str | None, *, draws: bool = True) -> Answer:
         if report is not self._report:

@@ -2,43 +2,60 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
-from pydantic import SkipValidation
+from pydantic import BaseModel, SkipValidation
 
-from inspector.formats.explaining import explanation_data
+from inspector.diagnose.shrinking import can_shrink
+from inspector.formats.explaining import explanation_data, stages_data
 from inspector.formats.link import write_link
 from inspector.model.errors import InspectorError
-from inspector.model.report import Report
-from inspector.ui.channel import Answer, Channel, Request
+from inspector.model.findings import CAUSES
+from inspector.model.report import Case, Report, Settings
+from inspector.ui.channel import Answer, Channel, Request, channel_of
 from inspector.ui.chat_editor import Draft
-from inspector.ui.shell import app_address
+from inspector.ui.inquiry import Inquiry, Span
+from inspector.ui.shell import app_address, open_in_compare
 from inspector.ui.workspace import Workspace
 
 _PATIENCE_SECONDS = 0.2
+_SHOWN_BY_A_TEXT = (*CAUSES, "offsets", "text-lost", "round-trip", "loader-override")  # and so need no chat
+
+
+class _Action(BaseModel):
+    type: Literal["link", "shrink"]
+    finding: int | None = None
+    version: int | None = None
 
 
 class _Request(Request):
     draft: SkipValidation[dict[str, Any] | None]  # None if it has not changed; it may hold a lone surrogate
-    action: object  # the only action is to make a link
+    action: _Action | None
 
 
 class _Answer(Answer):
     opened: dict[str, Any] | None  # the editor's new contents
     busy: bool
     explanation: dict[str, Any] | None  # sent along with a drawing
+    own_template: tuple[int, str] | None
 
 
 def chat_report(workspace: Workspace) -> Report:
     """The report for an export. It waits for the latest chat's, if that is still being made."""
+    if workspace.chat.problem:
+        raise InspectorError(workspace.chat.problem)
     workspace.chat.refresh(workspace.sides, workspace.settings.related, 60)
     return workspace.chat.report or workspace.report
 
 
 @st.fragment
 def chat_panel(workspace: Workspace) -> None:
-    channel: Channel[_Request] = st.session_state.setdefault("chat_channel", Channel("chat", workspace.id, _Request))
+    if shrunk := st.session_state.pop("shrunk", None):
+        open_in_compare(
+            Case(shrunk.witness, [side.full_spec for side in workspace.sides], Settings.of_flags(shrunk.flags))
+        )
+    channel = channel_of("chat", workspace.id, _Request)
     editor, workspace.has_new_chat = workspace.chat, False
     epoch = workspace.chat_epoch if workspace.epoch else 0  # until the workspace has opened, a link may be on its way
     if epoch:
@@ -49,10 +66,33 @@ def chat_panel(workspace: Workspace) -> None:
         opened=opened if epoch and not channel.has_epoch(epoch) else None,
         busy=editor.is_busy,
         explanation=None,
+        own_template=editor.own_template,
     )
-    if editor.report and "drawing" in answer:
-        answer["explanation"] = explanation_data(editor.report) | {"notes": _notes(editor.report)}
-    channel.send(answer, partial(_receive, workspace, channel))
+    if editor.report and editor.inquiry and "drawing" in answer:
+        on_text = editor.inquiry.snapshot
+        shrinkable = [
+            finding.severity != "info"
+            and finding.code in _SHOWN_BY_A_TEXT
+            and can_shrink(on_text.sides, on_text.report, finding)
+            for finding in editor.report.findings
+        ]
+        answer["explanation"] = explanation_data(editor.report) | {
+            "notes": _notes(editor.report),
+            "shrinkable": shrinkable,
+        }
+    channel.send({**answer, **_diagnosis(editor.inquiry, channel.selection)}, partial(_receive, workspace, channel))
+
+
+def _diagnosis(inquiry: Inquiry | None, span: Span | None) -> dict[str, Any]:
+    if not inquiry:
+        return {}
+    staged = inquiry.stages_at(span) if span else None
+    return {
+        "stages": staged and {"span": span, "stages": stages_data(staged.result), "problem": staged.problem},
+        "shrinking": inquiry.shrinking,
+        "unshrunk": inquiry.unshrunk,
+        "unfinished": inquiry.shrinking is not None or bool(span and not staged),
+    }
 
 
 def _notes(report: Report) -> list[tuple[int, str]]:
@@ -66,16 +106,27 @@ def _notes(report: Report) -> list[tuple[int, str]]:
 
 
 def _receive(workspace: Workspace, channel: Channel[_Request], request: _Request) -> None:
-    editor = workspace.chat
+    editor, had_problem = workspace.chat, bool(workspace.chat.problem)
     if request.epoch == workspace.chat_epoch:
         editor.view = request.view
         if request.draft:
             editor.edit(Draft(**request.draft))
     if request.draft or request.action or not editor.is_busy:
         editor.notice = None
-    if request.action:
+    if (
+        editor.inquiry
+        and request.action
+        and request.action.type == "shrink"
+        and request.action.version == channel.version
+    ):
+        editor.inquiry.shrinking = request.action.finding
+    if editor.inquiry and request.idle:
+        st.session_state.shrunk = editor.inquiry.advance(channel.selection)
+    if request.action and request.action.type == "link":
         try:
             report = editor.finished_report(workspace.sides, workspace.settings.related)
             channel.link = write_link(report, editor.view, app_address())
         except InspectorError as error:
             editor.notice = str(error)
+    if bool(editor.problem) != had_problem:
+        st.rerun()  # so that the Export menu follows

@@ -2,17 +2,19 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from inspector.comparison.side import Side
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side, new_side
+from inspector.engines.base import Engine
 from inspector.model.chat import Chat, read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
 from inspector.runtime.jobs import LatestJob, LatestJobs
-from inspector.ui.inquiry import Attempt, attempt
+from inspector.ui.inquiry import Attempt, Inquiry, Snapshot, attempt
 from inspector.workflows.chat.rendering import PENDING, Renderer, RenderResult
 from inspector.workflows.chat.report import chat_report
 
@@ -45,6 +47,27 @@ class Draft:
         return cls(messages, chat.add_generation_prompt, chat.template or "")
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    report: Report[ChatBody]
+    on_text: Snapshot  # all sides on the report's text, for stages and shrinking
+    own_template: tuple[int, str] | None  # that of the first side that has one
+
+
+def _outcome(sides: Sequence[Side], make_report: Callable[[], Report[ChatBody]]) -> _Outcome:
+    report = make_report()
+    # A side that did not run may have a stuck worker, so an empty spec, which fails at once, takes its place.
+    usable = [
+        side if result.status == "ran" else new_side("", side.access)
+        for side, result in zip(sides, report.sides, strict=True)
+    ]
+    on_text = replace(run_sides(usable, report.text, report.settings), findings=report.findings)
+    loaded = (index for index, result in enumerate(report.sides) if result.loaded and not result.timed_out)
+    templates = ((index, sides[index].ask(Engine.own_template, report.body.chat)) for index in loaded)
+    own = next(((index, template) for index, template in templates if template), None)
+    return _Outcome(report, Snapshot(tuple(usable), on_text, None, is_explained=True), own)
+
+
 class ChatEditor:
     """One tab's chat. `case` is the link or report that it was opened from."""
 
@@ -56,13 +79,13 @@ class ChatEditor:
         self.failure: str | None = None  # why the chat has no report
         self.notice: str | None = None  # why no link was made
         self.report: Report[ChatBody] | None = None
+        self.own_template: tuple[int, str] | None = None
+        self.inquiry: Inquiry | None = None
         self.is_busy = True
         self._case = case
         self._rendering: LatestJobs[Side, RenderResult] = LatestJobs()
-        self._reporting: LatestJob[Attempt[Report[ChatBody] | None]] = LatestJob()
-        self._latest: tuple[object, Renderer, float] | None = (
-            None  # a request, its renderer, and when it was first made
-        )
+        self._reporting: LatestJob[Attempt[_Outcome | None]] = LatestJob()
+        self._latest: tuple[object, Renderer, float] | None = None  # a request, its renderer, and when it was made
 
     def edit(self, draft: Draft) -> None:
         """A bad draft is kept, and so is the last good chat."""
@@ -84,10 +107,16 @@ class ChatEditor:
             return
         renderings = [done.get(side, PENDING) for side in sides]
         work = partial(chat_report, sides, renderer, renderings, Settings(related=related), self._case)
-        if finished := self._reporting.result(
-            (sides, written, related, [*done]), lambda: attempt(work, None), patience
+        request = sides, written, related, [*done]
+        if not (
+            finished := self._reporting.result(request, lambda: attempt(partial(_outcome, sides, work), None), patience)
         ):
-            self.report, self.failure, self.is_busy = finished.result, finished.problem, len(done) < len(sides)
+            return
+        outcome, self.failure, self.is_busy = finished.result, finished.problem, len(done) < len(sides)
+        self.report = outcome.report if outcome else None
+        if outcome:
+            self.own_template, self.inquiry = outcome.own_template, self.inquiry or Inquiry(outcome.on_text)
+            self.inquiry.follow(outcome.on_text)
 
     def finished_report(self, sides: Sequence[Side], related: bool) -> Report[ChatBody]:
         """The report for a link, which must not leave out a side or show an earlier chat."""

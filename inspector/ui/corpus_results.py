@@ -1,23 +1,26 @@
 """The Corpus page's report: its figures, causes, charts, and the documents that open in Compare."""
 
+from itertools import islice
+
 import pandas as pd
 import streamlit as st
 
 from inspector.formats.tables import causes_table, problem_table, tables_of
-from inspector.model.report import Case, Report
+from inspector.model.errors import InspectorError
+from inspector.model.report import Report
 from inspector.model.scan import ScanBody
-from inspector.model.text import count, literal, visible
+from inspector.model.text import literal, visible
 from inspector.ui import corpus_charts, results
 from inspector.ui.charts import NO_TOOLBAR
 from inspector.ui.shell import open_in_compare
 
-_MOST_EXCERPT = 200  # characters
+_MOST_ROWS = 2_000
+_CAN_BE_OPENED = ("mismatch", "join-boundary", "crash")
 
 
 def corpus_results(report: Report[ScanBody]) -> None:
     scan = report.body
-    st.divider()
-    _summary(report)
+    _figures(report)
     if scan.documents:
         causes, efficiency = st.columns(2, gap="large") if scan.causes else (None, st.container())
         if causes:
@@ -31,9 +34,8 @@ def corpus_results(report: Report[ScanBody]) -> None:
     results.tables([table for table in tables_of(report) if table not in shown_above])
 
 
-def _summary(report: Report[ScanBody]) -> None:
+def _figures(report: Report[ScanBody]) -> None:
     scan = report.body
-    results.summary(report, "corpus-scan", {"csv": "CSV, of every mismatching row"})
     if scan.error:
         st.text(visible(scan.error))
     figures = {"Documents": scan.documents}
@@ -47,23 +49,25 @@ def _summary(report: Report[ScanBody]) -> None:
 
 
 def _documents(scan: ScanBody) -> None:
-    if not scan.examples:
+    total = sum(number for problem, number in scan.row_counts.items() if problem in _CAN_BE_OPENED)
+    if not total or not scan.case_at:
         return
-    st.markdown("**Documents**")
-    some = f"{count(len(scan.examples), 'document')} that were examined. The CSV export has every row. "
-    st.caption((some if scan.sampled else "") + "Select a row, then open it in Compare.")
+    st.markdown(f"**Documents with a problem: {total:,}**")
+    first = 1
+    if total > _MOST_ROWS:
+        first = st.number_input(f"Show {_MOST_ROWS:,} from number", 1, total, step=_MOST_ROWS, width=220)
+    listed = (row for row in scan.all_rows or () if row.problem in _CAN_BE_OPENED)
+    rows = list(islice(listed, first - 1, first - 1 + _MOST_ROWS))
     table = pd.DataFrame(
-        [
-            (visible(each.place.file), each.place.line, ", ".join(each.codes), literal(each.opening[:_MOST_EXCERPT]))
-            for each in scan.examples
-        ],
-        columns=["file", "line", "causes", "begins"],
+        [("Open", visible(row.place.file), row.place.line, row.problem, literal(row.detail)) for row in rows],
+        columns=["open", "file", "line", "problem", "begins"],
     )
-    chosen = st.dataframe(
-        table, hide_index=True, key="documents", on_select="rerun", selection_mode=["single-row", "single-cell"]
-    ).selection
-    # Selecting alone must not leave the page: Tab selects the first cell on its way through.
-    row = [*chosen["rows"], *(row for row, _ in chosen["cells"]), 0][0]
-    example = scan.examples[min(row, len(scan.examples) - 1)]
-    if st.button(f"Open line {example.place.line:,} in Compare", key="open_document"):
-        open_in_compare(Case(example.text, example.specs, example.settings))
+    opener = st.column_config.ButtonColumn("", key="opened_row", width=70)
+    st.dataframe(table, hide_index=True, key="documents", column_config={"open": opener})
+    if clicked := st.session_state.get("opened_row"):
+        try:
+            case = scan.case_at(rows[clicked.row].place)
+        except InspectorError as error:
+            st.text(visible(str(error)))
+        else:
+            open_in_compare(case)

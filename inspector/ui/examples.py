@@ -6,7 +6,6 @@ import streamlit as st
 
 from inspector.model.report import Case, Settings
 from inspector.model.text import literal
-from inspector.ui.header import title_row
 from inspector.ui.shell import open_in_compare
 
 _SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -98,7 +97,6 @@ EXAMPLES = [
 
 
 def gallery() -> None:
-    title_row("Examples")
     st.caption("Each of these runs live, so you can change its text and its tokenizers.")
     for start in range(0, len(EXAMPLES), _COLUMNS):
         for column, example in zip(st.columns(_COLUMNS), EXAMPLES[start : start + _COLUMNS], strict=False):

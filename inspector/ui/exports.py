@@ -21,6 +21,8 @@ def export_menu(
     address: str,
     file_name: str = "tokenizer-report",
     labels: dict[Format, str] | None = None,
+    *,
+    is_barred: bool = False,
 ) -> None:
     """`labels` replace the usual ones. A file is built on the click, since typing doesn't rerun this menu."""
 
@@ -29,7 +31,7 @@ def export_menu(
 
         return export(report(), form, address)
 
-    with st.popover("Export", icon=":material/download:"):
+    with st.popover("Export", icon=":material/download:", disabled=is_barred):
         for form, (label, suffix, mime) in _FILES.items():
             label, name = (labels or {}).get(form, label), f"{file_name}.{suffix}"
             st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")

@@ -14,8 +14,14 @@ from inspector.ui.workspace import Workspace
 _ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
 
 
-def header(page: str, workspace: Workspace, report: Callable[[], Report] | None = None, address: str = "") -> None:
-    """A page that passes `report` also gets the menus that open and export one."""
+def header(
+    page: str,
+    workspace: Workspace,
+    report: Callable[[], Report] | None = None,
+    address: str = "",
+    problem: str | None = None,
+) -> None:
+    """A page that passes `report` also gets the menus that open and export one. `problem` says why it has none now."""
     with title_row(page):
         if report:
             with st.popover("Open", icon=":material/folder_open:"):
@@ -24,14 +30,13 @@ def header(page: str, workspace: Workspace, report: Callable[[], Report] | None 
                 _report_file(workspace)
         _upload_menu(workspace)
         if report:
-            export_menu(report, address)
+            export_menu(report, address, is_barred=bool(problem))
 
 
 def title_row(page: str) -> DeltaGenerator:
-    """It names the page, since a narrow window folds the navigation away."""
-    row = st.container(horizontal=True, vertical_alignment="center")
-    row.subheader(f"Tokenizer Inspector :gray[· {page}]", anchor=False, width="content")
-    row.space("stretch")
+    """In a wide window this sits beside the navigation. A narrow one folds that away, so there it names the page."""
+    row = st.container(horizontal=True, vertical_alignment="center", key="title")
+    row.markdown(f"**Tokenizer Inspector** :gray[· {page}]", width="content")
     return row
 
 

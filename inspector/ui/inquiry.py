@@ -36,6 +36,7 @@ class Snapshot:
     sides: tuple[Side, ...]
     report: Report
     case: Case | None
+    is_explained: bool = False  # whether the report has its findings already, as a chat's does
 
 
 def attempt(work: Callable[[], Result], fallback: Result) -> Attempt[Result]:
@@ -111,6 +112,8 @@ class Inquiry:
 
     def _explain(self, snapshot: Snapshot) -> Attempt[Report] | None:
         report = snapshot.report
+        if snapshot.is_explained:
+            return Attempt(report)
         checks = [
             NotRun(check.code, side, "The analysis failed.") for side in range(len(report.sides)) for check in CHECKS
         ]

@@ -1,4 +1,4 @@
-"""The parts of a long run's result that the Audit and Corpus pages share."""
+"""A long run's progress and result, as the Audit and Corpus pages show them."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,33 +7,64 @@ import pandas as pd
 import streamlit as st
 
 from inspector.formats import Format
-from inspector.formats.explaining import finding_data
+from inspector.formats.explaining import findings_data
 from inspector.formats.tables import Table
 from inspector.model.findings import Finding
-from inspector.model.report import Case, Report, label
+from inspector.model.report import AnyBody, Case, Report, label
 from inspector.model.text import visible
+from inspector.model.wording import joined
 from inspector.ui.channel import mount
 from inspector.ui.exports import export_menu
+from inspector.ui.long_run import LongRun
 from inspector.ui.shell import app_address, open_in_compare
 
+REFRESH_SECONDS = 0.5
 
-def summary(report: Report, file_name: str, labels: dict[Format, str]) -> None:
-    """The verdict, the exports, and the sides that ran, since those above may have changed."""
+
+def outcome(
+    run: LongRun[AnyBody], inputs: dict[str, object], file_name: str, labels: dict[Format, str]
+) -> Report[AnyBody] | None:
+    """Draw the progress, the error, or the verdict with its exports. Returns the report once there is one."""
+    if not run.job.done():
+        _progress(run)
+        return None
+    if not (report := run.job.result()):
+        with st.container(border=True, key="run_problem"):
+            st.badge("Could not run", icon=":material/error:", color="red")
+            st.text(visible(run.problem or ""))  # st.error would read it as Markdown
+        return None
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width="stretch"):
-            (st.success if report.tone == "good" else st.warning)(report.verdict)  # a verdict holds no text from users
+        with st.container(width="stretch"):  # a verdict holds no text from users
+            if changes := run.changes(inputs):
+                st.info(f"**Out of date**, since you changed the {joined(changes)}. It was: {report.verdict}")
+            else:
+                (st.success if report.tone == "good" else st.warning)(report.verdict)
         export_menu(lambda: report, app_address(), file_name, labels)
-    with st.container(horizontal=True, gap="medium"):
-        for index, side in enumerate(report.sides):
-            st.text(label(index, side) + visible(f" {side.error}" if side.could_not_run else ""))
+    sides = (
+        label(index, side) + (f" {side.error}" if side.could_not_run else "") for index, side in enumerate(report.sides)
+    )
+    with st.container(key="origin"):
+        st.text(visible(f"Made from {'; '.join(sides)}; {run.origin}."))
+    return report
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def _progress(run: LongRun) -> None:
+    if run.job.done():
+        st.rerun()
+    is_stopping = run.progress.stop.is_set()
+    st.progress(run.progress.share)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Stop", icon=":material/stop:", on_click=run.progress.stop.set, disabled=is_stopping)
+        st.text("Stopping" if is_stopping else visible(run.progress.line))
 
 
 def finding_list(findings: Sequence[Finding]) -> None:
     keys = [str(finding.key) if finding.example and finding.witness is not None else None for finding in findings]
-    data = {"findings": list(map(finding_data, findings)), "not_run": [], "keys": keys}
+    data = {"findings": findings_data(findings), "not_run": [], "keys": keys}
     clicked = mount("findings", data, lambda: None) if findings else None
     if clicked and clicked in keys and (example := findings[keys.index(clicked)].example):
-        open_in_compare(Case(example.text, [side.spec for side in example.sides], example.settings))
+        open_in_compare(Case.of(example))
 
 
 def tables(shown: list[Table]) -> None:

@@ -3,14 +3,12 @@
 import ipaddress
 import os
 import re
-from collections.abc import Callable
-from functools import partial
 from urllib.parse import urlsplit
 
 import streamlit as st
 
-from inspector.model.report import Case, Report
-from inspector.ui.header import header
+from inspector.model.report import Case
+from inspector.ui import tabs
 from inspector.ui.workbench import Parts, draw_component
 from inspector.ui.workspace import Workspace
 
@@ -19,7 +17,7 @@ PAGES = ["compare", "audit", "vocabulary", "chat", "corpus", "examples"]
 
 def current_workspace() -> Workspace:
     if "workspace" not in st.session_state:
-        st.session_state.workspace = Workspace(shared=_is_shared())
+        tabs.adopt(Workspace(shared=_is_shared()))
     workspace: Workspace = st.session_state.workspace
     return workspace
 
@@ -29,12 +27,11 @@ def app_address() -> str:
     return re.sub(rf"(?<=[^/]/)({'|'.join(PAGES)})/?$", "", st.context.url or "")
 
 
-def sides_panel(page: str, *, switches: bool = False, report: Callable[[Workspace], Report] | None = None) -> Workspace:
-    """The title, the cards and the picker. The page runs again whenever the sides, or the switches, change."""
+def sides_panel(parts: Parts = "sides") -> Workspace:
+    """The cards and the picker. The page runs again whenever the sides, or the switches, change."""
     workspace = current_workspace()
-    header(page, workspace, partial(report, workspace) if report else None, app_address())
     st.session_state.page_built_on = None
-    _sides(workspace, "switches" if switches else "sides")
+    _sides(workspace, parts)
     st.session_state.page_built_on = _state(workspace)
     return workspace
 
@@ -44,7 +41,7 @@ def open_in_compare(case: Case) -> None:
     workspace = current_workspace()
     with workspace.noticing():
         workspace.open_own_case(case)
-    st.switch_page("pages/compare.py")
+    st.switch_page("pages/chat.py" if case.chat else "pages/compare.py")
 
 
 @st.fragment

@@ -85,24 +85,26 @@ def _word_forms(sides: Sides) -> None:
     word = st.text_input(
         "A word or a special token",
         key="word",
-        placeholder="Such as hello, or endoftext",
+        placeholder="Such as hello, or <|endoftext|>",
         live=True,
         persist_state="session",
         width=420,
     )
+    hint = "Such as <pad> for pad. Banning one can keep a model from stopping."
+    with_special = st.checkbox("Also the special token of that name", help=hint, key="with_special")
     if not word:
         st.caption("A word has other ids after a space or with a capital. A stop list or a ban list needs them all.")
         return
     for index, side in sides.items():
         st.text(side_label(index, side))
         try:
-            _forms_of(side, word)
+            _forms_of(side, word, with_special=with_special)
         except InspectorError as error:
             _problem(str(error))
 
 
-def _forms_of(side: Side, word: str) -> None:
-    found, definition = word_forms(side, word), side.definition()
+def _forms_of(side: Side, word: str, *, with_special: bool) -> None:
+    found, definition = word_forms(side, word, with_special=with_special), side.definition()
     entries = definition.entries if definition else {}
     rows = [
         (

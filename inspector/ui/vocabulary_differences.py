@@ -5,10 +5,13 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from inspector.comparison.relatedness import vocabularies_related
-from inspector.model.differences import Differences
+from inspector.comparison.side import Side
+from inspector.model.differences import Differences, SpecialDifference
+from inspector.model.report import Case
 from inspector.model.text import count
 from inspector.model.wording import joined, letter
 from inspector.ui.charts import NO_TOOLBAR, WARM
+from inspector.ui.shell import current_workspace, open_in_compare
 from inspector.ui.vocabulary_tables import (
     MOST_ROWS,
     Group,
@@ -19,6 +22,7 @@ from inspector.ui.vocabulary_tables import (
     with_vocabulary,
 )
 from inspector.vocabulary.differences import compare_definitions, compare_special_tokens
+from inspector.workflows.audit.definitions import text_showing
 
 _BINS = 240
 _ALGORITHMS = {"merges": "BPE", "ranks": "BPE", "scores": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece"}
@@ -62,7 +66,7 @@ def _against_each_other(sides: Sides) -> None:
     st.markdown(" ".join(_summary(kept[2], letter(first), letter(second), related=related, differ=bool(groups))))
     if groups:
         st.plotly_chart(id_map(groups, max(*one.entries, *other.entries)), config=NO_TOOLBAR)
-        _tables(groups)
+        _tables(groups, [sides[first], sides[second]])
 
 
 def _summary(found: Differences, one: str, other: str, *, related: bool, differ: bool) -> list[str]:
@@ -118,10 +122,22 @@ def id_map(groups: list[Group], last_id: int) -> go.Figure:
     return figure
 
 
-def _tables(groups: list[Group]) -> None:
+def _tables(groups: list[Group], pair: list[Side]) -> None:
     titles = {f"{group.title} ({len(group.rows):,})": group for group in groups}
     group = titles[st.pills("Kind of difference", list(titles), default=next(iter(titles)), required=True)]
     first_id = 0
     if len(group.rows) > MOST_ROWS:
         first_id = st.number_input(f"Show {MOST_ROWS:,} from id", min_value=0, step=MOST_ROWS, width=200)
-    st.dataframe(group.table(first_id), hide_index=True, placeholder="–")
+    rows = group.rows_from(first_id)
+    table, shower = group.table(rows), st.column_config.ButtonColumn("", key="shown_difference", width=110)
+    table.insert(0, "show", "Show a text")
+    st.dataframe(table, hide_index=True, placeholder="–", column_config={"show": shower})
+    if clicked := st.session_state.get("shown_difference"):
+        row = rows[clicked.row]
+        with st.spinner("Looking for a text"):
+            found = text_showing(pair, row.piece.encode() if isinstance(row, SpecialDifference) else row.entry.data)
+        if found:
+            open_in_compare(Case(found[0], [side.full_spec for side in current_workspace().sides], found[1]))
+        st.info(
+            "The two give the same ids on every text that we tried with that piece, so this difference may be harmless."
+        )

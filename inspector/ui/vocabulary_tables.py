@@ -84,9 +84,11 @@ class Group:
     def ids(self) -> list[int]:
         return [row.id for row in self.rows]
 
-    def table(self, first_id: int = 0) -> pd.DataFrame:
-        shown = sorted((each, place) for place, each in enumerate(self.ids) if each >= first_id)[:MOST_ROWS]
-        return _frame(self.cells(self.rows[place]) for _, place in shown)
+    def rows_from(self, first_id: int) -> list[Any]:
+        return sorted((row for row in self.rows if row.id >= first_id), key=lambda row: row.id)[:MOST_ROWS]
+
+    def table(self, rows: list[Any]) -> pd.DataFrame:
+        return _frame(map(self.cells, rows))
 
 
 def difference_groups(found: Differences, special: list[SpecialDifference], one: str, other: str) -> list[Group]:

@@ -1,18 +1,17 @@
 """Slow imports, each made in the background at the moment when it is least in the way."""
 
 import gc
+import sys
 import threading
 from functools import cache
 from importlib import import_module
-
-from inspector.runtime.worker_process import start_ahead
 
 
 @cache
 def warm_up() -> None:
     """What every first page needs, while the server starts and the browser loads."""
     gc.set_threshold(50_000)  # at the default, collecting takes a tenth of the start
-    start_ahead()
+    sys.setswitchinterval(0.001)  # at the default, an audit's thread makes each step of a key press wait 5 ms
     _importing("inspector.ui.shell", "inspector.sources.hub")
 
 

@@ -20,13 +20,14 @@ from inspector.formats.explaining import explanation_data, stages_data
 from inspector.formats.link import write_link
 from inspector.model.limits import MAX_SIDES, MAX_TEXT_CHARACTERS
 from inspector.model.report import Case, Report, Settings, View
-from inspector.ui.channel import Answer, Channel, Request
-from inspector.ui.inquiry import Attempt, Inquiry, Span
+from inspector.ui import tabs
+from inspector.ui.channel import Answer, Channel, Request, channel_of
+from inspector.ui.inquiry import Attempt, Inquiry
 from inspector.ui.suggestions import SUGGESTIONS, TEMPLATES
 from inspector.ui.warm_up import are_tables_ready
 from inspector.ui.workspace import Workspace
 
-Parts = Literal["sides", "switches", "all"]  # each also shows what those before it do
+Parts = Literal["none", "sides", "switches", "all"]  # each also shows what those before it do
 _SECRET = secrets.token_bytes()
 
 
@@ -36,9 +37,14 @@ class _OpenOrLink(BaseModel):
 
 
 class _Resume(BaseModel):
-    """After a reload. The text and the prompt's end follow in the next request."""
+    """After a reload. The fields after `workspace` serve only if that is gone, as it is after a restart.
+
+    The text and the prompt's end follow in the next request.
+    """
 
     type: Literal["resume"]
+    workspace: str
+    link: str  # the address, if that still holds the case
     specs: list[str]
     permits: list[str | None]
     settings: Settings
@@ -68,8 +74,6 @@ _Action = _OpenOrLink | _Resume | _ChangeSide | _Switches | _Shrink
 class _Request(Request):
     text: Any  # None if it has not changed
     split_at: int | None
-    explained: int | None  # the version whose findings the browser has
-    selected: Span | None
     action: Annotated[_Action, Field(discriminator="type")] | None
 
 
@@ -102,7 +106,7 @@ def workbench(workspace: Workspace) -> None:
 
 
 def draw_component(workspace: Workspace, parts: Parts) -> None:
-    channel: Channel[_Request] = st.session_state.setdefault("channel", Channel("compare", workspace.id, _Request))
+    channel: Channel[_Request] = channel_of("compare", workspace.id, _Request)
     workspace.refresh(with_text=parts == "all")
     sides, uncounted = zip(workspace.report.sides, workspace.sides, strict=False), {"token_count": None}
     answer = _Answer(
@@ -133,12 +137,8 @@ def _permit(spec: str) -> str:
     return hmac.digest(_SECRET, spec.encode(errors="backslashreplace"), "sha256").hex()
 
 
-def _selection(channel: Channel[_Request]) -> Span | None:
-    return channel.last.selected if channel.last and channel.is_up_to_date else None
-
-
 def _diagnosis(workspace: Workspace, channel: Channel[_Request]) -> _Diagnosis:
-    inquiry, span = workspace.inquiry, _selection(channel)
+    inquiry, span = workspace.inquiry, channel.selection
     diagnosis = _Diagnosis(unfinished=True, undo=workspace.undos[-1].label if workspace.undos else None)
     if not (explanation := inquiry.explanation):
         return diagnosis
@@ -155,7 +155,10 @@ def _explanation(inquiry: Inquiry, explanation: Attempt[Report]) -> dict[str, An
     report, drawn = explanation.result, inquiry.snapshot.report
     return explanation_data(report) | {
         "problem": explanation.problem,
-        "shrinkable": [can_shrink(inquiry.snapshot.sides, report, finding) for finding in report.findings],
+        "shrinkable": [
+            finding.severity != "info" and can_shrink(inquiry.snapshot.sides, report, finding)
+            for finding in report.findings
+        ],
         # These notes go under the findings. On the cards, they would come and go at each key press.
         "notes": [
             (index, note)
@@ -167,14 +170,19 @@ def _explanation(inquiry: Inquiry, explanation: Attempt[Report]) -> dict[str, An
 
 
 def _receive(workspace: Workspace, channel: Channel[_Request], parts: Parts, request: _Request) -> None:
+    had_problem = bool(workspace.text_problem)
+    if isinstance(request.action, _Resume) and tabs.claim(request.action.workspace, shared=workspace.access.shared):
+        st.rerun()
     if request.epoch == workspace.epoch:
         workspace.view = request.view
         workspace.type_text(request.text, request.split_at)
     if request.action:
         with workspace.noticing():
             _act(workspace, channel, request.action)
+    if bool(workspace.text_problem) != had_problem:
+        st.rerun()  # so that the Export menu follows
     if request.idle and parts == "all" and not workspace.is_loading:
-        workspace.inquire(_selection(channel))
+        workspace.inquire(channel.selection)
         if st.session_state.get("tabulated") is not (report := workspace.inquiry.fullest_report) and are_tables_ready():
             st.session_state.tabulated = report  # what the tabs below the lanes show
             st.rerun(["workbench", "details"])
@@ -186,6 +194,8 @@ def _act(workspace: Workspace, channel: Channel[_Request], action: _Action) -> N
             workspace.open_link(action.address)
         case _OpenOrLink(type="link"):
             channel.link = write_link(workspace.finished_report(), workspace.view, action.address)
+        case _Resume() if action.link:
+            workspace.open_link(action.link)
         case _Resume():
             workspace.open_case(Case("", action.specs, replace(action.settings, split_at=None), action.view))
             for index, (spec, permit) in enumerate(zip(action.specs, action.permits, strict=False)):
@@ -194,7 +204,7 @@ def _act(workspace: Workspace, channel: Channel[_Request], action: _Action) -> N
         case _Switches():
             workspace.settings = replace(action.switches, split_at=workspace.settings.split_at)
         case _Shrink(type="undo"):
-            workspace.undo_shrink()
+            workspace.undo()
         case _Shrink() if action.version == channel.version:
             workspace.inquiry.shrinking = action.finding
         case _ChangeSide(type="add"):

@@ -1,35 +1,43 @@
-"""One browser tab's case, and what its user can do to it."""
+"""All that one browser tab holds, and what its user can do to it. Every page reads it, and it survives a reload."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from inspector.comparison.running import Comparer
 from inspector.comparison.side import Side, check_side_count, new_side, new_sides
 from inspector.comparison.verdict import assemble
 from inspector.engines.resolving import spec_of_upload
 from inspector.formats.link import read_link
+from inspector.model.audit import AuditBody
 from inspector.model.errors import InspectorError
 from inspector.model.report import Case, Report, Settings, View
+from inspector.model.scan import ScanBody
 from inspector.model.text import check_text, count
 from inspector.sources.trust import Access
-from inspector.sources.uploads import Uploads
+from inspector.sources.uploads import SavedFile, Uploads
 from inspector.ui.chat_editor import ChatEditor
 from inspector.ui.inquiry import Inquiry, Snapshot, Span
+from inspector.ui.long_run import LongRun
 from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
 
 _PATIENCE_SECONDS = 0.1
 _COLD_SECONDS = 0.6
+_MOST_UNDOS = 10
 
 
 @dataclass(frozen=True)
 class Undo:
-    """What a shrink replaced."""
+    """What a shrink, a file or another page's case replaced."""
 
     label: str
     text: str
     settings: Settings
+    sides: list[Side] | None = None  # set, with the case and the chat, if those were replaced too
+    case: Case | None = None
+    chat: ChatEditor | None = None
 
 
 class Workspace:
@@ -47,7 +55,10 @@ class Workspace:
         self.report: Report = assemble("", self.settings, [])
         self.inquiry = Inquiry(Snapshot((), self.report, None))
         self.undos: list[Undo] = []
-        self.paths = ""  # as typed on the Corpus page
+        self.fields: dict[str, Any] = {}  # the values of the other pages' forms
+        self.files: dict[str, list[SavedFile]] = {}  # and their uploads
+        self.audit: LongRun[AuditBody] | None = None
+        self.scan: LongRun[ScanBody] | None = None
         self.chat, self.chat_epoch = ChatEditor(), 1
         self.has_new_chat = False  # a link or report brought one, and the Chat page has yet to show it
         self._on_example = False
@@ -61,6 +72,10 @@ class Workspace:
             yield
         except InspectorError as error:
             self.notice = str(error)
+
+    def stop_runs(self) -> None:
+        for run in filter(None, (self.audit, self.scan)):
+            run.progress.stop.set()
 
     def open_link(self, link: str) -> None:
         try:
@@ -82,16 +97,20 @@ class Workspace:
 
     def open_own_case(self, case: Case) -> None:
         """Open a case from another page. Any of its sides that are here already are kept, with their trust."""
-        unclaimed = list(self.sides)
+        label, unclaimed = "This replaced what you had here.", list(self.sides)
+        undos = (
+            [*self.undos, Undo(label, self.text, self.settings, self.sides, self.case, self.chat)] if self.epoch else []
+        )
         self.open_case(case)
+        self.undos = undos[-_MOST_UNDOS:]
         for index, spec in enumerate(case.specs):
             if kept := next((side for side in unclaimed if side.has_spec(spec)), None):
                 unclaimed.remove(kept)
                 self.sides[index] = kept
 
     def replace_text(self, text: str) -> None:
+        self.undos = [Undo("This replaced your text.", self.text, self.settings)] if self.text != EXAMPLE.text else []
         self._show(text, replace(self.settings, split_at=None))
-        self.undos = []
 
     def _show(self, text: str, settings: Settings) -> None:
         if not 0 <= (settings.split_at or 0) <= len(text):
@@ -111,7 +130,7 @@ class Workspace:
                 self.text_problem = str(error)
             else:
                 self.text, self.text_problem, self._edited = text, None, True
-                self.undos = [replace(undo, label="The text from before the shrink is kept.") for undo in self.undos]
+                self.undos = [replace(undo, label="Your earlier text is kept.") for undo in self.undos]
         if split_at != self.settings.split_at and not self.text_problem:
             self.settings, self._edited = replace(self.settings, split_at=split_at), True
 
@@ -125,9 +144,13 @@ class Workspace:
             self._show(shrunk.witness, Settings.of_flags(shrunk.flags))
             self._edited = True
 
-    def undo_shrink(self) -> None:
+    def undo(self) -> None:
         if self.undos:
             undo = self.undos.pop()
+            if undo.sides is not None:
+                self.sides, self.case = undo.sides, undo.case
+            if undo.chat and undo.chat is not self.chat:
+                self.chat, self.chat_epoch = undo.chat, self.chat_epoch + 1
             self._show(undo.text, undo.settings)
             self._edited = True
 

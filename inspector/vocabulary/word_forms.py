@@ -42,7 +42,8 @@ def spellings(word: str) -> list[str]:
     return [lead + each for each in cases for lead in ("", " ")]
 
 
-def word_forms(side: Side, word: str) -> Forms:
+def word_forms(side: Side, word: str, *, with_special: bool = False) -> Forms:
+    """A special token counts if it is written in full. With `with_special`, its name without brackets is enough."""
     if len(word) > MAX_WORD_CHARACTERS:
         raise InspectorError(f"The word is over {MAX_WORD_CHARACTERS} characters. For a longer text, use Compare.")
     check_text(word)
@@ -58,8 +59,12 @@ def word_forms(side: Side, word: str) -> Forms:
         for how, ids in ways:
             if ids:
                 forms.setdefault((text, *ids), Form(text, how, ids, unknown.isdisjoint(ids)))
-    # A special token is found by its name, without its brackets.
-    named = [token for token in special_tokens if word.strip().lower() in _names(token.piece)]
+
+    named = [
+        token
+        for token in special_tokens
+        if word.strip() == token.piece.strip() or (with_special and word.strip().lower() in _names(token.piece))
+    ]
     special = {(token.piece, token.id): Form(token.piece, "as a special token", [token.id], True) for token in named}
     return Forms([*special.values(), *(form for key, form in forms.items() if key not in special)])
 

@@ -1,7 +1,4 @@
 import json
-import os
-import shutil
-import subprocess
 import time
 
 import pytest
@@ -11,10 +8,9 @@ import inspector
 from inspector.engines import server
 from inspector.engines.entry import Plan
 from inspector.engines.registry import load
-from tests.helpers.harness import free_port, serving
-from tests.helpers.support import DIVERGING, PAIR, answering, flags, run, side
+from tests.helpers.harness import free_port
+from tests.helpers.support import DIVERGING, KEY, PAIR, answering, flags, run, side
 
-KEY = "s3cret-key"
 TEXT = DIVERGING + " é🦊<|endoftext|>"
 
 # From vLLM's TokenizeCompletionRequest and DetokenizeRequest.
@@ -22,17 +18,6 @@ VLLM_FIELDS = {
     "/tokenize": {"model", "prompt", "add_special_tokens", "return_token_strs"},
     "/detokenize": {"model", "tokens"},
 }
-
-
-@pytest.fixture(scope="module")
-def llama_server(gguf_model):
-    program = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")
-    if not program:
-        pytest.skip("needs llama-server on PATH or in TOKINSPECT_LLAMA_SERVER")
-    port = free_port()
-    command = [program, "-m", gguf_model, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY, "--no-warmup"]
-    with serving(command, f"http://127.0.0.1:{port}/health", stderr=subprocess.DEVNULL):
-        yield f"server:http://127.0.0.1:{port}"
 
 
 def test_a_real_llama_server(llama_server):

@@ -26,10 +26,9 @@ from inspector.model.report import Report, Settings
 from inspector.model.spec import Spec
 from inspector.sources.trust import Access
 from inspector.sources.uploads import Uploads
-from tests.engines.test_servers import KEY, llama_server  # noqa: F401
 from tests.helpers.chats import END, MESSAGES, PLAIN, chat_model, inspect
 from tests.helpers.gguf_files import write_model
-from tests.helpers.support import DIVERGING, HOSTILE, PAIR, SMOL, answering, texts, upload
+from tests.helpers.support import DIVERGING, HOSTILE, KEY, PAIR, SMOL, answering, texts, upload
 
 TEXT = DIVERGING + " '''\"\"\" \\n\\ {x} REPORT[0] <|endoftext|><s><tool>" + HOSTILE + "\\"
 
@@ -113,7 +112,7 @@ def test_gguf_with_another_pre_tokenizer(run, llama_cpp, gguf_model):
     assert len({tuple(side["ids"]) for side in sides}) == 3
 
 
-def test_a_llama_server(run, llama_server, monkeypatch):  # noqa: F811
+def test_a_llama_server(run, llama_server, monkeypatch):
     monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
     report = inspector.compare([f"{llama_server}/v1/,add_special=true,parse_special=false"], TEXT)
     check(run, report)

@@ -20,6 +20,7 @@ from tests.helpers.harness import TOKINSPECT
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PAIR = ["tokenizers:sample:original", "tokenizers:sample:port"]
+KEY = "s3cret-key"
 DIVERGING = "Steps:\n\n1. Mix"
 HOSTILE = '=1+1 </script><img src=x onerror="window.hacked=1"> ```` [x](y) \x1b[31m\u202e\r\n\0 🦊'
 

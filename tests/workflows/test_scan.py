@@ -16,9 +16,8 @@ import inspector
 from inspector.engines.resolving import SAMPLES
 from inspector.workflows.scan import batches
 from scripts.train_samples import RECIPES
-from tests.engines.test_servers import KEY, llama_server  # noqa: F401
 from tests.helpers.harness import TOKINSPECT
-from tests.helpers.support import DIVERGING, HOSTILE, PAIR, SMOL, flags, run
+from tests.helpers.support import DIVERGING, HOSTILE, KEY, PAIR, SMOL, flags, run
 
 ORIGINAL, PORT = (Tokenizer.from_file(str(SAMPLES / f"{name}.json")) for name in ("original", "port"))
 WRAPPED = f"""
@@ -109,7 +108,7 @@ def test_a_gguf_is_scanned_with_its_own_template(tmp_path, llama_cpp):
     assert "With pre=smollm, B agrees" in report.findings[0].message
 
 
-def test_a_real_llama_server_is_scanned(tmp_path, llama_server, monkeypatch):  # noqa: F811
+def test_a_real_llama_server_is_scanned(tmp_path, llama_server, monkeypatch):
     monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
     texts = [*recipes(30), "", "é🦊<|endoftext|>"]
     report = inspector.scan([*PAIR, llama_server], write(tmp_path / "a.jsonl", texts))
@@ -120,7 +119,7 @@ def test_a_real_llama_server_is_scanned(tmp_path, llama_server, monkeypatch):  #
     ]
 
 
-def test_a_marker_that_only_a_server_adds_is_named(tmp_path, llama_server, monkeypatch):  # noqa: F811
+def test_a_marker_that_only_a_server_adds_is_named(tmp_path, llama_server, monkeypatch):
     monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
     report = inspector.scan([PAIR[1], llama_server], write(tmp_path / "a.jsonl", recipes(5)), add_special=True)
     assert [(each.code, each.documents) for each in report.causes] == [("markers", 5)]
@@ -134,7 +133,7 @@ def test_a_report_replays_though_its_text_has_no_stored_ids(tmp_path):
     assert run("replay", tmp_path / "report.json")[0] == 1
 
 
-def test_a_column_of_ids_against_a_server_which_lists_no_vocabulary(tmp_path, llama_server, monkeypatch):  # noqa: F811
+def test_a_column_of_ids_against_a_server_which_lists_no_vocabulary(tmp_path, llama_server, monkeypatch):
     monkeypatch.setenv("TOKINSPECT_API_KEY", KEY)
     rows = [{"text": text, "same": PORT.encode(text).ids, "other": ORIGINAL.encode(text).ids} for text in recipes(9)]
     path = write(tmp_path / "a.jsonl", rows)

@@ -34,6 +34,10 @@ class OtherChunks(Facts):
     agreeing: AgreeingSettings | None
     swapped: tuple[int, int] | None  # two sides, if the first's model gives the second's tokens from its chunks
 
+    @property
+    def root(self) -> str | None:
+        return self.pre_tokenizers.root
+
     def words(self, sides: Sequence[int]) -> Words:
         one, other = (
             f"{part.name} gives the tokens {part}"

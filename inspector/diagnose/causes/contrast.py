@@ -20,13 +20,22 @@ class Contrast:
     other: list[Step] | None
     wanted: dict[str, Any]  # the first side's stages as a tokenizer.json would hold them, if it can say
     has_json: bool  # whether the second side runs from a tokenizer.json
-    is_overridden: bool  # whether the second side's loader replaced this stage, which its file has right
+    overridden: tuple[
+        bool, ...
+    ]  # for each side, whether its loader replaced this stage, which its file has as the other
 
     @classmethod
     def of(cls, stage: str, one: SideRun, other: SideRun) -> "Contrast":
-        mine, theirs, saved = one.setup.loaded.get(stage), other.setup.loaded.get(stage), other.setup.saved
-        is_overridden = saved is not None and saved.get(stage) == mine != theirs
-        return cls(stage, mine, theirs, one.setup.as_json, bool(other.setup.as_json), is_overridden)
+        mine, theirs = one.setup.loaded.get(stage), other.setup.loaded.get(stage)
+        overridden = tuple(
+            saved is not None and saved.get(stage) == wanted and mine != theirs
+            for saved, wanted in ((one.setup.saved, theirs), (other.setup.saved, mine))
+        )
+        return cls(stage, mine, theirs, one.setup.as_json, bool(other.setup.as_json), overridden)
+
+    @property
+    def root(self) -> str | None:
+        return "loader-override" if any(self.overridden) else None
 
     def words(self, sides: Sequence[int]) -> str | None:
         return contrast(self.stage, (letter(sides[0]), letter(sides[1])), self.one, self.other)
@@ -34,7 +43,7 @@ class Contrast:
     def fix(self, sides: Sequence[int]) -> str:
         """A value is given whole, so that it can be pasted."""
         first, second = map(letter, sides)
-        if self.is_overridden:
+        if self.overridden[1]:
             return (
                 f"{second}'s tokenizer.json has the right {self.stage}, and its loader replaces it. "
                 "Load it with class=PreTrainedTokenizerFast."

@@ -4,7 +4,8 @@ A wrong id reads as some other piece, which may well occur nearby, so its bytes 
 The ids that the two sides share are a good one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -12,10 +13,15 @@ from itertools import groupby
 import numpy as np
 
 from inspector.comparison.matching import without_whitespace
+from inspector.comparison.side import Side
+from inspector.comparison.tokenizing import result_of
 from inspector.diagnose.side_run import SideRun
+from inspector.model.encoding import Encoding
+from inspector.model.errors import InspectorError
 from inspector.model.notation import KINDS
 from inspector.model.text import shared_ends
 from inspector.model.tokens import INSERTED, TOKEN_FAULTS
+from inspector.model.wording import letter
 
 _MOST_DIFFED = 2_000  # tokens; difflib is quadratic
 
@@ -83,3 +89,22 @@ def _is_renaming(one: list[int], other: list[int]) -> bool:
     """Whether each id always stands opposite the same one, and most stand opposite themselves."""
     pairs = set(zip(one, other, strict=True))
     return len(pairs) == len(set(one)) and sum(mine != theirs for mine, theirs in pairs) <= max(2, len(pairs) // 3)
+
+
+def better_readers(run: SideRun, sides: Sequence[Side]) -> Iterator[str]:
+    """A note for ids that don't spell the text as they were read, but do with another side's vocabulary."""
+    if run.side.has_vocabulary or run.result.recorded or not run.tokens.faults.any():
+        return
+    for index, side in enumerate(sides):
+        with suppress(InspectorError):
+            read = (
+                result_of(run.side, run.text, Encoding(run.tokens.ids.tolist()), [side])
+                if side.has_vocabulary
+                else None
+            )
+            if read and not read.tokens.faults.any():
+                name = letter(index)
+                yield (
+                    f"These ids do spell the text with the vocabulary of {name}. Put {name} first to read them with it."
+                )
+                return

@@ -88,8 +88,7 @@ def _places(text: str, wanted: str) -> Iterator[int]:
 
 
 def _sharing_a_byte(head: bytes, tail: bytes) -> tuple[Iterator[_Trial], Iterator[_Trial]]:
-    """For a place inside a character: other characters with the same byte before that place, and with the same after.
-    """
+    """For a place inside a character: other characters with the same byte before it, and with the same after."""
     same_before = (_Trial(head, bytes([byte]) + tail[1:]) for byte in range(0x80, 0xC0))
     same_after = (_Trial(bytes([byte]), tail[:1] + b"\x80" * (byte >= 0xE0)) for byte in range(0xD0, 0xF0))
     return filter(_is_text, same_before), filter(_is_text, same_after)

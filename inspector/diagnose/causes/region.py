@@ -164,8 +164,7 @@ class Region:
         return whole_characters(self.data, before.start() if before else start, after.end() if after else end)
 
     def agrees_after(self, changed: SideTokens, text: str | None = None, on: str = "", **switches: bool) -> bool:
-        """Whether the sides differ on the window, or `on`, and no longer do once one gets that text or those switches.
-        """
+        """Whether the sides differ on the window, or `on`, and agree once one gets that text or those switches."""
         fixed, original = self.other if changed is self.one else self.one, on or self.window
         wanted = fixed.run.ids_for(original)
         return (

@@ -113,8 +113,7 @@ def matched_past_the_vocabulary(region: Region) -> Cause | None:
 
 
 def _text_of(token_id: int, parser: SideTokens, text: str) -> str | None:
-    """The part of a text that gives an id, if it gives that id between any neighbours, as an added token's text does.
-    """
+    """The part of a text that gives an id, if it does so between any neighbours, as an added token's text does."""
 
     def gives_it(text: str) -> bool:
         return token_id in (parser.run.ids_for(text) or ())

@@ -40,6 +40,10 @@ class OtherNormalization(Facts):
     normalizers: Contrast
     is_proved: bool
 
+    @property
+    def root(self) -> str | None:
+        return self.normalizers.root
+
     def words(self, sides: Sequence[int]) -> Words:
         def shown(form: bytes) -> str:
             points = f" ({code_points(readable(form))})" if self.looks_alike else ""
@@ -82,6 +86,10 @@ class LostInSplitting(Facts):
     keeper: Excerpt
     pre_tokenizers: Contrast
 
+    @property
+    def root(self) -> str | None:
+        return self.pre_tokenizers.root
+
     def words(self, sides: Sequence[int]) -> Words:
         message = sentences(
             f"Both normalise {quoted(self.text)} alike, and then {self.loser.name}'s model is given {self.loser} where "
@@ -96,6 +104,10 @@ class OtherAlphabet(Facts):
     code = "pre-tokenization"
     spaces: tuple[str, str]  # how each side writes a space for its model
     pre_tokenizers: Contrast
+
+    @property
+    def root(self) -> str | None:
+        return self.pre_tokenizers.root
 
     def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)

@@ -1,6 +1,8 @@
 // The browser's end of ui/channel.py. Streamlit merges triggers that it has not yet handled, so only one request is in
 // flight at a time.
 
+// Streamlit can drop one of two components' requests that are sent at the same moment, as they are when a page opens.
+const FIRST_RESEND_MS = 500;
 const RESEND_MS = 5000;
 const POLL_MS = 120;
 const PAUSE_MS = 350;
@@ -38,8 +40,10 @@ export class Channel {
     this.inFlight = request;
     this.isWanted = this.actions.length > 0;
     this.wasIdle = idle;
+    let delay = "text" in request && request.text ? RESEND_MS : FIRST_RESEND_MS;
     const attempt = () => {
-      this.after(RESEND_MS, attempt);
+      this.after(delay, attempt);
+      delay = Math.min(2 * delay, RESEND_MS);
       this.trigger("request", request);
     };
     attempt();

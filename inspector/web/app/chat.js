@@ -1,7 +1,7 @@
 // The Chat page's component: the messages, the switch, the template and the viewer, kept in step with chat.py.
 
 import { plainly } from "../viewer/chips.js";
-import { el, fill } from "../viewer/dom.js";
+import { el, fill, letter } from "../viewer/dom.js";
 import { Component } from "./component.js";
 
 /** @typedef {{messages: string, generation_prompt: boolean, template: string}} Draft */
@@ -19,26 +19,42 @@ export class ChatPage extends Component {
     this.timer = 0;
 
     const typed = { spellcheck: "false", disabled: true, oninput: () => this.edited() };
-    this.messages = el("textarea", { ...typed, id: "messages", rows: 7, "aria-describedby": "problem" });
-    const placeholder = "Paste a Jinja chat template. Leave this empty for each side's own.";
-    this.template = el("textarea", { ...typed, "aria-label": "Template", rows: 5, placeholder });
+    this.messages = el("textarea", { ...typed, id: "messages", rows: 6, "aria-describedby": "problem" });
+    /** @type {[side: number, source: string] | null} The model's own template, which the box shows until it is edited. */
+    this.own = null;
+    const placeholder = "No side has a template. Paste one, written in Jinja.";
+    this.template = el("textarea", { ...typed, id: "template", rows: 6, placeholder });
     this.prompt = el("input", { type: "checkbox", onchange: () => this.edited(0) });
-    this.summary = el("summary");
-    this.fold = el("details", { class: "template" }, this.summary, this.template);
+    this.whose = el("span", { class: "muted" });
+    const restore = () => {
+      this.template.value = this.own?.[1] ?? "";
+      this.template.focus();
+      this.edited(0);
+    };
+    this.restorer = el("button", { hidden: true, onclick: restore }, "Restore");
     this.problem = el("p", { id: "problem", class: "problem", role: "alert", hidden: true });
     this.busy = el("span", { class: "muted size" }, el("span", { class: "spinner" }), "Rendering…");
     const editing = el(
       "div",
-      {},
-      el("p", {}, el("label", { for: "messages" }, "Messages"), el("span", { class: "muted" }, HINT)),
-      this.messages,
+      { class: "drafts" },
+      el(
+        "div",
+        {},
+        el("p", {}, el("label", { for: "messages" }, "Messages"), el("span", { class: "muted" }, HINT)),
+        this.messages,
+      ),
+      el(
+        "div",
+        {},
+        el("p", {}, el("label", { for: "template" }, "Template"), this.whose, this.restorer),
+        this.template,
+      ),
       el(
         "div",
         { class: "options" },
         el("label", { title: PROMPT_HINT }, this.prompt, "Add the generation prompt"),
         this.busy,
       ),
-      this.fold,
     );
     this.root.classList.add("chat");
     this.root.dataset.parts = "all";
@@ -47,15 +63,15 @@ export class ChatPage extends Component {
 
   /** @returns {Draft} */
   get draft() {
-    return { messages: this.messages.value, generation_prompt: this.prompt.checked, template: this.template.value };
+    const template = this.template.value === this.own?.[1] ? "" : this.template.value;
+    return { messages: this.messages.value, generation_prompt: this.prompt.checked, template };
   }
 
   /** @param {Draft} draft */
   write({ messages, generation_prompt, template }) {
     Object.assign(this.messages, { value: messages, disabled: false });
-    Object.assign(this.template, { value: template, disabled: false });
+    Object.assign(this.template, { value: template || (this.own?.[1] ?? ""), disabled: false });
     this.prompt.checked = generation_prompt;
-    this.fold.open = Boolean(template);
     this.requested = requestedPrompt(messages);
   }
 
@@ -106,12 +122,17 @@ export class ChatPage extends Component {
       this.version = data.version;
       this.link.hide();
       this.viewer.show(data.drawing);
-      this.viewer.explain(data.explanation);
+      this.inquiry.forget();
       if (!data.drawing.replay && !data.busy) this.forgetLink();
     }
+    this.inquiry.update(data, this.version);
+    this.showOwnTemplate(data.own_template);
     this.showState();
-    if (action && data.link) this.link.copy(data.link);
-    this.channel.resume(data.busy || !this.epoch || (data.version !== this.version && Boolean(data.drawing)), false);
+    if (action?.type === "link" && data.link) this.link.copy(data.link);
+    this.channel.resume(
+      data.busy || !this.epoch || (data.version !== this.version && Boolean(data.drawing)),
+      data.unfinished,
+    );
   }
 
   /** @param {any} data */
@@ -126,6 +147,14 @@ export class ChatPage extends Component {
     else if (!opened.untouched) this.keep(false);
   }
 
+  /** @param {[number, string] | null} own */
+  showOwnTemplate(own) {
+    // A text box turns CR LF into LF, and must not take that for an edit.
+    const source = own?.[1].replace(/\r\n?/g, "\n") ?? "";
+    if (source !== (this.own?.[1] ?? "") && !this.draft.template) this.template.value = source;
+    this.own = own && [own[0], source];
+  }
+
   showState() {
     const { problem, busy } = this.data;
     this.problem.hidden = !problem;
@@ -134,7 +163,10 @@ export class ChatPage extends Component {
     this.host.classList.toggle("stale", Boolean(problem));
     this.host.hidden = !this.viewer.drawing;
     this.busy.hidden = !busy && !this.isEdited;
-    fill(this.summary, this.template.value.trim() ? "Your template, used for all sides" : "Supply a template");
+    const isSupplied = Boolean(this.draft.template.trim());
+    const own = this.own ? `: that of ${letter(this.own[0])}. Edit it to try a change on every side.` : "";
+    this.whose.textContent = isSupplied ? ": yours, used for all sides" : own;
+    this.restorer.hidden = !isSupplied;
   }
 
   close() {
@@ -143,7 +175,7 @@ export class ChatPage extends Component {
   }
 }
 
-const HINT = ": a JSON list, or a request body with messages and tools";
+const HINT = ": a JSON list, a request body or a ShareGPT row";
 const PROMPT_HINT = "End with the start of the assistant's reply, as for inference.";
 
 /** @returns {{draft: Draft, unsent: unknown} | null} */

@@ -3,6 +3,7 @@
 import { el } from "../viewer/dom.js";
 import { Viewer } from "../viewer/viewer.js";
 import { Channel } from "./channel.js";
+import { Inquiry } from "./inquiry.js";
 import { LinkButton } from "./link-button.js";
 
 export class Component {
@@ -20,6 +21,7 @@ export class Component {
     this.link = new LinkButton(() => this.channel.send({ type: "link", address: location.origin + location.pathname }));
     this.host = el("div", { class: "viewer" });
     this.viewer = new Viewer(this.host, this.view, this.link.elements);
+    this.inquiry = new Inquiry(this.viewer, (action) => this.channel.send(action));
     this.root = parent.appendChild(el("div", { class: "inspector" }));
 
     this.listeners = new AbortController();
@@ -31,7 +33,15 @@ export class Component {
 
   /** @returns {Record<string, unknown>} What each request tells the server. */
   snapshot() {
-    return { workspace: this.data.workspace, epoch: this.epoch, version: this.version, view: this.view };
+    const { epoch, version, view } = this;
+    return {
+      workspace: this.data.workspace,
+      epoch,
+      version,
+      view,
+      explained: this.inquiry.version,
+      selected: this.viewer.span,
+    };
   }
 
   /** The address must not go on showing a link to what is no longer here. */

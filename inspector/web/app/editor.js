@@ -4,6 +4,7 @@ import { el } from "../viewer/dom.js";
 import { withEscapes, withoutEscapes } from "./escapes.js";
 
 const CR_SIGN = "␍";
+const ESCAPES = String.raw`\n, \r, \t, \0, \x1b, \u200b and \\`;
 const LONGEST_UNDOABLE_PASTE = 5000; // execCommand keeps undo, but is quadratic in the number of lines
 
 export class Editor {
@@ -16,11 +17,11 @@ export class Editor {
     this.onChange = onChange;
     this.text = "";
     /** @type {string | null} */
-    this.problem = null;
+    this.warning = null;
     this.area = el("textarea", {
       "aria-label": "Text",
       placeholder: "Type or paste a text",
-      rows: 4,
+      rows: 3,
       spellcheck: "false",
       autocapitalize: "off",
       autocomplete: "off",
@@ -49,11 +50,8 @@ export class Editor {
   get caret() {
     const before = this.area.value.slice(0, this.area.selectionEnd);
     if (!this.view.escapes) return before.length;
-    try {
-      return withoutEscapes(before).length;
-    } catch {
-      return this.problem ? 0 : withoutEscapes(before.slice(0, before.lastIndexOf("\\"))).length;
-    }
+    const read = withoutEscapes(before);
+    return this.text.startsWith(read) ? read.length : read.lastIndexOf("\\");
   }
 
   /** @param {string} text */
@@ -62,12 +60,12 @@ export class Editor {
   }
 
   read() {
-    try {
-      this.text = this.view.escapes ? withoutEscapes(this.area.value) : this.area.value.replaceAll(CR_SIGN, "\r");
-      this.problem = null;
-    } catch (error) {
-      this.problem = /** @type {RangeError} */ (error).message;
-    }
+    const { value } = this.area;
+    const warn = (/** @type {string} */ stray) => {
+      this.warning ??= `${stray} is not an escape, so its backslash is part of the text. The escapes are ${ESCAPES}.`;
+    };
+    this.warning = null;
+    this.text = this.view.escapes ? withoutEscapes(value, warn) : value.replaceAll(CR_SIGN, "\r");
     this.onChange();
   }
 

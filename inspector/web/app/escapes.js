@@ -21,16 +21,16 @@ export function withEscapes(text) {
 }
 
 /**
+ * A backslash that starts no escape stays in the text, so that nothing that was typed is lost.
  * @param {string} written
- * @throws {RangeError} With a message for the user, at an escape that means nothing.
+ * @param {(stray: string) => void} onStray
  */
-export function withoutEscapes(written) {
+export function withoutEscapes(written, onStray = () => {}) {
   return written.replace(ESCAPE, (whole, byte, unit, braced, long, single) => {
     const code = Number.parseInt(byte ?? unit ?? braced ?? long, 16);
     if (code <= 0x10ffff) return String.fromCodePoint(code);
     if (single in UNESCAPED) return UNESCAPED[single];
-    throw new RangeError(
-      `${whole} is not a whole escape. Write \\n, \\r, \\t, \\0, \\x1b or \\u200b, and \\\\ for a backslash.`,
-    );
+    onStray(whole);
+    return whole;
   });
 }

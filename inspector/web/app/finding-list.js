@@ -21,7 +21,7 @@ export class FindingList {
     this.findings.show(
       data,
       null,
-      data.keys.map((key) => (key === null ? null : opener(key))),
+      data.keys.map((key) => (key === null ? [] : [opener(key)])),
     );
   }
 

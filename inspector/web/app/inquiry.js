@@ -2,8 +2,6 @@
 
 import { el, fill } from "../viewer/dom.js";
 
-const QUIET_MS = 1500;
-
 export class Inquiry {
   /**
    * @param {import("../viewer/viewer.js").Viewer} viewer
@@ -18,10 +16,9 @@ export class Inquiry {
     this.selected = "null";
     /** @type {(HTMLButtonElement | null)[]} */
     this.shrinkers = [];
-    this.timer = 0;
     this.undoLabel = el("span");
     const undoer = el("button", { onclick: () => send({ type: "undo" }) }, "Undo");
-    this.undo = el("p", { class: "undo", role: "status", hidden: true }, this.undoLabel, undoer);
+    this.undo = el("span", { class: "undo", role: "status", hidden: true }, this.undoLabel, undoer);
     viewer.onSelect = () => this.askForStages();
   }
 
@@ -40,7 +37,10 @@ export class Inquiry {
       this.shrinkers = [...findings].map((each, index) =>
         shrinkable[index] ? this.shrinker(each, index, drawn) : null,
       );
-      viewer.explain(data.explanation, this.shrinkers);
+      viewer.explain(
+        data.explanation,
+        this.shrinkers.map((button) => (button ? [button] : [])),
+      );
     }
     this.showShrinking(data.shrinking, data.unshrunk);
     const { shown, stages } = viewer;
@@ -88,23 +88,10 @@ export class Inquiry {
    */
   showShrinking(busy, unshrunk = {}) {
     this.shrinkers.forEach((button, finding) => {
-      if (!button || button.disabled) return;
+      if (!button) return;
       const label = unshrunk[finding] ?? (finding === busy ? "Shrinking…" : button.value);
-      button.disabled = finding in unshrunk;
+      button.ariaDisabled = String(finding in unshrunk); // a button that is really disabled loses the focus
       if (button.textContent !== label) fill(button, finding === busy && el("span", { class: "spinner" }), label);
     });
-  }
-
-  /** Keep the findings' height while the user types, so that the lanes stay put. Afterwards it may only grow. */
-  holdHeight() {
-    const { element } = this.viewer.findings;
-    element.style.height ||= `${element.getBoundingClientRect().height}px`;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.releaseHeight(element.style.height), QUIET_MS);
-  }
-
-  releaseHeight(minHeight = "") {
-    clearTimeout(this.timer);
-    Object.assign(this.viewer.findings.element.style, { height: "", minHeight });
   }
 }

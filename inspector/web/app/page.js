@@ -4,8 +4,7 @@ import { plainly } from "../viewer/chips.js";
 import { el, fill, grouped } from "../viewer/dom.js";
 import { Component } from "./component.js";
 import { Editor } from "./editor.js";
-import { Inquiry } from "./inquiry.js";
-import { enterMenu } from "./menu-focus.js";
+import { closeDrawer, enterMenu } from "./frame.js";
 import { Picker } from "./picker.js";
 import { PromptEnd } from "./prompt-end.js";
 import { keepForReload, keptOverReload } from "./reload.js";
@@ -44,14 +43,14 @@ export class ComparePage extends Component {
       "div",
       { class: "editing" },
       this.editor.area,
-      el("div", { class: "options" }, ...options, this.promptEnd.element, this.size),
+      el("div", { class: "options" }, ...options, this.promptEnd.element, this.inquiry.undo, this.size),
     );
-    this.inquiry = new Inquiry(this.viewer, (action) => this.channel.send(action));
-    fill(this.root, this.notice, this.picker.element, editing, this.problem, this.inquiry.undo, this.host);
+    fill(this.root, this.notice, this.picker.element, editing, this.problem, this.host);
 
     const { signal } = this.listeners;
     addEventListener("hashchange", () => this.channel.send({ type: "open", address: location.href }), { signal });
     addEventListener("keydown", enterMenu, { signal, capture: true });
+    addEventListener("click", closeDrawer, { signal, capture: true });
     addEventListener("pagehide", () => this.keep(), { signal });
   }
 
@@ -62,8 +61,6 @@ export class ComparePage extends Component {
     this.sentText = text;
     return {
       ...super.snapshot(),
-      explained: this.inquiry.version,
-      selected: this.viewer.span,
       text: changed,
       split_at: this.promptEnd.characters,
     };
@@ -74,7 +71,7 @@ export class ComparePage extends Component {
     if (this.editor.text !== this.sentText) {
       this.channel.typedAt = performance.now();
       this.channel.send();
-      this.inquiry.holdHeight();
+      if (!this.isResuming) this.forgetLink();
     }
     this.showMessages();
   }
@@ -82,7 +79,7 @@ export class ComparePage extends Component {
   /** @param {Record<string, unknown>} action A change to the sides or the switches. */
   change(action) {
     this.viewer.select(null);
-    this.inquiry.releaseHeight();
+    this.forgetLink();
     this.channel.send(action);
   }
 
@@ -102,7 +99,6 @@ export class ComparePage extends Component {
       this.version = null;
       this.editor.write(this.isResuming ? this.editor.text : data.case.text, data.case.view.escapes);
       if (!this.isResuming) this.promptEnd.adopt(data.settings.split_at);
-      this.inquiry.releaseHeight();
       this.isResuming = false;
       // Shrink and Undo are about to be replaced, and the focus would go with them.
       if (this.root.querySelector(".findings :focus, .undo :focus")) this.editor.area.focus({ preventScroll: true });
@@ -142,17 +138,20 @@ export class ComparePage extends Component {
       this.channel.send({ type: "open", address: location.href });
       return;
     }
-    this.isResuming = true;
-    const { specs, permits = [], settings, view } = kept;
-    this.channel.send({ type: "resume", specs, permits, settings, view });
-    if (before) return;
+    this.isResuming = kept.text !== null;
+    const { workspace, specs, permits, settings, view } = kept;
+    const link = location.hash && location.hash === kept.fragment ? location.href : "";
+    this.channel.send({ type: "resume", workspace, link, specs, permits, settings, view });
+    if (before || kept.text === null) return;
     this.editor.write(kept.text, view.escapes);
     this.promptEnd.adopt(settings.split_at ?? null);
   }
 
-  /** @param {{sides: {spec: string, permit: string | null}[], settings: object}} data */
-  onScreen({ sides, settings }) {
+  /** @param {{workspace: string, sides: {spec: string, permit: string | null}[], settings: object}} data */
+  onScreen({ workspace, sides, settings }) {
     return {
+      workspace,
+      fragment: location.hash,
       text: this.editor.text,
       specs: sides.map((side) => side.spec),
       permits: sides.map((side) => side.permit),
@@ -173,13 +172,13 @@ export class ComparePage extends Component {
   }
 
   showMessages() {
-    const problem = this.editor.problem ?? this.data.problem;
+    const { problem } = this.data;
     const drawn = this.viewer.drawing;
     const isDecoded = drawn?.text && !this.editor.text && !this.channel.inFlight && !problem;
     this.notice.hidden = !this.data.notice;
-    this.problem.hidden = !problem;
+    this.problem.hidden = !problem && !this.editor.warning;
     fill(this.notice, ...plainly(this.data.notice ?? ""));
-    fill(this.problem, ...plainly(problem ?? ""));
+    fill(this.problem, ...plainly(problem ?? this.editor.warning ?? ""));
     this.host.classList.toggle("stale", Boolean(problem));
     this.editor.area.placeholder = isDecoded ? `The ids say: ${drawn.text.slice(0, 500)}` : "Type or paste a text";
   }

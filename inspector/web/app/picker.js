@@ -2,6 +2,7 @@
 
 import { sideCard } from "../viewer/cards.js";
 import { el, fill, letter } from "../viewer/dom.js";
+import { distinctions } from "../viewer/names.js";
 
 /** @typedef {import("../viewer/drawing.js").Facts & {key: string}} KeyedFacts */
 /** @typedef {{label: string, spec: string, hint: string, isTemplate?: boolean}} Choice */
@@ -46,16 +47,17 @@ export class Picker {
     this.input.disabled = sides.length >= limits.sides;
     this.input.placeholder = this.input.disabled
       ? `${limits.sides} tokenizers is the limit`
-      : "+ Add a tokenizer: pick one, or type its name";
+      : "+ Add a tokenizer, or paste ids";
     // A card is rebuilt only when it changes, and never while it is being edited.
     const before = this.cards;
     const focused = this.element.querySelector(".card :focus");
     const focusedPlace = [...this.element.children].findIndex((each) => each.contains(focused));
     this.cards = new Map();
-    sides.forEach((side, index) => {
-      const [old, state] = [before.get(side.key), JSON.stringify([side, index])];
+    distinctions(sides).forEach((distinction, index) => {
+      const side = sides[index];
+      const [old, state] = [before.get(side.key), JSON.stringify([side, index, distinction])];
       const isKept = old && (old.state === state || old.card.querySelector("input"));
-      this.cards.set(side.key, isKept ? old : { state, card: this.card(side, index) });
+      this.cards.set(side.key, isKept ? old : { state, card: this.card(side, index, distinction) });
     });
     const cards = [...this.cards.values()].map(({ card }) => card);
     for (const { card } of before.values()) if (!cards.includes(card)) card.remove();
@@ -66,7 +68,7 @@ export class Picker {
       // Its card was rebuilt, moved or removed. Stay at that place, but never on another side's Allow.
       const card = cards[focusedPlace];
       const same = [...(card?.querySelectorAll("button") ?? [])].find(
-        (each) => each.matches(".tool") && each.textContent === focused.textContent,
+        (each) => each.matches(".tool, .name") && each.textContent === focused.textContent,
       );
       (same ?? (card ? editButton(card) : this.input)).focus();
     }
@@ -75,21 +77,22 @@ export class Picker {
   /**
    * @param {KeyedFacts} side
    * @param {number} index
+   * @param {string} distinction
    */
-  card(side, index) {
+  card(side, index, distinction) {
     const action = (/** @type {string} */ type) => () => this.act({ type, side: side.key });
     /** @type {(sign: string, name: string, onclick: () => void) => HTMLElement} */
     const tool = (sign, name, onclick) =>
       el("button", { class: "tool", title: name, "aria-label": name, onclick }, sign);
     const tools = [
       index > 0 && tool("⇤", `Make ${letter(index)} the reference`, action("promote")),
-      tool("Edit", `Edit ${letter(index)}`, () => this.edit(card, side)),
+      tool("✎", `Edit ${letter(index)}`, () => this.edit(card, side)),
       tool("✕", `Remove ${letter(index)}`, action("remove")),
     ];
     const remedy =
       (side.status === "held" && el("button", { class: "primary", onclick: action("allow") }, "Allow and run")) ||
       (side.status === "failed" && el("button", { onclick: action("retry") }, "Try again"));
-    const card = sideCard(side, index, tools, remedy);
+    const card = sideCard(side, index, distinction, tools, remedy);
     return card;
   }
 

@@ -1,26 +1,38 @@
-// Carry the case over a reload, in this tab's own storage.
+// Carry the workspace's id over a reload, in this tab's own storage. The case goes with it, in case the server restarts.
 
 const STORAGE_KEY = "tokenizer-inspector";
 
-/** @typedef {{text: string, specs: string[], permits?: (string | null)[], settings: any, view: any}} OnScreen */
+/**
+ * @typedef {object} Kept
+ * @property {string} workspace
+ * @property {string} fragment
+ * @property {string | null} text Null if it was too long to keep.
+ * @property {string[]} specs
+ * @property {(string | null)[]} permits
+ * @property {any} settings
+ * @property {any} view
+ */
 
-/** @param {OnScreen} onScreen */
-export function keepForReload(onScreen) {
-  try {
-    sessionStorage.setItem(STORAGE_KEY, JSON.stringify(onScreen));
-  } catch {
-    // Storage is full or switched off, so a reload starts afresh.
+/** @param {Kept} kept */
+export function keepForReload(kept) {
+  for (const attempt of [kept, { ...kept, text: null, specs: [] }]) {
+    try {
+      sessionStorage.setItem(STORAGE_KEY, JSON.stringify(attempt));
+      return;
+    } catch {
+      // The storage is full, or switched off.
+    }
   }
 }
 
-/** @returns {OnScreen | null} */
+/** @returns {Kept | null} */
 export function keptOverReload() {
   try {
-    const kept = sessionStorage.getItem(STORAGE_KEY);
+    const kept = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "null");
     sessionStorage.removeItem(STORAGE_KEY);
     const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
-    // A link in the address is the fuller record.
-    return kept && arrival.type !== "navigate" && !location.hash ? JSON.parse(kept) : null;
+    const isReturn = arrival.type === "back_forward" && [kept?.fragment, ""].includes(location.hash);
+    return kept?.workspace && (arrival.type === "reload" || isReturn) ? kept : null;
   } catch {
     return null;
   }

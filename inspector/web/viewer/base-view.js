@@ -2,8 +2,9 @@
 
 import { plainly } from "./chips.js";
 import { badge, el } from "./dom.js";
+import { distinctions } from "./names.js";
 
-/** @import { Drawing, Facts, View } from "./drawing.js" */
+/** @import { Drawing, View } from "./drawing.js" */
 
 export class BaseView {
   /**
@@ -17,26 +18,11 @@ export class BaseView {
     this.drawing = drawing;
     this.labels = labels;
     this.onDrawn = onDrawn;
-    this.names = shortNames(drawing.sides);
+    this.names = distinctions(drawing.sides).map((distinction, side) => distinction || drawing.sides[side].name);
   }
 
   /** @param {number} side */
   heading(side) {
     return [badge(side), el("span", {}, ...plainly(this.names[side].slice(0, 60)))];
   }
-}
-
-/**
- * The shortest labels that tell the sides apart.
- * @param {Facts[]} sides
- */
-function shortNames(sides) {
-  const unique = (/** @type {Facts} */ side, /** @type {"name" | "library"} */ key) =>
-    sides.every(
-      (other) => other === side || other[key] !== side[key] || (key === "library" && other.name !== side.name),
-    );
-  return sides.map((side) => {
-    if (unique(side, "name") || !side.library) return side.name;
-    return unique(side, "library") ? side.library : `${side.library} ${side.version}`;
-  });
 }

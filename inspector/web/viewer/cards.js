@@ -1,7 +1,7 @@
-// A card for each side: what it is, what it did, and what went wrong.
+// A one-line card for each side. Its name opens all that is known of it, and anything that went wrong shows at once.
 
 import { plainly } from "./chips.js";
-import { badge, counted, el, grouped } from "./dom.js";
+import { badge, counted, el, grouped, letter } from "./dom.js";
 
 /** @import { Facts } from "./drawing.js" */
 /** @import { Child } from "./dom.js" */
@@ -9,29 +9,64 @@ import { badge, counted, el, grouped } from "./dom.js";
 /**
  * @param {Facts} side
  * @param {number} index
+ * @param {string} distinction What tells it from sides with like names.
  * @param {Child[]} tools Buttons for its header.
  * @param {Child} remedy A button for its error.
  */
-export function sideCard(side, index, tools = [], remedy = null) {
+export function sideCard(side, index, distinction, tools = [], remedy = null) {
   const isPending = side.status === "pending";
+  // Whoever is asked to allow a side must see all of it.
+  const spec = el("code", {}, ...plainly(side.status === "held" ? side.spec : side.spec.slice(0, 300)));
   const facts = [
     [side.library, side.version].filter(Boolean).join(" "),
     side.vocabulary_size !== null && `vocabulary ${grouped(side.vocabulary_size)}`,
-  ].filter(Boolean);
-  const count = side.token_count !== null && counted(side.token_count, "token");
-  const name = el("strong", { title: side.spec.slice(0, 300) }, ...plainly(side.name.slice(0, 200)));
-  // Whoever is asked to allow a side must see all of it.
-  const spec = side.status === "held" ? side.spec : side.spec.slice(0, 300);
+    side.token_count !== null && counted(side.token_count, "token"),
+  ];
+  const about = el(
+    "div",
+    { class: "about", popover: "auto" },
+    !side.error && spec,
+    el("p", {}, ...plainly(facts.filter(Boolean).join(" · "))),
+    ...(isPending ? [] : side.notes).map((note) => el("p", { class: "note" }, ...plainly(note))),
+  );
+  const name = el("button", { class: "name", title: "About this side" }, ...plainly(side.name.slice(0, 200)));
+  name.popoverTargetElement = about;
+  about.onbeforetoggle = () => placeUnder(about, name);
+
+  const kind = side.reader === null ? distinction || side.library : `read with ${letter(side.reader)}`;
+  const hasWarning = side.notes.some((note) => / warns: /.test(note));
+  const state = isPending
+    ? [el("span", { class: "kind", role: "status" }, el("span", { class: "spinner" }), `${side.notes[0]}…`)]
+    : [
+        kind && el("span", { class: "kind" }, ...plainly(kind.slice(0, 60))),
+        hasWarning && el("span", { class: "warns", title: "Its library gave a warning. Click its name." }, "⚠"),
+        side.token_count !== null && el("b", { title: counted(side.token_count, "token") }, grouped(side.token_count)),
+      ];
   return el(
     "article",
     { class: `card ${side.status}${side.recorded ? " recorded" : ""}`, "data-card": index },
-    el("header", {}, badge(index), name, side.recorded && el("span", { class: "tag" }, "recorded"), ...tools),
-    !isPending && el("p", {}, count && el("b", {}, count), count && " · ", ...plainly(facts.join(" · "))),
-    isPending && el("p", { role: "status" }, el("span", { class: "spinner" }), `${side.notes[0]}…`),
-    ...(isPending ? [] : side.notes).map((note) => el("p", { class: "note" }, ...plainly(note))),
-    side.error && el("code", {}, ...plainly(spec)),
+    el(
+      "header",
+      {},
+      badge(index),
+      name,
+      side.recorded && el("span", { class: "tag" }, "recorded"),
+      ...state,
+      el("span", { class: "tools" }, ...tools),
+    ),
+    about,
+    side.error && spec,
     side.error &&
       el("p", { class: "problem", role: "alert" }, side.status === "crashed" && "Crash. ", ...plainly(side.error)),
     remedy,
   );
+}
+
+/** @type {(popover: HTMLElement, anchor: HTMLElement) => void} */
+function placeUnder(popover, anchor) {
+  const { left, bottom } = anchor.getBoundingClientRect();
+  Object.assign(popover.style, {
+    top: `${bottom + 8}px`,
+    left: `${Math.max(Math.min(left - 30, innerWidth - 400), 8)}px`,
+  });
 }

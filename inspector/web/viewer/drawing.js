@@ -1,6 +1,6 @@
 // A report as drawing.py packs it, unpacked into typed arrays.
 
-import { firstWhere } from "./dom.js";
+import { firstWhere, grouped } from "./dom.js";
 
 /**
  * @typedef {object} Facts
@@ -12,6 +12,8 @@ import { firstWhere } from "./dom.js";
  * @property {string | null} version
  * @property {number | null} vocabulary_size
  * @property {number | null} token_count
+ * @property {number | null} reader The side whose vocabulary read its ids, if it has none.
+ * @property {string | null} commit
  * @property {string[]} notes
  * @property {boolean} recorded
  */
@@ -243,5 +245,18 @@ export class Drawing {
       if (this.bytes[at] >= 0xf0) astral++;
     }
     return { characters, units: characters + astral };
+  }
+
+  /**
+   * A byte offset as an editor would give it.
+   * @param {number} offset
+   */
+  lineAndColumn(offset) {
+    let [line, column] = [1, 1];
+    for (let at = 0; at < offset; at++) {
+      if (this.bytes[at] === 10) [line, column] = [line + 1, 1];
+      else if (!this.isInsideCharacter(at + 1)) column++;
+    }
+    return `line ${grouped(line)}, column ${grouped(column)}`;
   }
 }

@@ -21,6 +21,8 @@ import { offsetsFigure } from "./offsets.js";
  * @property {string | null} witness
  * @property {string[]} flags
  * @property {string | null} link
+ * @property {string} kind
+ * @property {number | null} lead The index of the finding that it is drawn inside, since they have one root.
  * @property {import("./offsets.js").Offsets | null} offsets
  */
 
@@ -40,6 +42,8 @@ export class Findings {
     this.choose = choose;
     /** @type {Map<Finding, HTMLElement>} */
     this.rows = new Map();
+    /** @type {Set<string>} The findings that the user has opened. They stay open as the text changes. */
+    this.opened = new Set();
     // The folds outlive their contents, so that they stay as the user left them.
     this.byDesign = el("details");
     this.notRun = el("details");
@@ -57,17 +61,22 @@ export class Findings {
   /**
    * @param {Explanation} explanation
    * @param {Drawing | null} drawing
-   * @param {(HTMLElement | null)[]} tools A button for each finding.
+   * @param {HTMLElement[][]} tools The buttons for each finding.
    */
   show({ findings, not_run, notes = [], problem }, drawing, tools) {
-    this.rows = new Map(findings.map((finding, index) => [finding, this.row(finding, drawing, tools[index])]));
+    const focused = this.element.querySelector(".finding :focus")?.closest(".finding")?.getAttribute("data-key");
+    this.rows = new Map();
+    findings.forEach((finding, index) => {
+      const parts = findings.filter((other) => other.lead === index);
+      if (finding.lead === null) this.rows.set(finding, this.row(finding, parts, drawing, tools[index] ?? []));
+    });
     const [faults, harmless] = [false, true].map((isInfo) =>
       [...this.rows].filter(([finding]) => (finding.severity === "info") === isInfo).map(([, row]) => row),
     );
     const skipped = not_run.map(({ code, side, reason }) =>
       el("p", { class: "aside" }, badge(side), el("code", {}, code), el("span", {}, ...plainly(reason))),
     );
-    fill(this.byDesign, el("summary", {}, `${counted(harmless.length, "finding")} by design`), ...harmless);
+    fill(this.byDesign, el("summary", {}, `${counted(harmless.length, "note")}`), ...harmless);
     fill(this.notRun, el("summary", {}, `${counted(skipped.length, "check")} not run`), ...skipped);
     fill(
       this.element,
@@ -77,12 +86,14 @@ export class Findings {
       el(
         "div",
         { class: "folds" },
-        !problem && el("span", { class: "muted" }, tally(findings, drawing)),
+        !problem && el("span", { class: "muted" }, tally([...this.rows.keys()], drawing)),
         harmless.length > 0 && this.byDesign,
         skipped.length > 0 && this.notRun,
       ),
     );
     this.element.ariaBusy = "false";
+    const again = [...this.rows.values()].find((row) => row.dataset.key === focused);
+    again?.querySelector("button")?.focus({ preventScroll: true });
   }
 
   /** @param {Finding | null} chosen */
@@ -91,44 +102,68 @@ export class Findings {
   }
 
   /**
+   * One line, which opens to the evidence, the proof and the fix.
    * @param {Finding} finding
+   * @param {Finding[]} parts Those with the same root.
    * @param {Drawing | null} drawing
-   * @param {HTMLElement | null} tool
+   * @param {HTMLElement[]} tools
    */
-  row(finding, drawing, tool) {
+  row(finding, parts, drawing, tools) {
     const { severity, confidence, span } = finding;
-    const onclick = (/** @type {Event} */ event) => {
-      const isElsewhere = event.target instanceof Element && event.target.closest("a, .tool");
-      if (span && !isElsewhere && this.element.ariaBusy === "false") this.choose(finding);
+    const key = String([finding.code, finding.kind, finding.sides]);
+    const account = accountOf(finding, parts, drawing);
+    const title = el("button", { class: "title" }, finding.title);
+    const show = (/** @type {boolean} */ isOpen) => {
+      account.hidden = !isOpen;
+      title.ariaExpanded = String(isOpen);
+      this.opened[isOpen ? "add" : "delete"](key);
     };
-    return el(
-      "article",
-      { class: `finding ${severity}${span ? " placed" : ""}`, "data-code": finding.code, onclick },
-      el(
-        "header",
-        {},
-        el("span", { class: "severity" }, severity),
-        el(span ? "button" : "span", { class: "title", title: span && "Select its place" }, finding.title),
-        el("span", { class: "whose" }, ...finding.sides.map(badge)),
-        el("code", {}, finding.code),
-        (span || finding.count > 1) && el("span", { class: "muted" }, counted(finding.count, "place")),
-        el("span", { class: "muted" }, el("b", {}, confidence), `: ${finding.grounds}`),
-        tool,
-      ),
-      el(
-        "div",
-        { class: "account" },
-        el(
-          "div",
-          {},
-          el("p", {}, ...plainly(finding.message)),
-          finding.fix && el("p", {}, el("b", {}, "Fix: "), ...plainly(finding.fix)),
-          witnessLine(finding),
-        ),
-        finding.offsets && drawing && offsetsFigure(finding.offsets, drawing, finding.sides[0]),
-      ),
+    show(this.opened.has(key));
+    const onclick = (/** @type {Event} */ event) => {
+      if (event.target instanceof Element && event.target.closest(".tool")) return;
+      show(!this.opened.has(key));
+      if (span && this.opened.has(key) && this.element.ariaBusy === "false") this.choose(finding);
+    };
+    const header = el(
+      "header",
+      { onclick },
+      el("span", { class: "severity" }, severity),
+      title,
+      el("span", { class: "whose" }, ...finding.sides.map(badge)),
+      el("span", { class: "gist muted", "aria-hidden": "true" }, ...plainly(finding.message.slice(0, 200))),
+      el("span", { class: "confidence", title: finding.grounds }, confidence),
+      ...tools,
     );
+    return el("article", { class: `finding ${severity}`, "data-code": finding.code, "data-key": key }, header, account);
   }
+}
+
+/**
+ * @param {Finding} finding
+ * @param {Finding[]} parts
+ * @param {Drawing | null} drawing
+ */
+function accountOf(finding, parts, drawing) {
+  /** @type {(name: string, ...contents: import("./dom.js").Child[]) => HTMLElement[]} */
+  const entry = (name, ...contents) => [el("dt", {}, name), el("dd", {}, ...contents)];
+  const evidence = (/** @type {Finding} */ each) => [
+    ...plainly(each.message),
+    " ",
+    el("code", { "data-code": each.code }, each.code),
+    each.offsets && drawing && offsetsFigure(each.offsets, drawing, each.sides[0]),
+  ];
+  const { span, count, witness, link } = finding;
+  const first = span && drawing && `${count > 1 ? "first at " : "at "}${drawing.lineAndColumn(span[0])}`;
+  return el(
+    "dl",
+    { class: "account" },
+    ...entry("Evidence", ...evidence(finding)),
+    ...parts.flatMap((part) => entry(part.code === "loader-override" ? "Because" : "Also", ...evidence(part))),
+    ...(first || count > 1 ? entry("Where", [counted(count, "place"), first].filter(Boolean).join(", ")) : []),
+    ...entry("Proof", `${finding.confidence[0].toUpperCase()}${finding.confidence.slice(1)}: ${finding.grounds}.`),
+    ...(finding.fix ? entry("Fix", ...plainly(finding.fix)) : []),
+    ...(witness !== null || link ? entry("Shown by", witnessLine(finding)) : []),
+  );
 }
 
 /**
@@ -148,11 +183,9 @@ function tally(findings, drawing) {
 
 /** @param {Finding} finding */
 function witnessLine({ witness, flags, link }) {
-  if (witness === null && !link) return null;
   return el(
     "p",
     { class: "witness" },
-    witness !== null && el("b", {}, "A text that shows it:"),
     witness !== null && (witness ? el("bdi", { class: "chip" }, ...textNodes(witness, 300)) : "the empty text"),
     flags.length > 0 && el("code", {}, ...plainly(flags.join(" "))),
     link && el("a", { href: link, target: "_blank", rel: "noreferrer" }, "Open in Compare"),

@@ -18,7 +18,7 @@ export class LanesView extends BaseView {
     const { port, drawing, labels } = this;
     this.layout = new Layout(drawing, labels);
     this.promptEnd = drawing.promptEnd === null ? null : this.layout.xOf(drawing.promptEnd);
-    this.gutter = port.clientWidth < 620 ? 76 : 150;
+    this.gutter = port.clientWidth < 620 ? 108 : 150;
     this.edges = this.layout.rows(Math.max(port.clientWidth - this.gutter - 12, 120));
     this.spoken = this.layout.tracks.find((track) => track.lane.turns.length);
     this.rowHeight = (drawing.lanes.length + (this.spoken ? 2 : 1)) * LANE_HEIGHT + ROW_MARGIN;

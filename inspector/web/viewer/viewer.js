@@ -10,6 +10,7 @@ import { LanesView } from "./lanes.js";
 import { Overview } from "./overview.js";
 import { ParagraphsView } from "./paragraphs.js";
 import { Stages } from "./stages.js";
+import { TurnMap } from "./turn-map.js";
 
 /** @import { View } from "./drawing.js" */
 /** @import { Explanation, Finding } from "./findings.js" */
@@ -50,6 +51,7 @@ export class Viewer {
     this.findings = new Findings((finding) => this.selectFinding(finding));
     this.host = host;
     this.versions = new Versions();
+    this.turnMap = new TurnMap((token) => this.select(token));
     this.stages = new Stages();
     this.verdict = el("p", { class: "verdict", role: "status" });
     this.replay = el("p", { class: "replay" });
@@ -59,9 +61,9 @@ export class Viewer {
       el(
         "button",
         { "aria-label": "Previous divergence", title: "Key: P or Shift+F8", onclick: () => this.step(-1) },
-        "‹ Previous",
+        "‹",
       ),
-      el("button", { "aria-label": "Next divergence", title: "Key: N or F8", onclick: () => this.step(1) }, "Next ›"),
+      el("button", { "aria-label": "Next divergence", title: "Key: N or F8", onclick: () => this.step(1) }, "›"),
     ];
     this.overview = new Overview((offset, tolerance) => this.jump(offset, tolerance));
     this.details = el("div", { class: "details", role: "region", "aria-label": "Selection" });
@@ -81,19 +83,31 @@ export class Viewer {
       },
     });
     const legend = LEGEND.map(([style, name]) => el("span", { class: `chip ${style}` }, name));
-    const parts = [
-      this.versions.element,
+    // All that can arrive late is below the lanes, so that they hold still.
+    fill(
+      host,
+      el(
+        "div",
+        { class: "outcome" },
+        this.verdict,
+        el("div", { class: "stepper" }, this.steppers[0], this.counter, this.steppers[1]),
+      ),
       this.toolbar,
-      this.overview.element,
       this.port,
+      this.overview.element,
+      this.turnMap.element,
+      this.replay,
+      this.findings.element,
+      this.versions.element,
+      this.details,
+      this.stages.element,
       el("div", { class: "legend" }, ...legend),
-    ];
-    fill(host, this.verdict, this.replay, this.findings.element, ...parts, this.details, this.stages.element);
+    );
     this.adopt(view);
 
     let width = this.port.offsetWidth;
     this.resizes = new ResizeObserver(() => {
-      if (width !== this.port.offsetWidth) this.redraw();
+      if (width !== this.port.offsetWidth) this.redraw(this.span?.[0]);
       else this.shown?.draw();
       width = this.port.offsetWidth;
     });
@@ -112,11 +126,10 @@ export class Viewer {
     const control = (name, key, choices) =>
       switcher(name, choices, this.view[key], (choice) => {
         Object.assign(this.view, { [key]: choice });
-        this.redraw();
+        this.redraw(this.span?.[0]);
       });
     fill(
       this.toolbar,
-      el("div", { class: "stepper" }, this.steppers[0], this.counter, this.steppers[1]),
       control("View", "mode", { lanes: "Lanes", paragraphs: "Paragraphs" }),
       control("Labels", "labels", { text: "Text", id: "Id", bytes: "Bytes", offsets: "Offsets" }),
       ...this.tools,
@@ -137,6 +150,7 @@ export class Viewer {
     fill(this.replay, ...plainly(drawing.replay?.message ?? ""));
     this.overview.show(drawing);
     this.versions.show(drawing.versions);
+    this.turnMap.show(drawing);
     this.host.classList.toggle(
       "has-mask",
       drawing.lanes.some((lane) => lane.mask),
@@ -149,7 +163,7 @@ export class Viewer {
   /**
    * The findings of the drawing that is shown.
    * @param {Explanation} explanation
-   * @param {(HTMLElement | null)[]} tools A button for each finding.
+   * @param {HTMLElement[][]} tools The buttons for each finding.
    */
   explain(explanation, tools = []) {
     if (!this.drawing) return;
@@ -208,7 +222,6 @@ export class Viewer {
   selectFinding(finding) {
     if (!this.drawing) return;
     this.select(...this.drawing.placeOf(finding), finding);
-    this.details.scrollIntoView({ block: "nearest" });
   }
 
   /**
@@ -320,7 +333,8 @@ export class Viewer {
     const isAll = total === drawing.divergences.starts.length;
     const [one, many] = isAll ? ["divergence", "divergences"] : ["mismatch", "mismatches"];
     const all = `${total ? grouped(total) : "No"} ${total === 1 ? one : many}`;
-    this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${isAll ? grouped(total) : all}`;
+    const place = at < 0 ? "" : drawing.lineAndColumn(drawing.divergences.starts[drawing.stops[at]]);
+    this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${isAll ? grouped(total) : all}: ${place}`;
     for (const button of this.steppers) button.disabled = !total;
     const causes = divergence !== null && causeDetails(drawing, divergence);
     if (token) fill(this.details, causes, ...tokenDetails(drawing, token.lane, token.index));

@@ -29,14 +29,16 @@ class AuditRequest:
     related: bool = False
     ignore: Sequence[str] = ()  # as `read_ignored` gives them
     baseline: Sequence[Recording] = ()
+    in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     """While it runs, `progress.findings` holds the findings so far."""
     _check(request)
     with ExitStack() as workers:
-        # In a shared app, an audit would keep other visitors' typing waiting if it used the pool's workers.
-        sides = [workers.enter_context(side.in_own_worker()) if side.access.shared else side for side in request.sides]
+        sides = [
+            workers.enter_context(side.in_own_worker()) if request.in_own_workers else side for side in request.sides
+        ]
         return _audit(replace(request, sides=sides), progress)
 
 

@@ -6,7 +6,9 @@ from itertools import islice
 
 from inspector.comparison.side import Side
 from inspector.model.audit import Difference
+from inspector.model.definition import Definition
 from inspector.model.differences import Differences
+from inspector.model.report import Settings
 from inspector.model.text import count
 from inspector.model.wording import contrast, letter, quoted
 from inspector.vocabulary.differences import MATCHING_FLAGS, compare_definitions, compare_special_tokens
@@ -52,13 +54,30 @@ def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
     suspects = differences.suspects[:_SUSPECTS]
     few = texts.alone(suspects)
     batches = [texts.named_in(steps), few + texts.in_context(few)]
-    pieces = [entry.data for entry in ours.entries.values() if entry.kind == "ordinary"]
-    in_depth = suspects[:_SUSPECTS_IN_DEPTH]
-    neighbours = texts.alone(pieces[: _NEIGHBOURS // max(len(in_depth), 1)])
-    for data in in_depth:
-        holders = texts.alone(islice((piece for piece in pieces if data in piece), 200))
-        batches.append(holders + texts.in_context(holders) + texts.beside_neighbours(data, neighbours))
+    batches += _in_depth(ours, suspects[:_SUSPECTS_IN_DEPTH])
     return Study(found, batches, {row.id: row.other_id for row in differences.renumbered})
+
+
+def _in_depth(definition: Definition, suspects: list[bytes]) -> Iterator[list[str]]:
+    """For each piece: the pieces that hold it, and it beside many neighbours."""
+    pieces = [entry.data for entry in definition.entries.values() if entry.kind == "ordinary"]
+    neighbours = texts.alone(pieces[: _NEIGHBOURS // max(len(suspects), 1)])
+    for data in suspects:
+        holders = texts.alone(islice((piece for piece in pieces if data in piece), 200))
+        yield holders + texts.in_context(holders) + texts.beside_neighbours(data, neighbours)
+
+
+def text_showing(pair: Sequence[Side], piece: bytes) -> tuple[str, Settings] | None:
+    """A short text with this piece on which two sides differ, and the settings that it needs."""
+    alone, definition = texts.alone([piece]), pair[0].definition()
+    assert definition
+    near = [*alone, *texts.in_context(alone), *texts.around_special(alone)]
+    for some, parse in ((near, True), (near, False), (next(_in_depth(definition, [piece])), True)):
+        settings = Settings(parse_special=parse, related=True)
+        one, other = (side.encode_many(some, settings) for side in pair)
+        if differing := [text for text, mine, theirs in zip(some, one, other, strict=True) if mine != theirs]:
+            return min(differing, key=len), settings
+    return None
 
 
 def _in_words(found: Differences, one: str, other: str) -> Iterator[tuple[str, str]]:

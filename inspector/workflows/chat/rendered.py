@@ -10,11 +10,11 @@ from inspector.comparison.recording import stand_in
 from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import result_of, tokenize
 from inspector.model.chat import Chat, Rendering, Turn
-from inspector.model.errors import Crashed, InspectorError
-from inspector.model.report import Settings, SideResult
+from inspector.model.errors import Crashed, InspectorError, TemplateFailed, TemplateRefused
+from inspector.model.report import Settings, SideResult, TemplateFault
 from inspector.model.text import character_starts
 from inspector.model.tokens import Tokens
-from inspector.model.wording import joined, letter
+from inspector.model.wording import joined, letter, quoted
 from inspector.runtime.jobs import in_parallel
 from inspector.workflows.chat.contents import Content
 from inspector.workflows.chat.edits import overlap
@@ -74,7 +74,9 @@ def _tokenized(
     if side.failure:
         return RenderedChat(tokenize(side, "", Settings(), sides))
     if isinstance(own, InspectorError):
-        return RenderedChat(side.result("crashed", str(own)))
+        fault: TemplateFault | None = "error" if isinstance(own, TemplateFailed) else None
+        fault = "refusal" if isinstance(own, TemplateRefused) else fault
+        return RenderedChat(replace(side.result("crashed", str(own)), template_fault=fault))
     # The best text to borrow is the first for which the template had all its variables.
     texts = [(at, text) for at, text in enumerate(lendable) if isinstance(text, Rendering)]
     if not texts:
@@ -90,6 +92,8 @@ def _tokenized(
         own = replace(own, notes=[f"It names no {joined(own.missing_variables)}, so the template got none."])
 
     result, notes = tokenize(side, own.text, Settings(add_special=own.adds_markers), sides), list(own.notes)
+    if index == lender and (ignored := renderer.chat.ignored_fields):
+        notes.append(f"These fields of the request play no part here: {', '.join(map(quoted, ignored[:20]))}.")
     if not result.has_tokens:
         return RenderedChat(replace(result, text=own.text), spanned_text=own.text)
     if own.encoding and side.switches(Settings()) == (False, True):

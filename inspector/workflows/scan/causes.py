@@ -1,5 +1,4 @@
-"""The costly part of a scan: name the causes in a sample of the mismatching documents, and shrink an example of each.
-"""
+"""The costly part of a scan: name the causes in a sample of the mismatches, and shrink an example of each."""
 
 import time
 from collections import defaultdict
@@ -65,15 +64,16 @@ class UnexplainedDocument(Facts):
         return f"{listed(sides)} differ on a document, but {why}.", fix
 
 
+def settings_for(document: Document, settings: Settings) -> Settings:
+    add_special = settings.add_special and not document.chat  # a rendered chat has its markers already
+    return replace(settings, add_special=add_special, split_at=document.split_at)
+
+
 class CauseFinder:
     def __init__(self, sides: Sequence[Side], settings: Settings, ids_column: str | None, progress: Progress) -> None:
-        self._sides, self._settings, self._ids_column, self._progress = sides, settings, ids_column, progress
+        self._sides, self.settings, self._ids_column, self._progress = sides, settings, ids_column, progress
         self._deadline: float | None = None
         self.examined: list[tuple[Kept, list[Finding]]] = []
-
-    def settings_for(self, document: Document) -> Settings:
-        add_special = self._settings.add_special and not document.chat  # a rendered chat has its markers already
-        return replace(self._settings, add_special=add_special, split_at=document.split_at)
 
     def run(self, document: Document, settings: Settings, *, with_ids: bool = True) -> tuple[Sequence[Side], Report]:
         """Compare the sides on a document. Its own ids are the last side, if it has any and a side can read them."""
@@ -130,7 +130,7 @@ class CauseFinder:
             if second in texts and (edits := edits_between(one, other, [], [])):
                 findings.append(OtherTemplates.of(one, other, edits).finding([first, second]))
         with suppress(InspectorError):  # such as too long a text, which must not cost the scan its counts
-            sides, report = self.run(document, replace(self.settings_for(document), split_at=None))
+            sides, report = self.run(document, replace(settings_for(document, self.settings), split_at=None))
             codes = CAUSES.keys() - {"decoding", "different-vocabulary"}
             findings += [finding for finding in quick_findings(sides, report) if finding.code in codes]
         facts = UnexplainedDocument(len(document.text) > MAX_TEXT_CHARACTERS, max(kept.row.sides) >= len(sides))
@@ -141,7 +141,7 @@ class CauseFinder:
         finding, document = cause.finding, cause.example.document
         if isinstance(finding.facts, Crash) and (finding.facts.timed_out or seconds < SCAN_SHRINK_SECONDS):
             return [finding]  # each further try would cost a whole time-out, or delay a stopped scan
-        settings = self.settings_for(document)
+        settings = settings_for(document, self.settings)
         settings = settings if finding.code == "join-boundary" else replace(settings, split_at=None)
         sides, report = self.run(document, settings, with_ids=max(finding.sides) >= len(self._sides))
         if finding.code == "template":  # a comparison gives all sides one text, so no text can be a witness to this

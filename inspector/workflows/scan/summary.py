@@ -1,19 +1,22 @@
 """Turn a scan's tally and causes into its report and verdict."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from inspector.comparison.relatedness import unrelated_findings
-from inspector.datasets.reading import Shard
+from inspector.datasets.documents import Document, Row
+from inspector.datasets.reading import Reader, Shard
 from inspector.diagnose.catalogue import worst_first
+from inspector.model.errors import InspectorError
 from inspector.model.findings import Finding
-from inspector.model.limits import MAX_TEXT_CHARACTERS, VARIED_BYTES
-from inspector.model.report import Report, SideResult
-from inspector.model.scan import CauseCount, Example, ScanBody, Usage
-from inspector.model.text import count
+from inspector.model.limits import VARIED_BYTES
+from inspector.model.report import Case, Report, Settings, SideResult
+from inspector.model.scan import CauseCount, Place, ScanBody, Usage
+from inspector.model.text import check_text, count
 from inspector.model.wording import letter, listed
-from inspector.workflows.scan.causes import CauseFinder, FoundCause
+from inspector.workflows.scan.causes import CauseFinder, FoundCause, settings_for
 from inspector.workflows.scan.journal import Journal
-from inspector.workflows.scan.tally import Kept, Measure, Tally
+from inspector.workflows.scan.tally import Measure, Tally
 from inspector.workflows.scan.workers import ScanSides
 
 _MEASURES: tuple[Measure, ...] = ("documents", "bytes", "tokens", "unknown")
@@ -56,7 +59,7 @@ def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFi
         causes=_cause_counts(causes, mismatches, drawn, sampled=is_sampled),
         first_rows=[row for _, rows in sorted(journal.first.items()) for row in rows],
         row_counts=dict(sorted(journal.counts.items())),
-        examples=_examples(finder, tally, [result.spec for result in opening.sides]),
+        case_at=partial(_case_at, counts.shards, [result.spec for result in opening.sides], opening.settings),
         all_rows=journal,
     )
     verdict = _verdict(tally, sides, opening.sides)
@@ -72,7 +75,7 @@ def _most_telling(causes: list[FoundCause], tally: Tally, finder: CauseFinder) -
             return cause.finding.example
     for document in (kept.document for kept in tally.typical.kept):
         if document.size <= VARIED_BYTES and not tally.problems["crash"]:
-            return finder.run(document, finder.settings_for(document))[1]
+            return finder.run(document, settings_for(document, finder.settings))[1]
     return None
 
 
@@ -154,19 +157,13 @@ def _finding(cause: FoundCause, sample: int | None) -> Finding:
     return finding
 
 
-def _examples(finder: CauseFinder, tally: Tally, specs: list[str]) -> list[Example]:
-    def example(kept: Kept, codes: list[str]) -> Example:
-        document = kept.document
-        sides = [*specs, *filter(None, [document.ids_spec])]
-        return Example(
-            document.place,
-            list(dict.fromkeys(codes)),
-            document.opening,
-            document.text,
-            sides,
-            finder.settings_for(document),
-        )
-
-    found = [example(kept, [finding.code for finding in findings]) for kept, findings in finder.examined]
-    found += [example(sample.kept[0], [problem]) for (problem, _), sample in sorted(tally.shortest.items())]
-    return sorted((each for each in found if len(each.text) <= MAX_TEXT_CHARACTERS), key=lambda each: each.place)
+def _case_at(shards: list[Shard], specs: list[str], settings: Settings, place: Place) -> Case:
+    """Read one document again, to open it."""
+    shard = next(shard for shard in shards if shard.name == place.file)
+    row = next((row for row in Reader(shard).rows() if row.place >= place), None)
+    document = shard.columns.document(row) if isinstance(row, Row) and row.place == place else None
+    if not isinstance(document, Document):
+        raise InspectorError(f"{place.file} has changed since the scan. Scan it again.")
+    check_text(document.text)
+    specs = [*specs, *filter(None, [document.ids_spec])]
+    return Case(document.text, specs, settings_for(document, settings), chat=document.chat)

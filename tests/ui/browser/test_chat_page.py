@@ -30,9 +30,10 @@ def page(visit, app):
     page = visit(link_to(f"{app}chat", PAIR, ""))
     expect(page.get_by_text("No side has a chat template").first).to_be_visible()
     messages(page).fill(json.dumps(MESSAGES))
-    for key in ("Tab", "Space", "Tab", "Enter", "Tab"):
-        page.keyboard.press(key)
+    page.keyboard.press("Tab")
     page.keyboard.insert_text(TEMPLATE)
+    for key in ("Tab", "Space"):
+        page.keyboard.press(key)
     expect_chat(page)
     return page
 
@@ -114,7 +115,6 @@ def test_texts_that_differ_are_shown_and_each_lane_keeps_its_own_ids(visit, app,
 def test_an_endless_template_leaves_other_visitors_at_work(visit):
     with running_app("--shared", TOKINSPECT_TIMEOUT="600") as (app, _):
         stuck = visit(link_to(f"{app}chat", PAIR[:1], ""), sides=1)
-        stuck.get_by_text("Supply a template", exact=True).click()
         template(stuck).fill(ENDLESS)
         expect(stuck.get_by_text("A will follow")).to_be_visible()
         expect_ids(visit(link_to(app, PAIR[:1], "flour"), sides=1), 0, side(PAIR[0], "flour").ids)

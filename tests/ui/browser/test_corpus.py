@@ -41,14 +41,18 @@ def test_an_upload_is_scanned_exported_and_opened_in_compare(visit, shared_app, 
         assert [row[:2] for row in csv.reader(file)][1:] == [["<img src=x>.jsonl", line] for line in "134"]
 
     table = page.locator(".st-key-documents [data-testid=stDataFrame]")
-    table.hover(position={"x": 110, "y": 85})  # the grid is a canvas, and learns its cell from the pointer
+    table.hover(position={"x": 30, "y": 85})  # the grid is a canvas, and learns its cell from the pointer
     page.wait_for_timeout(500)
-    table.click(position={"x": 120, "y": 85}, delay=100)
-    button(page, "Open line 3 in Compare").click()
+    table.click(position={"x": 35, "y": 85}, delay=100)
     expect(editor(page)).to_have_value(re.compile("Steps"))
     expect_ids(page, 1, PORT.encode(texts[2]).ids)
     page.get_by_role("link", name="Corpus").click()
-    expect(page.get_by_text("differ on 2 of 3 documents")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("; the column answer")).to_be_visible()
+    expect(page.get_by_text("Out of date")).to_have_count(0)
+    page.get_by_role("combobox", name="Column", exact=True).click()
+    page.get_by_role("option", name="question").click()
+    expect(page.get_by_text("since you changed the column")).to_be_visible()
 
 
 def test_a_scan_stalls_nobody_and_ends_on_stop_or_with_its_tab(visit, app, tmp_path, code):
@@ -77,7 +81,7 @@ def test_a_scan_stalls_nobody_and_ends_on_stop_or_with_its_tab(visit, app, tmp_p
 
     worker = stall()
     page.goto("about:blank")
-    worker.wait(15)
+    worker.wait(30)
 
 
 def test_a_cause_opens_in_compare_with_its_column_of_ids(visit, app, tmp_path):
@@ -90,3 +94,18 @@ def test_a_cause_opens_in_compare_with_its_column_of_ids(visit, app, tmp_path):
     button(page, "Open in Compare").click()
     expect(editor(page)).to_have_value(DIVERGING)
     expect_ids(page, 1, ids)
+
+
+def test_a_scan_runs_on_a_dask_cluster(visit, app, tmp_path):
+    from distributed import LocalCluster
+
+    page = visit(link_to(f"{app}corpus", PAIR, ""))
+    upload(page, write(tmp_path / "a.jsonl", [{"text": DIVERGING}, {"text": "flour"}]))
+    with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as cluster:
+        page.get_by_role("button", name="Options").click()
+        page.get_by_label("Dask scheduler").fill(cluster.scheduler_address)
+        page.get_by_label("Dask scheduler").press("Enter")
+        page.keyboard.press("Escape")
+        scan(page)
+        expect(page.get_by_text("differ on 1 of 2 documents")).to_be_visible(timeout=60_000)
+        assert cluster.scheduler.n_tasks

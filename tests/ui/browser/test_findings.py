@@ -23,13 +23,13 @@ def explained(page):
 def test_a_finding_leads_to_its_place_its_cause_and_its_stages(visit, app):
     page = visit(link_to(app, PAIR, DIVERGING + "\n\n2"), viewport={"width": 1400, "height": 900})
     cause = finding(page, "pre-tokenization")
-    for words in ("error", "split into other chunks", "2 places", "proved: changing that", "Fix: "):
+    for words in ("error", "split into other chunks", "2 places", "Proved: changing that", "set pre_tokenizer to"):
         expect(cause).to_contain_text(words)
     expect(cause).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".row").first).to_be_in_viewport(ratio=0.99)
 
     cause.get_by_role("button", name="split into other chunks").press("Enter")
-    expect(page.locator(".counter")).to_have_text("1 of 2")
+    expect(page.locator(".counter")).to_have_text("1 of 2: line 1, column 7")
     expect(page.get_by_label("Selection")).to_contain_text("pre-tokenization")
     expect(page.locator(".first-difference th")).to_contain_text("hunks")
 
@@ -64,6 +64,7 @@ def test_findings_arrive_without_a_second_drawing(visit, app):
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
     page.reload()
     explained(page)
+    page.wait_for_timeout(1500)
     frames.clear()
     editor(page).fill(DIVERGING)
     expect(finding(page, "pre-tokenization")).to_be_visible()
@@ -77,7 +78,7 @@ def test_what_is_by_design_or_not_run_is_folded_away(visit, app, files):
     add_side(page, f"{files}/spm/tokenizer.model")
     settle(page, 3)
     for summary, hidden in (
-        ("by design", finding(page, "different-vocabulary")),
+        ("note", finding(page, "different-vocabulary")),
         ("not run", page.locator("details .aside")),
     ):
         expect(hidden.first).to_be_attached()
@@ -93,13 +94,14 @@ def test_reported_offsets_are_drawn_over_the_true_ones(visit, app, files, tmp_pa
     (tmp_path / "holed.json").write_text(json.dumps(saved))
     page = visit(link_to(app, [str(tmp_path / "holed.json")], "é the#$% flour"), sides=1)
     button(page, "Allow and run").click()
+    finding(page, "offsets").locator(".title").click()
     figure = finding(page, "offsets").get_by_role("figure")
     expect(figure).to_contain_text("$6–75–6")
     ruler = figure.locator('.chip:text-is("$") + .ruler')
     true, reported = (ruler.locator(bar).bounding_box() for bar in (".truth", ".claim"))
     assert reported["x"] + reported["width"] == pytest.approx(true["x"])
 
-    finding(page, "text-lost").click()
+    finding(page, "text-lost").locator(".title").click()
     expect(page.locator(".gap.selected")).to_have_text("#")
     expect(page.get_by_label("Selection")).to_contain_text("no token")
 
@@ -208,7 +210,7 @@ def test_the_html_file_shows_what_a_report_adds_and_all_of_it_stays_text(visit, 
     expect(page.locator(".verdict.bad")).to_contain_text("agree")
     expect(page.locator(".witness").first).to_contain_text("=1+1·</script>")
     expect(page.locator(".witness").first).to_contain_text("--add-special")
-    expect(page.get_by_role("link")).to_have_attribute("href", findings[0].link)
+    expect(page.locator("a")).to_have_attribute("href", findings[0].link)
     expect(page.locator("td.number")).to_have_text(["12,345", "0"])
     expect(page.locator("summary:visible")).to_have_text("1 check not run")
     expect(page.locator("img, i")).to_have_count(0)

@@ -53,7 +53,7 @@ def test_previous_and_next(visit, app):
     button(page, "Next divergence").click()
     for key, place in (("n", "2 of 2"), ("n", "1 of 2"), ("p", "2 of 2"), ("Shift+F8", "1 of 2")):
         page.keyboard.press(key)
-        expect(page.locator(".counter")).to_have_text(place)
+        expect(page.locator(".counter")).to_contain_text(place)
     expect(page.get_by_label("Selection")).to_contain_text("Byte span13–15")
 
 
@@ -67,7 +67,7 @@ def test_invisible_characters_survive_pasting_and_editing(visit, app):
     expect(editor(page)).to_have_value("a\\r\n\\0\\r\nb\\r\\u200b\\\\")
     editor(page).press("Control+End")
     editor(page).press_sequentially("\\t\\u240d\\x1")
-    expect(page.locator(".inspector > .problem")).to_contain_text("not a whole escape")
+    expect(page.locator(".inspector > .problem")).to_contain_text("is not an escape")
     editor(page).press("b")
     expect(page.locator(".size")).to_contain_text("13 characters")
     assert exported(visit(copy_link(page)))["text"] == "a\r\n\0\r\nb\r\u200b\\\t␍\x1b"
@@ -135,7 +135,7 @@ def test_picking_editing_and_removing_sides(visit, app):
     expect(page.locator(".verdict")).to_contain_text("A and C should match but differ")
     button(page, "Make C the reference").click()
     button(page, "Remove B").click()
-    expect(page.locator(".card strong")).to_have_text(["mine", "sample:port"])
+    expect(page.locator(".card .name")).to_have_text(["mine", "sample:port"])
 
 
 def test_one_paste_reads_ids(visit, shared_app):

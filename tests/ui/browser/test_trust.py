@@ -56,8 +56,8 @@ def test_a_reload_keeps_the_sides_that_this_user_typed_or_allowed(visit, app, fi
     add_side(page, f"{files}/tokenizer.json,name=typed")
     expect(page.locator(".card.ran")).to_have_count(2)
     page.reload()
-    expect(page.locator(".card.ran strong")).to_have_text(["allowed", "typed"])
-    expect(page.locator(".card.held strong")).to_have_text(["ignored"])
+    expect(page.locator(".card.ran .name")).to_have_text(["allowed", "typed"])
+    expect(page.locator(".card.held .name")).to_have_text(["ignored"])
 
 
 def test_a_yes_does_not_pass_to_another_server(visit, files):

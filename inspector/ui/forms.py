@@ -1,0 +1,57 @@
+"""Form fields and uploads that live in the workspace, so that they survive a change of page and a reload."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from inspector.model.errors import InspectorError
+from inspector.model.text import visible
+from inspector.sources.uploads import SavedFile, save_files
+from inspector.ui.workspace import Workspace
+
+Value = TypeVar("Value")
+
+
+def kept(workspace: Workspace, name: str, default: Value) -> dict[str, Any]:
+    """The keyword arguments that tie a widget to the workspace."""
+    key = f"{name}-{workspace.id}"
+
+    def remember() -> None:
+        workspace.fields[name] = st.session_state[key]
+
+    st.session_state[key] = workspace.fields.get(name, default)
+    return {"key": key, "on_change": remember}
+
+
+def kept_files(workspace: Workspace, name: str, label: str, *, several: bool) -> list[SavedFile]:
+    """An uploader, and the files that it has been given. Streamlit's own list of them would be lost with the page."""
+    files = workspace.files.setdefault(name, [])
+    key = f"{name}{st.session_state.setdefault('files_taken', 0)}"
+
+    def take() -> None:
+        given = st.session_state[key]
+        st.session_state.files_taken += 1  # a new key empties the uploader
+        st.session_state.pop("file_problem", None)
+        uploads = [(upload.name, upload.getvalue()) for upload in (given if several else filter(None, [given]))]
+        try:
+            files[:] = save_files(uploads, files if several else [])
+        except InspectorError as error:
+            st.session_state.file_problem = name, str(error)
+
+    st.file_uploader(label, key=key, accept_multiple_files=several, on_change=take)
+    if (problem := st.session_state.get("file_problem")) and problem[0] == name:
+        st.error(problem[1])
+    for file in files:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(visible(file.name))
+            remove: Callable[..., None] = files.remove
+            st.button(
+                "Remove",
+                key=f"remove-{file.key}",
+                icon=":material/close:",
+                type="tertiary",
+                on_click=remove,
+                args=[file],
+            )
+    return list(files)
