@@ -80,6 +80,7 @@ def compare(
     parse_special: bool = True,
     related: bool = False,
     split_at: int | None = None,
+    pair: str | None = None,
     shrink: bool = False,
     ignore: Iterable[str] = (),
 ) -> Result:
@@ -94,7 +95,7 @@ def compare(
         raise InspectorError(f"The text is {type(text).__name__}. Give a str.")
     settings = Settings(add_special, parse_special, related, split_at)
     request = comparing.CompareRequest(_sides(sides), text, settings, shrink, ignore=_ignored(ignore))
-    return _result(comparing.compare(request, Progress()))
+    return _result(comparing.compare(request.with_pair(pair), Progress()))
 
 
 def chat(
@@ -164,6 +165,7 @@ def scan(
     add_special: bool = False,
     parse_special: bool = True,
     related: bool = False,
+    max_length: int | None = None,
     strict: bool = False,
     ignore: Iterable[str] = (),
 ) -> Result[ScanBody]:
@@ -180,6 +182,13 @@ def scan(
         raise InspectorError('Give the paths of files or folders, such as ["train.jsonl"].') from None
     corpus = Corpus({path: path for path in paths}, column, ids_column, encoding, lines, delimiter)
     request = scanning.ScanRequest(
-        _sides(sides), corpus, Settings(add_special, parse_special, related), jobs, scheduler, strict, _ignored(ignore)
+        _sides(sides),
+        corpus,
+        Settings(add_special, parse_special, related),
+        jobs,
+        scheduler,
+        strict,
+        _ignored(ignore),
+        max_length,
     )
     return _result(run_watched(partial(scanning.scan, request), lambda progress: None, can_stop=True))

@@ -19,7 +19,7 @@ from inspector.model.notation import from_byte_level
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
 from scripts.train_samples import RECIPES
-from tests.helpers.harness import free_port, serving
+from tests.helpers.harness import LLAMA_SERVER, free_port, serving
 from tests.helpers.support import KEY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)
@@ -49,6 +49,7 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TOKINSPECT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("TOKINSPECT_URL", raising=False)
+        patch.setenv("TOKINSPECT_LLAMA_SERVER", "")  # so that a GGUF's chat is rendered alike wherever the tests run
         yield
 
 
@@ -120,7 +121,7 @@ def code(tmp_path):
 
 @pytest.fixture(scope="session")
 def llama_server(gguf_model):
-    program = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")
+    program = LLAMA_SERVER
     if not program:
         pytest.skip("needs llama-server on PATH or in TOKINSPECT_LLAMA_SERVER")
     port = free_port()

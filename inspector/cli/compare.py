@@ -21,6 +21,9 @@ def compare(
     split_at: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="Check the join of a prompt that ends after N code points.")
     ] = None,
+    pair: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A second text, to encode with it as a pair.")
+    ] = None,
     shrink: Annotated[bool, typer.Option("--shrink", help="Find the shortest text for each finding.")] = False,
     ignore: Ignore = None,
     form: FormatOption = "text",
@@ -45,5 +48,5 @@ def compare(
     elif text is None and all(side.can_encode for side in sides):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")
     settings = Settings(add_special, parse_special, related, split_at)
-    request = CompareRequest(sides, text or "", settings, shrink, ignore=read_ignored(ignore or []))
+    request = CompareRequest(sides, text or "", settings, shrink, ignore=read_ignored(ignore or [])).with_pair(pair)
     run_workflow(compare, request, form, output, reads=[file, "/dev/stdin" if sys.stdin else None])

@@ -25,6 +25,9 @@ def scan(
     add_special: AddSpecial = False,
     parse_special: ParseSpecial = True,
     related: Related = False,
+    max_length: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Count the rows that lose their end if cut to N tokens.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 2 if any row can't be read.")] = False,
     ignore: Ignore = None,
     form: FormatOption = "text",
@@ -41,5 +44,7 @@ def scan(
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines, delimiter)
     settings = Settings(add_special, parse_special, related)
-    request = ScanRequest(new_sides(tokenizers), corpus, settings, jobs, scheduler, strict, read_ignored(ignore or []))
+    request = ScanRequest(
+        new_sides(tokenizers), corpus, settings, jobs, scheduler, strict, read_ignored(ignore or []), max_length
+    )
     run_workflow(scan, request, form, output, reads=files, is_long=True)

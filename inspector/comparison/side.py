@@ -15,7 +15,7 @@ from inspector.model.definition import Definition, Setup
 from inspector.model.encoding import Encoding, TokenizerInfo
 from inspector.model.errors import HubUnreachable, InspectorError, user_message
 from inspector.model.limits import MAX_SIDES
-from inspector.model.pasted_ids import parse_ids
+from inspector.model.pasted_ids import TrainingRow, parse_row
 from inspector.model.report import Settings, SideResult, Status
 from inspector.model.spec import Spec, Value, without_secrets
 from inspector.runtime.runners import POOL, LiveRunner, PrivateRunner, Runner, WorkerRunner
@@ -148,7 +148,15 @@ class Side:
         return None
 
     def encode(self, text: str, settings: Settings) -> Encoding:
-        return self.call(Engine.tokenize, text, *self.switches(settings))
+        if (at := settings.pair_at) is None:
+            return self.call(Engine.tokenize, text, *self.switches(settings))
+        if not self.load().takes_pairs:
+            raise InspectorError("Its library has no call for a pair of texts. Use transformers or tokenizers.")
+        return self.call(Engine.tokenize_pair, text[:at], text[at:], *self.switches(settings))
+
+    @property
+    def training_row(self) -> TrainingRow | None:
+        return None
 
     def encode_many(self, texts: list[str], settings: Settings) -> list[list[int]]:
         return self.call(Engine.encode_many, texts, *self.switches(settings))
@@ -185,8 +193,16 @@ class PastedIds(Side):
         return True
 
     def encode(self, text: str, settings: Settings) -> Encoding:
+        return Encoding(self._row.ids, trained=self._row.trained)
+
+    @property
+    def _row(self) -> TrainingRow:
         assert self.spec
-        return Encoding(self.cached("ids", partial(parse_ids, self.spec.source)))
+        return self.cached("row", partial(parse_row, self.spec.source))
+
+    @property
+    def training_row(self) -> TrainingRow | None:
+        return self._row if self._row.labels is not None else None
 
 
 def new_side(tokenizer: object, access: Access) -> Side:

@@ -43,6 +43,7 @@ def result_of(side: Side, text: str, encoding: Encoding, sides: Sequence[Side]) 
     tokens = place_tokens(text, encoding, normalize, info.notation.word_pattern, borrowed=is_borrowed)
     notes = [*result.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
     result = replace(result, fingerprint=info.fingerprint, notation=info.notation)
+    result = replace(result, token_type_ids=encoding.type_ids, assistant_mask=encoding.trained)
     return replace(result, tokens=tokens, decoded=encoding.decoded, notes=notes)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +12,7 @@ from inspector.datasets.documents import BadRow, Document, Row
 from inspector.model.chat import check_nesting, read_chat
 from inspector.model.errors import InspectorError, NeedsOption, did_you_mean
 from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
-from inspector.model.pasted_ids import parse_ids
+from inspector.model.pasted_ids import TrainingRow, parse_ids
 from inspector.model.scan import Place
 from inspector.model.text import literal
 
@@ -20,6 +20,7 @@ _CHATS = ("messages", "conversations", "conversation")
 _USUAL_CHOICES = [("text",), ("content",), ("prompt", "completion"), *((name,) for name in _CHATS)]
 USUAL_NAMES = {name for choice in _USUAL_CHOICES for name in choice}
 
+_TRAINING = ("input_ids", "labels", "attention_mask")
 _NUMERIC = re.compile(r"[-+0-9.,:/%\s\[\]]*")
 _STARTS_MESSAGES = re.compile(r"\s*\[\s*\{")
 _MOST_LISTED = 12
@@ -39,14 +40,21 @@ class Columns:
 
     text: tuple[str, ...] = ()
     ids: str | None = None
+    training: tuple[str, ...] = ()  # input_ids, labels and perhaps attention_mask, if the file has them
+    has_text: bool = True
 
     @property
     def names(self) -> list[str]:
-        return [*self.text, *filter(None, [self.ids])]
+        return list(dict.fromkeys([*self.text, *filter(None, [self.ids]), *self.training]))
 
     def document(self, row: Row) -> Document | BadRow:
         try:
-            document = self._document(row)
+            document = self._document(row) if self.has_text else Document(row.place, "", 0, has_text=False)
+            if self.training:
+                document.row = TrainingRow(
+                    *(array("q", _packed(_cell(row.value, name))).tolist() for name in self.training)
+                )
+                document.size = document.size or 4 * len(document.row.ids)
             document.ids = _packed(_cell(row.value, self.ids)) if self.ids else None
         except InspectorError as error:
             return BadRow(row.place, str(error))
@@ -148,6 +156,25 @@ def choose_columns(file: str, rows: list[Row], wanted: str | None, ids: str | No
         return key
 
     ids = ids and find(ids, "--ids-column")
+    found = [_key(keys, name) for name in _TRAINING]
+    is_tokenized = all(found[:2]) and any(
+        isinstance(each.get(found[1]), list) or str(each.get(found[1])).startswith("[") for each in objects
+    )
+    training = tuple(filter(None, found)) if is_tokenized else ()
+    others = [key for key in keys if key not in training]
+    if training and not wanted and not any(_key(others, name) for name in USUAL_NAMES):
+        return Columns((), None, training, has_text=False)
+    return replace(_text_columns(file, objects, others, wanted, ids, find), training=training)
+
+
+def _text_columns(
+    file: str,
+    objects: list[dict[Any, Any]],
+    keys: list[str],
+    wanted: str | None,
+    ids: str | None,
+    find: Callable[[str, str], str],
+) -> Columns:
     if wanted:
         names = [wanted] if _key(keys, wanted) else wanted.split(",", 1)
         return Columns(tuple(find(name, "--column") for name in names), ids)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from inspector.model.chat import Chat
+from inspector.model.pasted_ids import TrainingRow
 from inspector.model.scan import Place
 
 
@@ -17,6 +18,8 @@ class Document:
     chat: Chat | None = None
     prompt: Chat | None = None  # the chat up to its completion
     ids: bytes | None = None  # from the column of ids, packed as 64-bit integers
+    row: TrainingRow | None = None  # set if it has input_ids and labels
+    has_text: bool = True  # false for a row that holds nothing but those
 
     @property
     def opening(self) -> str:
@@ -26,6 +29,8 @@ class Document:
 
     @property
     def ids_spec(self) -> str | None:
+        if self.row and (self.ids is None or array("q", self.row.ids).tobytes() == self.ids):
+            return f"ids:{self.row}"
         return None if self.ids is None else f"ids:{array('q', self.ids).tolist()}"
 
 

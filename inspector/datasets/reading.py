@@ -156,7 +156,7 @@ class Reader:
         columns = self._shard.columns
         return (
             [name for name in schema.names if name in columns.names or name.lower() == "tools"]
-            if columns.text
+            if columns.text or columns.training
             else None
         )
 

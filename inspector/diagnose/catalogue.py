@@ -33,6 +33,9 @@ KINDS = {
     "text-lost": ("unknown", "dropped", "cut-off"),
     "round-trip": ("spaces", "characters", "added-token", "look-up"),
     "declared-id": ("moved", "beyond"),
+    "special-role": ("bos", "eos", "pad", "unk", "stop"),
+    "content-dropped": ("message", "tools", "tool-call", "arguments", "reasoning"),
+    "loss-mask": ("masked-end", "no-end", "padding", "nothing", "shifted", "other-ids", "length", "truncated"),
 }
 
 

@@ -18,15 +18,17 @@ from inspector.model.report import Report, Settings
 from inspector.runtime.jobs import Job
 
 _SHORT = 24  # in a text with no more characters than this, every substring is tried
-_UNSHRINKABLE = ("different-vocabulary", "template", "special-in-content")
+_UNSHRINKABLE = ("different-vocabulary", "template", "special-in-content", "special-role")
 
 Kept = list[int]  # the indexes of the characters that remain
 
 
 def can_shrink(sides: Sequence[Side], report: Report, finding: Finding) -> bool:
     """False if a side has tokens for only this text, as pasted ids and recordings do."""
-    return finding.code not in _UNSHRINKABLE and all(
-        report.sides[side].loaded and sides[side].can_encode for side in finding.sides
+    return (
+        finding.code not in _UNSHRINKABLE
+        and report.settings.pair_at is None
+        and all(report.sides[side].loaded and sides[side].can_encode for side in finding.sides)
     )
 
 

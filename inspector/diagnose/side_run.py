@@ -16,6 +16,7 @@ from inspector.comparison.normalized import Normalized, normalize_text, with_phr
 from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import tokenize
 from inspector.engines.base import Engine
+from inspector.model.chat import Chat
 from inspector.model.chat_report import Prompt
 from inspector.model.definition import Definition, Setup
 from inspector.model.encoding import Encoding
@@ -37,9 +38,11 @@ class CannotRun(Exception):
 class ChatContext(NamedTuple):
     """What the checks need to know if the text is a rendered chat."""
 
-    roles: list[str]  # of each message
+    chat: Chat
     contents: list[tuple[int, list[int]]]  # for each text in a message: that message's index, and a range of tokens
     prompt: Prompt | None
+    # Gives other chats' texts, or None for one that raises. It is not set if the side borrowed another side's text.
+    render: Callable[[list[Chat]], list[str | None]] | None
 
 
 def _once(work: Callable[["SideRun"], Result]) -> Result:
@@ -65,6 +68,11 @@ class SideRun:
         self.notation = result.notation
         self.notes: list[str] = []  # to show with the side's own
         self._cache: dict[object, Any] = {}
+
+    @property
+    def reader(self) -> Side | None:
+        """The side whose vocabulary read its ids, if it has none of its own."""
+        return None if self.result.reader is None else self._sides[self.result.reader]
 
     def with_tokens(self, tokens: Tokens) -> "SideRun":
         other = copy(self)
@@ -112,7 +120,7 @@ class SideRun:
         """The same side's run on another text, by default with no markers."""
         if not self.can_be_asked:
             return None
-        settings = settings or replace(self.settings, add_special=False)
+        settings = replace(settings or replace(self.settings, add_special=False), as_pair=False)
         result = tokenize(self.side, text, settings, self._sides)
         return SideRun(self._sides, self.index, text, settings, result) if result.has_tokens else None
 

@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TypeVar
 
@@ -33,6 +34,7 @@ class Engine(ABC):
     notation = Notation()
     shows_normalizer = False
     has_decoder = True
+    renders_chats = False  # set it if `render` works where `own_template` gives nothing
     ignored_switches: tuple[str, ...] = ()
 
     def __init__(self) -> None:
@@ -45,6 +47,10 @@ class Engine(ABC):
     def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
         """Only the ids. Override this if the library has a quicker way to get them."""
         return [list(self.encode(text, add_special, parse_special).ids) for text in texts]
+
+    def encode_pair(self, text: str, pair: str, add_special: bool, parse_special: bool) -> Encoding:
+        """Two texts as one input, as an encoder takes a question and a passage."""
+        raise NotImplementedError
 
     def decode(self, ids: list[int]) -> str | None:
         return None
@@ -100,10 +106,15 @@ class Engine(ABC):
     def own_template(self, chat: Chat) -> str | None:
         return None
 
+    def prepare_to_render(self, chat: Chat) -> None:
+        """Import or start what `render` needs, before the limit on a template's memory applies."""
+        if (chat.template or self.own_template(chat)) and find_spec("transformers"):
+            import_module("inspector.engines.templates")
+
     def render(self, chat: Chat) -> Rendering | None:
         """The chat as text, or None if there is no template."""
         source = chat.template or self.own_template(chat)
-        if not source or not find_spec("jinja2"):  # a pinned environment may lack it
+        if not source or not find_spec("transformers"):  # a pinned environment may lack it
             return None
         from inspector.engines.templates import render_template
 
@@ -145,6 +156,8 @@ class Engine(ABC):
             notation=self.notation,
             shows_normalizer=self.shows_normalizer,
             has_decoder=self.has_decoder,
+            renders_chats=self.renders_chats,
+            takes_pairs=type(self).encode_pair is not Engine.encode_pair,
             ignored_switches=self.ignored_switches,
         )
 
@@ -153,6 +166,9 @@ class Engine(ABC):
 
     def tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         return self.read_ids(self.encode(text, add_special, parse_special))
+
+    def tokenize_pair(self, text: str, pair: str, add_special: bool, parse_special: bool) -> Encoding:
+        return self.read_ids(self.encode_pair(text, pair, add_special, parse_special))
 
     def read_ids(self, encoding: Encoding) -> Encoding:
         """Add this tokenizer's entries and decoded text to some ids, which may come from another side."""
@@ -198,6 +214,7 @@ class Engine(ABC):
     def run_chat(self, chat: Chat, variations: list[Chat]) -> Rendering | Crashed | None:
         """Render a chat and variations of it. A template's error is returned, since raising restarts the worker."""
         try:
+            self.prepare_to_render(chat)
             with memory_capped(MAX_TEMPLATE_BYTES_IN_USE):
                 if not (rendering := self.render(chat)):
                     return None
@@ -209,9 +226,14 @@ class Engine(ABC):
         except MemoryError:
             return Crashed(f"Its template took over {MAX_TEMPLATE_BYTES_IN_USE >> 20} MB of memory, and was stopped.")
         except InspectorError as error:
-            return Crashed(str(error))
+            return error if isinstance(error, Crashed) else Crashed(str(error))
         except Exception as error:
             return template_failure(error)
+
+    def texts_of(self, chats: list[Chat]) -> list[str | None]:
+        """Each chat's text, or None where the template raised."""
+        with memory_capped(MAX_TEMPLATE_BYTES_IN_USE):
+            return list(map(self._text_or_none, chats))
 
     def _text_or_none(self, chat: Chat) -> str | None:
         with suppress(Exception):

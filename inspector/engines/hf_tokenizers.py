@@ -87,6 +87,11 @@ class TokenizersEngine(Engine):
         # Despite its name, the mask marks only the tokens that the post-processor and padding added.
         return Encoding(result.ids, flat(result.offsets), bytes(result.special_tokens_mask))
 
+    def encode_pair(self, text: str, pair: str, add_special: bool, parse_special: bool) -> Encoding:
+        with self._parsing(parse_special):
+            result = self._encode(text, pair, add_special_tokens=add_special)
+        return Encoding(result.ids, inserted=bytes(result.special_tokens_mask), type_ids=result.type_ids)
+
     def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
         if not self._batches or self._tokenizer.padding:  # a batch would be padded to its longest text
             return super().encode_many(texts, add_special, parse_special)

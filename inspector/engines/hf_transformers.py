@@ -15,6 +15,7 @@ from inspector.engines.adapting import accepted, added_around, as_ids, flat
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
 from inspector.engines.hf_pipeline import declared_in
+from inspector.engines.hf_roles import read_json, roles_of
 from inspector.engines.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
 from inspector.engines.mistral import HOW_TO_RUN, MistralEngine
 from inspector.engines.scripting import Call, Code, arguments, find_local
@@ -185,6 +186,12 @@ class TransformersEngine(Engine):
         plain = self._ids(text, switches | {"add_special_tokens": False}) if add_special else ids
         return Encoding(ids, inserted=None if self._overridden else added_around(ids, plain))
 
+    def encode_pair(self, text: str, pair: str, add_special: bool, parse_special: bool) -> Encoding:
+        result = self._tokenizer(text, pair, **self._switches(add_special, parse_special))
+        inner = result.encodings[0] if getattr(result, "encodings", None) else None
+        inserted = bytes(inner.special_tokens_mask) if inner else None
+        return Encoding(as_ids(result), inserted=inserted, type_ids=result.get("token_type_ids"))
+
     def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
         if not texts or self._overridden or not _is_stock(type(self._tokenizer).__call__):
             return super().encode_many(texts, add_special, parse_special)
@@ -253,7 +260,7 @@ class TransformersEngine(Engine):
         variables = {
             key: each for key, each in chat.variables.items() if key not in inspect.signature(apply).parameters
         }
-        given = {"tools": chat.tools, "chat_template": chat.template}
+        given: dict[str, Any] = {"tools": chat.tools, "chat_template": chat.template} | chat.options
         return apply(chat.messages, add_generation_prompt=chat.add_generation_prompt, **given, **switches, **variables)
 
     def id_of(self, entry: Entry) -> int | None:
@@ -277,6 +284,7 @@ class TransformersEngine(Engine):
             loader_options=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],
             declared=declared,
             model_size=model_size,
+            roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),
             model_finds_special=bool(self._backend and self._backend.setup().model_finds_special),
         )
 
@@ -315,7 +323,7 @@ def _declarations(folder: Path) -> tuple[list[tuple[str, int, str]], int | None]
     """The ids that a folder's files give to added tokens, and the model's vocab_size."""
 
     def read(name: str) -> dict[str, Any]:
-        return dict(json.loads((folder / name).read_bytes())) if (folder / name).is_file() else {}
+        return read_json(folder, name) or {}
 
     added = read("tokenizer_config.json").get("added_tokens_decoder") or {}
     declared = [(token["content"], int(each), "tokenizer_config.json") for each, token in added.items()]

@@ -13,18 +13,21 @@ from typing import Any
 from inspector.engines.adapting import added_around, merge_ids
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.llama_renderer import SERVER_VARIABLE, LlamaRenderer, server_program
 from inspector.engines.llama_splits import PRE_TOKENIZERS, vocabulary_for
 from inspector.engines.scripting import Call, Code
-from inspector.model.chat import Chat
+from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Algorithm, Model, Setup, Step
 from inspector.model.encoding import Encoding, TokenizerInfo
-from inspector.model.errors import InspectorError
+from inspector.model.errors import Crashed, InspectorError
 from inspector.model.notation import BERT_WORD, Entry, Kind, Notation, plain_piece
+from inspector.model.roles import Claim, Named, Roles
 from inspector.sources.gguf_metadata import Metadata, read_metadata, strings_of
 
 _WARNING, _ERROR = 3, 4  # ggml_log_level
 _MODELS = {1: "SentencePiece BPE", 2: "BPE", 3: "WordPiece", 4: "Unigram"}
 _ALGORITHMS: dict[str, Algorithm] = {"SentencePiece BPE": "scores", "WordPiece": "wordpiece", "Unigram": "unigram"}
+_ROLE_KEYS = {"bos": "bos", "eos": "eos", "eot": "eos", "eom": "eos", "padding": "pad", "unknown": "unk"}
 _TYPES = ("unknown", "unused", "normal", "control", "user-defined", "byte")  # llama_token_attr, bit by bit
 _FLAGS = (*_TYPES, "normalized", "lstrip", "rstrip", "single_word")
 _KINDS: dict[str, Kind] = {"unknown": "unknown", "control": "special", "user-defined": "added", "byte": "byte"}
@@ -66,6 +69,7 @@ class LlamaEngine(Engine):
         self._log: list[tuple[int, str]] = []
         self._callback = llama.llama_log_callback(self._record_log)  # must stay referenced
         llama.llama_log_set(self._callback, None)
+        self._renderer: LlamaRenderer | None = None
         self._model = self._open(path, pre)
         self._vocab = llama.llama_model_get_vocab(self._model)
         self._size: int = llama.llama_vocab_n_tokens(self._vocab)
@@ -170,6 +174,39 @@ class LlamaEngine(Engine):
         value = (chat.tools and self._file.get(key + b".tool_use")) or self._file.get(key)
         return value[12:].decode() if value else None  # after its type and length
 
+    def prepare_to_render(self, chat: Chat) -> None:
+        if chat.template or not self.own_template(chat) or not (program := server_program()):
+            super().prepare_to_render(chat)
+        elif not (self._renderer and self._renderer.is_running):
+            self._renderer = LlamaRenderer(program, self._file, self._size)
+
+    def render(self, chat: Chat) -> Rendering | None:
+        if self._renderer and not chat.template:
+            return Rendering(
+                self._renderer.render(chat), adds_markers=True, notes=["Rendered by llama.cpp's own engine."]
+            )
+        if rendering := super().render(chat):
+            remedy = "" if chat.template else f" For that, put llama-server on PATH or in {SERVER_VARIABLE}."
+            rendering.notes.append(f"Rendered by the Jinja of transformers, not by llama.cpp's own engine.{remedy}")
+        return rendering
+
+    def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
+        """A scan needs texts that hold their own start marker, which the server leaves out."""
+        renderer, self._renderer = self._renderer, None
+        try:
+            return super().render_each(chats)
+        finally:
+            self._renderer = renderer
+
+    def _special_roles(self) -> Roles:
+        def named(token_id: int) -> Named:
+            return Named(token_id, (entry := self.entry(token_id)) and entry.piece)
+
+        keys = {f"tokenizer.ggml.{name}_token_id": role for name, role in _ROLE_KEYS.items()}
+        claims = [Claim(key, role, [named(int(value))]) for key, role in keys.items() if (value := self._metadata(key))]
+        stops = [named(each) for each in range(self._size) if self._llama.llama_vocab_is_eog(self._vocab, each)]
+        return Roles({claim.role: claim.tokens[0] for claim in reversed(claims)}, claims, {"llama.cpp": stops})
+
     def model(self) -> Model:
         if self._kind != "BPE":
             scores = array("d", (self._llama.llama_vocab_get_score(self._vocab, each) for each in range(self._size)))
@@ -179,7 +216,9 @@ class LlamaEngine(Engine):
         return Model("merges", merge_ids(merges, ids), whole_words=None)  # llama.cpp decides that from `pre`
 
     def setup(self) -> Setup:
-        return Setup({"pre-tokenizer": [Step(f"pre={self._pre}")] if self._kind == "BPE" else []})
+        return Setup(
+            {"pre-tokenizer": [Step(f"pre={self._pre}")] if self._kind == "BPE" else []}, roles=self._special_roles()
+        )
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         if self._kind not in _ALGORITHMS:

@@ -33,6 +33,7 @@ def load(plan: Plan) -> Engine:
 
 class MistralEngine(Engine):
     library = "mistral-common"
+    renders_chats = True
 
     def __init__(self, tokenizer: Any, for_replies: Any = None, wrapper: Any = None) -> None:
         """`for_replies` takes chats that end with a reply. `wrapper` is transformers' class around the tokenizer."""

@@ -1,66 +1,34 @@
-"""Chat templates in Jinja's sandbox, for the libraries that have no renderer of their own."""
+"""Chat templates for the libraries that have no renderer of their own. They are written for that of transformers."""
 
-import json
-import uuid
 from collections.abc import Mapping
-from datetime import datetime
-from functools import lru_cache
-from typing import Any, NoReturn
 
-from jinja2 import Template, TemplateError, nodes
-from jinja2.ext import Extension, loopcontrols
-from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from transformers.utils.chat_template_utils import render_jinja_template
 
 from inspector.model.chat import Chat, Rendering
 
-# Put around the contents of a generation tag, so that they can be found even after macros and filters.
-_FENCE = str(uuid.uuid4().int)
+_RESERVED = (
+    "conversations",
+    "messages",
+    "tools",
+    "chat_template",
+    "add_generation_prompt",
+    "return_assistant_tokens_mask",
+)
 
 
 def render_template(source: str, chat: Chat, variables: Mapping[str, str]) -> Rendering:
     """`variables` are those that the tokenizer supplies, such as bos_token."""
-    given = {"messages": chat.messages, "tools": chat.tools, "add_generation_prompt": chat.add_generation_prompt}
-    parts = _compiled(source).render({"documents": None, **variables, **chat.variables, **given}).split(_FENCE)
-    generated, at = [], 0
-    for number, part in enumerate(parts):
-        if number % 2:
-            generated.append((at, at + len(part)))
-        at += len(part)
-    missing_variables = [
-        name for name in ("bos_token", "eos_token") if name in source and name not in {*variables, *chat.variables}
-    ]
-    return Rendering("".join(parts), generated=generated or None, missing_variables=missing_variables)
-
-
-@lru_cache(maxsize=8)
-def _compiled(source: str) -> Template:
-    """With the settings and helpers that templates are written for, which are those of transformers."""
-    sandbox = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
+    # apply_chat_template drops null fields before it makes this same call.
+    messages = [{key: value for key, value in message.items() if value is not None} for message in chat.messages]
+    given = {key: value for key, value in {**variables, **chat.variables}.items() if key not in _RESERVED}
+    has_mask = "endgeneration" in source and not chat.options.get("continue_final_message")
+    [text], generated = render_jinja_template(
+        [messages],
+        chat.tools,
+        chat_template=source,
+        return_assistant_tokens_mask=has_mask,
+        add_generation_prompt=chat.add_generation_prompt,
+        **given | chat.options,
     )
-    sandbox.filters["tojson"] = _to_json
-    sandbox.globals.update(raise_exception=raise_exception, strftime_now=lambda form: datetime.now().strftime(form))
-    return sandbox.from_string(source)
-
-
-class _Generation(Extension):
-    tags = {"generation"}  # noqa: RUF012 (as Jinja declares it)
-
-    def parse(self, parser: Parser) -> nodes.Node:
-        line = next(parser.stream).lineno
-        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
-        return nodes.CallBlock(self.call_method("_fenced"), [], [], body).set_lineno(line)
-
-    def _fenced(self, caller: Any) -> str:
-        return f"{_FENCE}{caller()}{_FENCE}"
-
-
-def _to_json(value: object, ensure_ascii: bool = False, indent: int | None = None, **options: Any) -> str:
-    """Jinja's own filter escapes HTML and sorts keys."""
-    kept = {key: options[key] for key in ("separators", "sort_keys") if key in options}
-    return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, **kept)
-
-
-def raise_exception(message: str) -> NoReturn:
-    raise TemplateError(message)
+    missing = [name for name in ("bos_token", "eos_token") if name in source and name not in given]
+    return Rendering(text, generated=(generated[0] if generated else None) or None, missing_variables=missing)

@@ -84,7 +84,7 @@ def with_links(report: Report[AnyBody], address: str = LOCAL_ADDRESS) -> Report[
     """The report as others see it. Each finding's example becomes a link, and its facts are dropped."""
     findings = []
     for finding in report.findings:
-        link = link_if_short(finding.example, address) if finding.example and finding.witness is not None else None
+        link = link_if_short(finding.example, address) if finding.example and finding.can_be_opened else None
         findings.append(replace(finding, link=link or finding.link, facts=None, example=None))
     return replace(report, findings=findings)
 

@@ -68,26 +68,34 @@ def side_fields(result: SideResult) -> dict[str, Any]:
 
 
 class SavedChatSide(StopsAtFirstFault):
-    """What a chat adds to a side's result."""
+    """What a chat, a training row or a pair adds to a side's result."""
 
+    token_type_ids: list[Number] | None = None
     text: str | None = None
     turns: list[Turn] = Field(default_factory=list)
     assistant_mask: list[Annotated[int, Field(ge=0, le=1)]] | None = None
 
     def added_to(self, result: SideResult) -> SideResult:
-        if self.text is None:
-            return result
-        check_text(self.text)
+        check_text(self.text or "")
         edges = [0, *(edge for turn in self.turns for edge in turn.tokens), len(result.tokens)]
         turns_fit = edges == sorted(edges) and all(0 <= turn.message < 1 << 31 for turn in self.turns)
         if not turns_fit or (self.assistant_mask is not None and len(self.assistant_mask) != len(result.tokens)):
             raise ValueError("a side's turns or mask don't fit its tokens")
-        return replace(result, text=self.text, turns=self.turns, assistant_mask=self.assistant_mask)
+        return replace(
+            result,
+            text=self.text,
+            turns=self.turns,
+            assistant_mask=self.assistant_mask,
+            token_type_ids=self.token_type_ids,
+        )
 
 
 def chat_side_fields(result: SideResult) -> dict[str, Any]:
     fields = {"text": result.text, "turns": list(map(asdict, result.turns)), "assistant_mask": result.assistant_mask}
-    return {} if result.text is None else fields
+    if result.text is not None:
+        return fields
+    others = {"assistant_mask": result.assistant_mask, "token_type_ids": result.token_type_ids}
+    return {name: value for name, value in others.items() if value is not None}
 
 
 def chat_fields(chat: Chat) -> dict[str, Any]:

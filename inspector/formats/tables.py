@@ -1,13 +1,15 @@
 """The tables that a report's body adds. The page and every export show the same ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.model.audit import AuditBody, Coverage
 from inspector.model.chat_report import ChatBody
 from inspector.model.report import Report
+from inspector.model.roles import RoleRow
 from inspector.model.scan import CauseCount, Problem, ScanBody, Usage
 from inspector.model.text import literal
-from inspector.model.wording import clipped, letter, listed
+from inspector.model.wording import clipped, letter, listed, token_names
 
 Cell = str | int | float | None
 _MOST_MESSAGES = 60
@@ -16,6 +18,8 @@ _USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "un
 _PROBLEM_TITLES: dict[Problem, str] = {
     "mismatch": "Mismatching documents",
     "join-boundary": "Prompts and completions that don't join up",
+    "loss-mask": "Rows with wrong labels",
+    "loses-end": "Rows that truncation would leave with no end",
     "crash": "Crashes",
     "bad-row": "Bad rows",
 }
@@ -38,6 +42,7 @@ def tables_of(report: Report) -> list[Table]:
                 [", ".join(map(letter, each.sides)), each.message] for each in audit.differences
             ]
             tables = [
+                roles_table(audit.roles),
                 Table("Differences in the definitions", ["sides", "difference"], differences),
                 Table("Covered", ["what", "texts", "state"], list(map(_coverage_row, audit.coverage))),
                 Table("Not covered", ["what"], [[gap] for gap in audit.not_covered]),
@@ -56,9 +61,20 @@ def tables_of(report: Report) -> list[Table]:
                 ),
                 *(problem_table(scan, problem) for problem in _PROBLEM_TITLES),
             ]
-        case ChatBody():
-            tables = [_messages_table(report)]
+        case ChatBody() as body:
+            tables = [_messages_table(report), roles_table(body.roles)]
     return [table for table in tables if table.rows]
+
+
+def roles_table(rows: Sequence[RoleRow]) -> Table:
+    """Sources that agree share a row."""
+    sources: dict[tuple[int, str, str], list[str]] = {}
+    for row in rows:
+        sources.setdefault((row.side, row.role, token_names(row.tokens)), []).append(row.source)
+    cells: list[list[Cell]] = [
+        [letter(side), role, tokens, "; ".join(names)] for (side, role, tokens), names in sources.items()
+    ]
+    return Table("Special roles", ["side", "role", "token", "according to"], cells)
 
 
 def _coverage_row(part: Coverage) -> list[Cell]:
@@ -101,7 +117,7 @@ def problem_table(scan: ScanBody, problem: Problem) -> Table:
         title += f": the first {len(rows)} of {total:,}. The CSV export has them all"
     if problem == "bad-row":
         return Table(title, ["row", "reason"], [[literal(str(row.place)), literal(row.detail)] for row in rows])
-    column, shown = ("error", literal) if problem == "crash" else ("begins", _excerpt)
+    column, shown = ("error", literal) if problem in ("crash", "loss-mask", "loses-end") else ("begins", _excerpt)
     cells: list[list[Cell]] = [[literal(str(row.place)), listed(row.sides), shown(row.detail)] for row in rows]
     return Table(title, ["row", "sides", column], cells)
 

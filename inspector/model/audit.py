@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from inspector.model.report import Body, Report
+from inspector.model.roles import RoleRow
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class AuditBody(Body):
     coverage: list[Coverage] = field(default_factory=list)
     not_covered: list[str] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
+    roles: list[RoleRow] = field(default_factory=list)
     baseline: list[Recording] = field(default_factory=list, repr=False)
 
     def sides_agree(self, report: Report) -> bool:
@@ -54,7 +56,7 @@ class AuditBody(Body):
     def passes(self, report: Report) -> bool:
         """One that was stopped has not passed. One that ran out of time has, since the user set that time."""
         has_unrelated = any(found.code == "different-vocabulary" and not found.accepted for found in report.findings)
-        has_crash = any(found.code == "crash" and not found.accepted for found in report.findings)
+        has_crash = any(found.is_crash and not found.accepted for found in report.findings)
         return not (self.partial or has_unrelated or has_crash) and super().passes(report)
 
     @property

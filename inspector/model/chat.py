@@ -9,10 +9,12 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_MESSAGES, MAX_NESTING, MAX_TEMPLATE_CHARACTERS, MAX_TEXT_CHARACTERS
 
 Message = dict[str, Any]
+REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _MESSAGE_FIELDS = ("messages", "conversations", "conversation")
-_OTHER_FIELDS = ("tools", "chat_template_kwargs", "add_generation_prompt", "chat_template")
+_OPTIONS = ("continue_final_message", "documents")
+_OTHER_FIELDS = (*_OPTIONS, "tools", "chat_template_kwargs", "add_generation_prompt", "chat_template")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 
@@ -23,14 +25,22 @@ class Chat:
     add_generation_prompt: bool = False
     template: str | None = None  # used instead of each side's own template
     variables: dict[str, Any] = field(default_factory=dict)  # for the template, such as enable_thinking
+    options: dict[str, Any] = field(default_factory=dict)  # the other arguments of apply_chat_template
     ignored_fields: list[str] = field(default_factory=list, compare=False)  # of the request that it was read from
+
+    def first(self, messages: int, *, add_generation_prompt: bool = False) -> "Chat":
+        """The chat as it stood earlier."""
+        options = {key: value for key, value in self.options.items() if key != "continue_final_message"}
+        return replace(
+            self, messages=self.messages[:messages], add_generation_prompt=add_generation_prompt, options=options
+        )
 
     @property
     def body(self) -> dict[str, Any]:
         """The chat as a request body, without the template. `read_chat` reads it back."""
         optional = {"tools": self.tools, "chat_template_kwargs": self.variables}
         given = {key: value for key, value in optional.items() if value}
-        return {"messages": self.messages, **given, "add_generation_prompt": self.add_generation_prompt}
+        return {"messages": self.messages, **given, **self.options, "add_generation_prompt": self.add_generation_prompt}
 
 
 @dataclass
@@ -75,8 +85,9 @@ def read_chat(value: object) -> Chat:
     if not isinstance(variables := body.get("chat_template_kwargs") or {}, dict):
         raise InspectorError('chat_template_kwargs is not an object. Write it like {"enable_thinking": false}.')
     checked = [_message(message, number) for number, message in enumerate(messages, 1)]
+    options = {key: body[key] for key in _OPTIONS if body.get(key)}
     ignored = [str(key) for key in body if key not in (name, *_OTHER_FIELDS)]
-    return Chat(checked, tools or None, body.get("add_generation_prompt") is True, None, variables, ignored)
+    return Chat(checked, tools or None, body.get("add_generation_prompt") is True, None, variables, options, ignored)
 
 
 def _parsed(value: object, name: str) -> object:
@@ -99,7 +110,8 @@ def _message(message: object, number: int) -> Message:
         message = {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": message.get("value")}
     if not isinstance(message, dict) or not isinstance(message.get("role"), str):
         raise InspectorError(f"Message {number} has no role. Write messages like {_EXAMPLE}.")
-    if not isinstance(message.get("content"), str | list) and not message.get("tool_calls"):
+    has_content = "content" in message and isinstance(message["content"], str | list | None)
+    if not has_content and not any(message.get(key) for key in ("tool_calls", *REASONING_FIELDS)):
         raise InspectorError(f"Message {number} has no content. Give it a text, a list of parts, or tool_calls.")
     return message
 

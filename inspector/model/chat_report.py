@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from inspector.model.chat import Chat
 from inspector.model.report import Body
+from inspector.model.roles import RoleRow
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,4 @@ class ChatBody(Body):
     chat: Chat
     versions: list[Version] = field(default_factory=list)
     prompts: list[Prompt | None] = field(default_factory=list)  # one for each side
+    roles: list[RoleRow] = field(default_factory=list)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from inspector.model.notation import Entry, Notation
+from inspector.model.roles import Roles
 
 # How a model cuts a chunk. The first three are BPE, with merges ordered by a list, by id, or by score.
 Algorithm = Literal["merges", "ranks", "scores", "unigram", "wordpiece"]
@@ -100,5 +101,6 @@ class Setup:
     loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that declares it
     model_size: int | None = None  # the model's vocab_size
+    roles: Roles | None = None  # None for a file that names none, such as a tokenizer.json
     pad_id: int | None = None  # set only if padding is on
     model_finds_special: bool = False  # whether the model matches a special token's text even with parsing off

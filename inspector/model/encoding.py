@@ -36,6 +36,8 @@ class TokenizerInfo:
     notation: Notation = field(default_factory=Notation)
     shows_normalizer: bool = False
     has_decoder: bool = False
+    takes_pairs: bool = False
+    renders_chats: bool = False  # whether it does so with no template that it can show, as a server does
     ignored_switches: tuple[str, ...] = ()  # add_special or parse_special, if a user's code has no parameter for it
 
 
@@ -47,6 +49,8 @@ class Encoding:
     reported: Sequence[int] | None = None  # offsets in characters: start, end, start, end... with -1 for none
     inserted: Sequence[int] | None = None  # 1 for a token added around the text; None if the library doesn't say
     entries: dict[int, Entry] | None = None  # for the ids in use; None if the engine has no vocabulary
+    type_ids: list[int] | None = None  # for a pair, if the library returns them
+    trained: list[int] | None = None  # for a training row, 1 for each token that carries loss
     decoded: str | None = None
     decoder_failed: bool = False  # if so, another side's decoder must not fill in `decoded`
     notes: list[str] = field(default_factory=list)

@@ -34,6 +34,8 @@ CAUSES = {
     "byte-fallback": "Raw bytes get other ids",
     "id-mismatch": "The same piece has another id",
     "markers": "Other markers are added",
+    "segment-ids": "A pair gets other token_type_ids",
+    "special-role": "Another token starts, ends, pads or stops",
     "truncation": "The tokens are cut off or padded",
     "decoding": "The same ids decode differently",
     "unexplained": "A difference that we could not place",
@@ -110,6 +112,16 @@ class Finding:
     def key(self) -> tuple[str, str, tuple[int, ...]]:
         """Equal for the same fault, whatever the text."""
         return self.code, self.kind, tuple(self.sides)
+
+    @property
+    def is_crash(self) -> bool:
+        """Whether a tokenizer crashed, as opposed to a template having an error."""
+        return self.code == "crash" and not self.kind.startswith("template")
+
+    @property
+    def can_be_opened(self) -> bool:
+        """Whether its example shows it when that is run again: on its witness, or on a chat."""
+        return self.example is not None and (self.witness is not None or hasattr(self.example.body, "chat"))
 
     def shows(self, other: "Finding") -> bool:
         """Whether this is the other's fault, found again, perhaps on more sides."""

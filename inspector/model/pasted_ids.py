@@ -1,8 +1,10 @@
 """Token ids, read from the forms in which programs print them."""
 
+import json
 import re
 from collections import deque
 from itertools import islice
+from typing import NamedTuple
 
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_PASTED_IDS
@@ -13,6 +15,53 @@ _LIST = re.compile(r"\[([-+0-9e.…,;\s]*+)\]")
 _IDS_KEY = re.compile(r"""(?:ids|tokens)["']?\s*+[:=]\s*+(?:[\w.]++\()?\[++""", re.I)
 _NEXT_ROW = re.compile(r"[,\s]*\[")
 _BARE_IDS = re.compile(r"(?i)(ids|tokens)?[\"':=\s]*+(?<![-\w(.])([0-9]++(?:[,\s]++[0-9]++(?![\w.]))*+)(?![\w.)])")
+
+
+IGNORED_LABEL = -100  # PyTorch's cross-entropy skips it
+
+
+class TrainingRow(NamedTuple):
+    ids: list[int]
+    labels: list[int] | None = None
+    attention_mask: list[int] | None = None
+
+    @property
+    def trained(self) -> list[int] | None:
+        """1 for each id that carries loss."""
+        if self.labels is None:
+            return None
+        return [int(label != IGNORED_LABEL) for label in self.labels[: len(self.ids)]] + [0] * (
+            len(self.ids) - len(self.labels)
+        )
+
+    def __str__(self) -> str:
+        """As a spec holds it."""
+        if self.labels is None:
+            return " ".join(map(str, self.ids)) or "[]"
+        fields = {"input_ids": self.ids, "labels": self.labels, "attention_mask": self.attention_mask}
+        return json.dumps({name: value for name, value in fields.items() if value is not None}).replace(",", "")
+
+
+def parse_row(pasted: str) -> TrainingRow:
+    """Read ids, with any labels and attention mask that are printed beside them.
+
+    >>> parse_row("{'input_ids': tensor([5, 6]), 'labels': tensor([-100, 6])}").trained
+    [0, 1]
+    """
+    pasted = _BOXED.sub(r"\1", pasted)
+
+    def field(name: str) -> list[int] | None:
+        key = re.search(rf"""\b{name}["']?\s*+[:=]\s*+(?:[\w.]++\()?\[++""", pasted)
+        found = key and _LIST.match(pasted, key.end() - 1)
+        if found and _NEXT_ROW.match(pasted, found.end()):
+            raise InspectorError("The paste holds several lists of numbers, as a batch does. Paste one row of ids.")
+        if key and not found:
+            raise InspectorError(f"Its {name} are not a list of whole numbers. Print them with .tolist().")
+        return parse_ids(found[0]) if found else None
+
+    if (labels := field("labels")) is None or (ids := field("input_ids")) is None:
+        return TrainingRow(parse_ids(pasted))
+    return TrainingRow(ids, labels, field("attention_mask"))
 
 
 def looks_like_ids(written: str) -> bool:

@@ -15,7 +15,7 @@ from inspector.model.tokens import Divergences, Tokens
 from inspector.model.wording import letter
 
 REPORT_FORMAT = 1
-_MEAN_OTHER_IDS = ("tie", "crash", "different-vocabulary")  # even when their severity is below an error
+_MEAN_OTHER_IDS = ("tie", "different-vocabulary")  # even when their severity is below an error
 TemplateFault = Literal["error", "refusal"]
 Tone = Literal["good", "unfinished", "bad"]
 Status = Literal["ran", "crashed", "failed", "held", "pending"]
@@ -27,6 +27,11 @@ class Settings:
     parse_special: bool = True
     related: bool = False  # whether the sides should match even if their vocabularies differ
     split_at: int | None = None  # where the prompt ends, in code points
+    as_pair: bool = False  # whether the two parts of the text are encoded as a pair, instead of being joined
+
+    @property
+    def pair_at(self) -> int | None:
+        return self.split_at if self.as_pair else None
 
     @property
     def flags(self) -> list[str]:
@@ -42,7 +47,8 @@ class Settings:
 
     def __str__(self) -> str:
         adding, parsing = ("on" if switch else "off" for switch in (self.add_special, self.parse_special))
-        prompt = "" if self.split_at is None else f" The prompt ends at character {self.split_at:,}."
+        part = "pair's first text" if self.as_pair else "prompt"
+        prompt = "" if self.split_at is None else f" The {part} ends at character {self.split_at:,}."
         return f"Add special tokens: {adding}. Parse special tokens: {parsing}.{prompt}"
 
 
@@ -72,11 +78,12 @@ class SideResult:
     # The fingerprint and the notation are those of the vocabulary that read its ids. They are not saved.
     fingerprint: Fingerprint | None = field(default=None, repr=False, compare=False)
     notation: Notation = field(default=Notation(), repr=False, compare=False)
+    token_type_ids: list[int] | None = field(default=None, repr=False)  # for a pair
+    assistant_mask: list[int] | None = field(default=None, repr=False)  # for a chat or a training row
     # The rest is set only for a chat.
     text: str | None = None  # what this side's template rendered
     chat_notes: list[str] = field(default_factory=list, repr=False)  # those of its notes that concern the chat
     turns: list[Turn] = field(default_factory=list, repr=False)
-    assistant_mask: list[int] | None = field(default=None, repr=False)
 
     @property
     def has_tokens(self) -> bool:
@@ -127,11 +134,11 @@ class Body:
         return report.agree or self.are_differences_accepted(report)
 
     def are_differences_accepted(self, report: "Report") -> bool:
-        if any(found.code in _MEAN_OTHER_IDS and not found.accepted for found in report.findings):
+        if any((found.code in _MEAN_OTHER_IDS or found.is_crash) and not found.accepted for found in report.findings):
             return False
         causes = [found for found in report.findings if found.accepted and found.code in (*CAUSES, "crash")]
         all_ran = all(side.loaded or side.recorded for side in report.sides)
-        return all_ran and any(found.code != "decoding" for found in causes)
+        return all_ran and any(found.code not in ("decoding", "special-role", "segment-ids") for found in causes)
 
     @property
     def is_finished(self) -> bool:
@@ -202,4 +209,6 @@ class Case:
     @classmethod
     def of(cls, report: Report) -> "Case":
         """Its text, sides and settings, with nothing recorded."""
-        return cls(report.text, [side.spec for side in report.sides], report.settings)
+        return cls(
+            report.text, [side.spec for side in report.sides], report.settings, chat=getattr(report.body, "chat", None)
+        )

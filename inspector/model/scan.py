@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from inspector.model.report import Body, Case, Report
 
-Problem = Literal["mismatch", "different-vocabulary", "crash", "join-boundary", "bad-row"]
+Problem = Literal["mismatch", "different-vocabulary", "crash", "join-boundary", "loss-mask", "loses-end", "bad-row"]
 
 
 class Place(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_SPEC_CHARACTERS
-from inspector.model.pasted_ids import looks_like_ids, parse_ids
+from inspector.model.pasted_ids import looks_like_ids, parse_row
 
 Value = bool | int | str
 Options = tuple[tuple[str, Value], ...]
@@ -58,7 +58,11 @@ class Spec:
 
     def __str__(self) -> str:
         prefix = f"{self.engine}{f'=={self.version}' if self.version else ''}:" if self.engine else ""
-        return prefix + _quoted(self.source) + "".join(f",{key}={_written(value)}" for key, value in self.options)
+        return (
+            prefix
+            + (self.source if self.engine == "ids" else _quoted(self.source))
+            + "".join(f",{key}={_written(value)}" for key, value in self.options)
+        )
 
 
 def parse_spec(written: str) -> Spec:
@@ -69,7 +73,7 @@ def parse_spec(written: str) -> Spec:
     """
     engine, version, rest = _split_engine(written.strip())
     if engine == "ids":
-        return Spec(engine, " ".join(map(str, parse_ids(rest))) or "[]", version)
+        return Spec(engine, str(parse_row(rest)), version)
     if len(written) > MAX_SPEC_CHARACTERS:
         raise InspectorError(
             f"The spec is over {MAX_SPEC_CHARACTERS:,} characters. Give a name or a path, not contents."

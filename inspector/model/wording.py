@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from inspector.model.definition import Step
+from inspector.model.roles import Named
 from inspector.model.text import count, literal, readable, shared_start, visible
 
 _LONGEST_QUOTE = 40
@@ -50,6 +51,17 @@ def pieces(data: Sequence[bytes]) -> str:
 
 def numbers(ids: Sequence[int]) -> str:
     return _first_few(map(str, ids[:_MOST_ITEMS]), ", ", len(ids)) or "nothing"
+
+
+def token_names(tokens: Sequence[Named]) -> str:
+    """Tokens by their text and their id, as far as the vocabulary has those."""
+    names = (
+        f"the missing id {each.id}"
+        if each.piece is None
+        else f"{quoted(each.piece)} ({'no id' if each.id is None else each.id})"
+        for each in tokens[:_MOST_ITEMS]
+    )
+    return _first_few(names, ", ", len(tokens)) or "nothing"
 
 
 def code_points(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_GGUF_KEYS, MAX_GGUF_STRINGS, MAX_TOKENIZER_BYTES
 
-_INT32, _STRING, _ARRAY = 5, 8, 9
+_UINT32, _INT32, _STRING, _ARRAY = 4, 5, 8, 9
 _SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}  # of the other value types
 _LENGTH = struct.Struct("<Q")
 _MOST_TENSORS = 100_000
@@ -78,8 +78,21 @@ def _refusal(cause: str) -> InspectorError:
 
 def without_tensors(metadata: Mapping[bytes, bytes]) -> bytes:
     """A GGUF file with no tensors. The `split.` keys are dropped, or llama.cpp would look for other shards."""
-    pairs = [_sized(key) + value for key, value in metadata.items() if not key.startswith(b"split.")]
-    return struct.pack("<4sIQQ", b"GGUF", 3, 0, len(pairs)) + b"".join(pairs)
+    return header_of({key: value for key, value in metadata.items() if not key.startswith(b"split.")}, 0)
+
+
+def header_of(metadata: Mapping[bytes, bytes], tensors: int) -> bytes:
+    """The start of a GGUF file, up to its list of tensors."""
+    pairs = [sized(key) + value for key, value in metadata.items()]
+    return struct.pack("<4sIQQ", b"GGUF", 3, tensors, len(pairs)) + b"".join(pairs)
+
+
+def number(value: int) -> bytes:
+    return struct.pack("<II", _UINT32, value)
+
+
+def string(value: str) -> bytes:
+    return struct.pack("<I", _STRING) + sized(value.encode())
 
 
 def strings_of(value: bytes) -> list[bytes]:
@@ -93,7 +106,7 @@ def strings_of(value: bytes) -> list[bytes]:
 
 
 def string_array(strings: Sequence[bytes]) -> bytes:
-    return struct.pack("<IIQ", _ARRAY, _STRING, len(strings)) + b"".join(map(_sized, strings))
+    return struct.pack("<IIQ", _ARRAY, _STRING, len(strings)) + b"".join(map(sized, strings))
 
 
 def subset_of_numbers(value: bytes, indexes: Sequence[int]) -> bytes:
@@ -102,5 +115,5 @@ def subset_of_numbers(value: bytes, indexes: Sequence[int]) -> bytes:
     return struct.pack("<IIQ", _ARRAY, _INT32, len(indexes)) + b"".join(rows)
 
 
-def _sized(string: bytes) -> bytes:
+def sized(string: bytes) -> bytes:
     return len(string).to_bytes(8, "little") + string

@@ -100,9 +100,9 @@ class ChatEditor:
         """Bring the report up to date, or leave `is_busy` set if that takes longer than `patience`."""
         sides, written, self.is_busy = tuple(sides), str(self.chat), True  # as text, since the order of keys matters
         if not self._latest or self._latest[0] != (sides, written):
-            self._latest = (sides, written), Renderer(self.chat), time.monotonic()
+            self._latest = (sides, written), Renderer(self.chat, self), time.monotonic()
         _, renderer, since = self._latest
-        done = self._rendering.finished(sides, written, lambda side: renderer.render(side, self), patience)
+        done = self._rendering.finished(sides, written, renderer.render, patience)
         if len(done) < len(sides) and time.monotonic() - since < _SLOW_SECONDS:
             return
         renderings = [done.get(side, PENDING) for side in sides]

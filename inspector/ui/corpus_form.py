@@ -36,6 +36,8 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
         choices, options, button = (st.container(horizontal=True, width="content") for _ in range(3))
     with options.popover("Options"):
         corpus, scheduler = _with_options(Corpus(files), workspace)
+        hint = "Counts the rows that truncation to this length would leave with no end marker."
+        length = st.number_input("Training length", 1, value=None, help=hint, **kept(workspace, "length", None))
     with choices:
         corpus = _with_columns(corpus, workspace)
 
@@ -45,12 +47,12 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
         "switches": settings,
         "files": (uploads, paths),  # which also keeps the uploads on disk for as long as their result is shown
         "column": (corpus.column, corpus.ids_column),
-        "options": (corpus.lines, corpus.encoding, corpus.delimiter),
+        "options": (corpus.lines, corpus.encoding, corpus.delimiter, length),
     }
     is_running = bool(workspace.scan and not workspace.scan.job.done())
     if button.button("Scan", type="primary", disabled=not sides or not files) and not is_running:
         jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
-        request = ScanRequest(sides, corpus, settings, jobs, scheduler, in_own_workers=True)
+        request = ScanRequest(sides, corpus, settings, jobs, scheduler, max_length=length, in_own_workers=True)
         origin = clipped(", ".join(files), 200) + (f"; the column {corpus.column}" if corpus.column else "")
         workspace.scan = LongRun(partial(_work, request), inputs, origin)
     if workspace.scan:

@@ -15,13 +15,13 @@ from inspector.ui.charts import NO_TOOLBAR
 from inspector.ui.shell import open_in_compare
 
 _MOST_ROWS = 2_000
-_CAN_BE_OPENED = ("mismatch", "join-boundary", "crash")
+_CAN_BE_OPENED = ("mismatch", "join-boundary", "loss-mask", "loses-end", "crash")
 
 
 def corpus_results(report: Report[ScanBody]) -> None:
     scan = report.body
     _figures(report)
-    if scan.documents:
+    if scan.scripts:
         causes, efficiency = st.columns(2, gap="large") if scan.causes else (None, st.container())
         if causes:
             causes.markdown(f"**{causes_table(scan).title}**")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from inspector.model.chat import Chat
 from inspector.model.report import Case, Settings
 from inspector.model.text import literal
 from inspector.ui.shell import open_in_compare
@@ -11,7 +12,13 @@ from inspector.ui.shell import open_in_compare
 _SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _XLM = "FacebookAI/xlm-roberta-base"
 _ORIGINAL = "tokenizers:sample:original"
+_BERT = "google-bert/bert-base-uncased"
 _COLUMNS = 3
+_TURNS = [{"role": "user", "content": "How long do I bake it?"}, {"role": "assistant", "content": "Forty minutes."}]
+_TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ CONTENT }}END\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,10 @@ class Example:
     @property
     def needs_hub(self) -> bool:
         return not all(spec.startswith(("tokenizers:sample:", "ids:")) for spec in self.case.specs)
+
+
+def _chat(spec: str, messages: list[dict[str, str]], *, content: str, end: str) -> Case:
+    return Case("", [spec], chat=Chat(messages, template=_TEMPLATE.replace("CONTENT", content).replace("END", end)))
 
 
 EXAMPLES = [
@@ -87,6 +98,50 @@ EXAMPLES = [
         Case("Bake the bread", [f"tokenizers:{_XLM}", f"sentencepiece:{_XLM}"]),
     ),
     Example(
+        "The model never stops",
+        "This template closes the user's turn, but writes no end marker after the reply. "
+        "A model that is trained on it runs on until it reaches the length limit.",
+        "stop-token",
+        _chat(_SMOL, _TURNS, content="m.content", end="{{ eos_token if m.role == 'user' }}"),
+    ),
+    Example(
+        "The developer's message is dropped",
+        "SmolLM3's template knows the roles `system`, `user`, `assistant` and `tool`, and skips any other. "
+        "A client that sends its instructions as `developer` gets no error, and the model never sees them.",
+        "content-dropped",
+        Case("", ["HuggingFaceTB/SmolLM3-3B"], chat=Chat([{"role": "developer", "content": "Be brief."}, *_TURNS])),
+    ),
+    Example(
+        "Earlier turns change",
+        "Like those of many reasoning models, this template deletes a reply's thinking once another message follows. "
+        "The ids that a rollout sampled are then no longer the start of the chat.",
+        "history-changed",
+        _chat(
+            _SMOL,
+            [_TURNS[0], {"role": "assistant", "content": "<think>A loaf.</think>Forty minutes."}, *_TURNS],
+            content="m.content if loop.last else m.content.split('</think>')[-1]",
+            end="<|im_end|>",
+        ),
+    ),
+    Example(
+        "The end marker is masked as padding",
+        "This model pads with its end token, and the collator masks padding by its id. "
+        "So the real end of the reply gets no label either, and the model doesn't learn to stop.",
+        "loss-mask",
+        Case("", [_ORIGINAL, 'ids:{"input_ids": [260, 294, 0, 0], "labels": [260, 294, -100, -100]}']),
+    ),
+    Example(
+        "A pair loses its segment ids",
+        "Under the generic class, transformers 5 returns no `token_type_ids` unless the config asks for them. "
+        "The ids are right, but BERT takes the question and the passage for one text.",
+        "segment-ids",
+        Case(
+            "How long? An hour.",
+            [_BERT, f"{_BERT},class=PreTrainedTokenizerFast"],
+            Settings(True, split_at=9, as_pair=True),
+        ),
+    ),
+    Example(
         "A character vanishes",
         "SmolLM2 has no token for some bytes, and no unknown token to put in their place. "
         "The separator between these two fields is dropped without a warning.",
@@ -108,9 +163,10 @@ def _card(example: Example) -> None:
     st.markdown(f"**{example.title}**")
     st.markdown(example.story)
     st.space("stretch")
-    st.code(literal(example.case.text), language=None, wrap_lines=True)
+    if example.case.text:
+        st.code(literal(example.case.text), language=None, wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("Open in Compare", key=example.title):
+        if st.button("Open in Chat" if example.case.chat else "Open in Compare", key=example.title):
             open_in_compare(example.case)
         st.badge(example.code, color="violet")
         st.badge(

@@ -60,8 +60,10 @@ def _progress(run: LongRun) -> None:
 
 
 def finding_list(findings: Sequence[Finding]) -> None:
-    keys = [str(finding.key) if finding.example and finding.witness is not None else None for finding in findings]
-    data = {"findings": findings_data(findings), "not_run": [], "keys": keys}
+    keys = [str(finding.key) if finding.can_be_opened else None for finding in findings]
+    pages = ["Compare" if finding.witness is not None else "Chat" for finding in findings]
+    openers = [key and (key, page) for key, page in zip(keys, pages, strict=True)]
+    data = {"findings": findings_data(findings), "not_run": [], "keys": openers}
     clicked = mount("findings", data, lambda: None) if findings else None
     if clicked and clicked in keys and (example := findings[keys.index(clicked)].example):
         open_in_compare(Case.of(example))

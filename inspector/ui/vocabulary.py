@@ -1,12 +1,15 @@
 """The Vocabulary page's tabs. A piece could be any text, so they appear only in tables, code and plain text."""
 
+from contextlib import suppress
 from typing import get_args
 
 import pandas as pd
 import streamlit as st
 
 from inspector.comparison.side import Side
+from inspector.formats.tables import roles_table
 from inspector.model.errors import InspectorError
+from inspector.model.roles import Roles, role_rows
 from inspector.model.text import literal, visible
 from inspector.model.wording import letter
 from inspector.ui.vocabulary_differences import differences_panel
@@ -35,6 +38,14 @@ def vocabulary(workspace: Workspace) -> None:
             "or add a second one to see where their vocabularies differ."
         )
         return
+    if rows := [row for index, side in sides.items() for row in role_rows(index, _roles(side))]:
+        with st.expander("Start, end, padding and stop tokens", expanded=True):
+            table = roles_table(rows)
+            st.dataframe(
+                pd.DataFrame(table.rows, columns=table.columns),
+                hide_index=True,
+                height="content" if len(table.rows) < 7 else 245,
+            )
     panels = {
         "Search": _search,
         "Word forms": _word_forms,
@@ -48,6 +59,12 @@ def vocabulary(workspace: Workspace) -> None:
                     panel(sides)
                 except InspectorError as error:
                     _problem(str(error))
+
+
+def _roles(side: Side) -> Roles | None:
+    with suppress(InspectorError):
+        return side.setup().roles
+    return None
 
 
 def _problem(message: str) -> None:

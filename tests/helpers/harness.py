@@ -14,6 +14,7 @@ import httpx
 from playwright.sync_api import expect, sync_playwright
 
 TOKINSPECT = str(Path(sys.executable).with_name("tokinspect"))
+LLAMA_SERVER = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")
 CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )

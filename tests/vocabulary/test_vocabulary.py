@@ -120,7 +120,8 @@ def test_a_word_with_and_without_its_space(gpt2):
 
 @pytest.mark.parametrize("word", ["endoftext", "<|endoftext|>"])
 def test_a_special_token_by_its_id_and_spelled_out(word):
-    forms = word_forms(loaded(PAIR[0]), word)
+    assert 0 not in word_forms(loaded(PAIR[0]), "endoftext").single_ids
+    forms = word_forms(loaded(PAIR[0]), word, with_special=word.isalpha())
     assert (forms.forms[0].how, forms.single_ids) == ("as a special token", [0])
     assert side(PAIR[0], word, parse_special=False).ids in forms.sequences
 

@@ -1,7 +1,5 @@
 import io
 import json
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -21,7 +19,7 @@ from inspector.model.errors import InspectorError
 from inspector.workflows.chat.edits import Overlay, edits_between
 from tests.helpers.chats import END, ENDLESS, MASKED, MESSAGES, PLAIN, chat_model, faults, inspect
 from tests.helpers.gguf_files import write_model
-from tests.helpers.harness import free_port, serving
+from tests.helpers.harness import LLAMA_SERVER, free_port, serving
 from tests.helpers.support import DIVERGING, HOSTILE, PAIR, SMOL, answering, flags, replayed, run, side, texts
 
 FORMATS = Path(__file__).parents[1] / "formats" / "samples"
@@ -154,12 +152,12 @@ def test_a_bad_template_costs_only_its_lane(model, gguf, monkeypatch, template, 
     report = inspect([gguf(template), model, PAIR[1]])
     assert [each.status for each in report.sides] == ["crashed", "ran", "ran"]
     assert words in report.sides[0].error
-    assert faults(report) == {("crash", "error", 0)}
+    assert faults(report) == {("template-refused" if "raise_exception" in template else "crash", "error", 0)}
 
 
 def test_a_doubled_start_marker(model, gguf):
     doubling = gguf("{{ bos_token }}" + PLAIN)
-    assert faults(inspect([doubling])) == {("duplicate-marker", "error", 0)}
+    assert faults(inspect([doubling])) == {("duplicate-marker", "warning", 0)}
     assert faults(inspect([doubling, doubling])) == {("duplicate-marker", "warning", 0, 1)}
     assert inspect([doubling]).sides[0].ids[:2].count(0) == 1
     assert faults(inspect([gguf(PLAIN, "plain")])) == set()
@@ -172,8 +170,8 @@ def test_a_control_token_in_a_message(model):
     assert (report.findings[0].span, report.findings[0].count) == ([8, 21], 1)
     assert report.verdict.endswith("tokens. But see the 1 error found.")
     assert faults(inspect([model, PAIR[1]], user(END))) == {("special-in-content", "warning", 0, 1)}
-    assert faults(inspect([f"{model},parse_special=false"], user(END))) == set()
-    assert faults(inspect([model], [call], template="{{ messages | tojson }}")) == {("special-in-content", "error", 0)}
+    assert faults(inspect([f"{model},parse_special=false"], user(END))) == {("stop-token", "error", 0)}
+    assert ("special-in-content", "error", 0) in faults(inspect([model], [call], template="{{ messages | tojson }}"))
     dropping = "{{ eos_token }}{{ messages[0].content.split('</think>')[-1] | trim }}"
     report = inspect([model], user(f"{END}</think> user "), template=dropping)
     assert (faults(report), spelled(report.sides[0], *report.sides[0].turns[0].tokens)) == (set(), "user")
@@ -196,7 +194,7 @@ def test_a_prompt_that_is_no_prefix(model, header, prompt, kind):
 
 
 def test_a_real_llama_server_adds_the_marker_that_it_leaves_out(model, gguf):
-    if not (program := os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")):
+    if not (program := LLAMA_SERVER):
         pytest.skip("needs llama-server on PATH or in TOKINSPECT_LLAMA_SERVER")
     file, port = gguf("{{ bos_token }}" + PLAIN), free_port()
     address = f"http://127.0.0.1:{port}"
@@ -207,7 +205,7 @@ def test_a_real_llama_server_adds_the_marker_that_it_leaves_out(model, gguf):
         left_open = inspect([file, f"server:{address}"])
     assert report.agree
     assert report.sides[0].text == END + report.sides[1].text
-    assert faults(report) == {("duplicate-marker", "error", 0), ("special-in-content", "warning", 0, 1)}
+    assert faults(report) == {("duplicate-marker", "warning", 0), ("special-in-content", "warning", 0, 1)}
     assert faults(unmarked) == {("markers", "error", 0, 1)}
     assert ("template", "error", 0, 1) in faults(left_open)
     assert "--no-prefill-assistant" in left_open.sides[1].chat_notes[0]

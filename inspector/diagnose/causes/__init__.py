@@ -7,7 +7,17 @@ import numpy as np
 
 from inspector.comparison.alignment import align
 from inspector.comparison.relatedness import Pair
-from inspector.diagnose.causes import chunks, decoding, markers, numbering, pasted, special_tokens, spelling, truncation
+from inspector.diagnose.causes import (
+    chunks,
+    decoding,
+    markers,
+    numbering,
+    pasted,
+    roles,
+    special_tokens,
+    spelling,
+    truncation,
+)
 from inspector.diagnose.causes.ids_only import placed_by
 from inspector.diagnose.causes.region import Cause, Region, unexplained
 from inspector.diagnose.causes.side_effects import attribute_side_effects
@@ -57,6 +67,8 @@ class CauseGroup:
 def diagnose(one: SideRun, other: SideRun) -> list[CauseGroup]:
     sides = [one.index, other.index]
     if np.array_equal(one.tokens.ids, other.tokens.ids):
+        if cause := roles.other_segments(one, other):
+            return [CauseGroup(cause, sides, None)]
         cause = decoding.other_decoding(one, other)
         return [CauseGroup(cause, sides, decoding.first_difference(one, other))] if cause else []
     groups: dict[tuple[str, str], CauseGroup] = {}

@@ -23,6 +23,10 @@ def run_checks(
             continue
         for index in range(len(report.sides)):
             try:
+                if index not in runs and not check.needs_tokens:
+                    continue
+                if report.settings.pair_at is not None and check.needs_tokens:
+                    raise CannotRun("it checks one text, and not a pair")
                 if index not in runs:
                     raise CannotRun("it did not run here" if report.sides[index].recorded else "it has no tokens")
                 found += [replace(new, span=move_span(index, new.span)) for new in check.run(runs[index])]

@@ -120,7 +120,7 @@ def _pieces(tokens: Tokens | None) -> list[bytes]:
 
 
 def _has_a_prompt(settings: Settings, is_chat: bool) -> bool:
-    return is_chat or settings.split_at is not None
+    return is_chat or (settings.split_at is not None and not settings.as_pair)
 
 
 CHECKS = [Check("join-boundary", "Prompt and completion don't join up", join_boundary, _has_a_prompt)]

@@ -7,14 +7,15 @@ from typing import Literal
 import numpy as np
 
 from inspector.diagnose.causes.markers import pad_id
-from inspector.diagnose.checks.check import Check
+from inspector.diagnose.checks.check import Check, is_chat
 from inspector.diagnose.side_run import CannotRun, SideRun
 from inspector.engines.base import Engine
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.notation import KINDS
 from inspector.model.report import Settings
+from inspector.model.roles import looks_like_marker
 from inspector.model.text import Mask
-from inspector.model.wording import each_of, quoted, sentences
+from inspector.model.wording import each_of, quoted
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,11 @@ class DoubledMarker(Facts):
         if self.is_typed:
             origin = "the text has one, and it adds another"
             fix = "Encode a text that holds its markers, such as a rendered chat, without adding special tokens."
-        return sentences(
-            f"{each_of(sides)} {self.end}s with {quoted(self.piece)} ({self.id}) twice: {origin}.",
-            self.if_encoded_again and "That happens once its rendered text is encoded again with special tokens added.",
-        ), fix
+        who, marker = each_of(sides), f"{quoted(self.piece)} ({self.id})"
+        if self.if_encoded_again:
+            when = "only if you encode its rendered text again with special tokens added, as tokenizer(text) does"
+            return f"This chat is fine as it is. {who} would {self.end} with {marker} twice {when}.", fix
+        return f"{who} {self.end}s with {marker} twice: {origin}.", fix
 
 
 def duplicate_marker(run: SideRun) -> Iterator[Finding]:
@@ -52,7 +54,8 @@ def duplicate_marker(run: SideRun) -> Iterator[Finding]:
         if inserted[outer] and tokens.ids[outer] == tokens.ids[inner]:
             is_typed, is_again = not inserted[inner], not np.array_equal(given, tokens.ids)
             facts = DoubledMarker(end, run.entries[outer].data, int(tokens.ids[outer]), is_typed, is_again)
-            yield facts.finding([run.index], span=run.span_of(inner), kind=f"{end}, {'typed' if is_typed else 'added'}")
+            kind = f"{end}, {'typed' if is_typed else 'added'}"
+            yield facts.finding([run.index], "warning" if is_again else "error", span=run.span_of(inner), kind=kind)
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,22 @@ class ControlInMessage(Facts):
 def special_in_content(run: SideRun) -> Iterator[Finding]:
     assert run.chat
     is_control = _control_tokens(run)
+    # A reply or a system prompt holds markers such as <think> on purpose. A user's text or a tool's result must not.
+    added = [
+        key for key, entry in run.tokens.entries.items() if entry.kind == "added" and looks_like_marker(entry.piece)
+    ]
+    is_marker = is_control | np.isin(run.tokens.ids, added)
+    masks = [is_marker if message["role"] in ("user", "tool") else is_control for message in run.chat.chat.messages]
     found = [
         (message, at)
         for message, (first, last) in run.chat.contents
-        for at in (first + np.flatnonzero(is_control[first:last])).tolist()
+        for at in (first + np.flatnonzero(masks[message][first:last])).tolist()
     ]
     if found:
         message, at = found[0]
-        facts = ControlInMessage(run.entries[at].data, int(run.tokens.ids[at]), message, run.chat.roles[message])
+        facts = ControlInMessage(
+            run.entries[at].data, int(run.tokens.ids[at]), message, run.chat.chat.messages[message]["role"]
+        )
         yield facts.finding([run.index], span=run.span_of(at), count=len(found))
 
 
@@ -106,5 +117,5 @@ def _control_tokens(run: SideRun) -> Mask:
 
 CHECKS = [
     Check("duplicate-marker", "A marker is doubled", duplicate_marker),
-    Check("special-in-content", "A message holds a control token", special_in_content, lambda _, is_chat: is_chat),
+    Check("special-in-content", "A message holds a control token", special_in_content, is_chat),
 ]

@@ -6,6 +6,10 @@ from inspector.diagnose.checks.check import Check
 
 _MODULES = [
     "inspector.diagnose.checks.configuration",
+    "inspector.diagnose.checks.stopping",
+    "inspector.diagnose.checks.loss_mask",
+    "inspector.diagnose.checks.dropped_content",
+    "inspector.diagnose.checks.history",
     "inspector.diagnose.checks.text_lost",
     "inspector.diagnose.checks.offsets",
     "inspector.diagnose.checks.markers",

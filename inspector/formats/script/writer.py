@@ -19,11 +19,19 @@ def write_script(report: Report, finding: Finding | None = None) -> str:
     chosen = [index for index in usable if finding and index in finding.sides] or usable
     if not chosen:
         return "# No side has run, so there is nothing to show.\n"
+    if report.settings.pair_at is not None:
+        return "# There is no script for a pair. Call each tokenizer with both texts, as in tokenizer(text, pair).\n"
     code = finding.code if finding else ""
     text, settings, place = report.text, report.settings, "['text']"
     parts = [_on_its_text(report, index, code) for index in chosen]
     needs_spans = finding and code == "offsets" and finding.span  # the true ones are known for the report's text alone
-    if finding and finding.witness is not None and not needs_spans and all(part.code for part in parts):
+    if (
+        finding
+        and finding.witness is not None
+        and "--pair" not in finding.flags
+        and not needs_spans
+        and all(part.code for part in parts)
+    ):
         with suppress(ValueError, IndexError):  # flags that are not ours
             settings, text = Settings.of_flags(finding.flags), finding.witness
             place = f"['findings'][{report.findings.index(finding)}]['witness']"

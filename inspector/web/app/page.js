@@ -13,6 +13,7 @@ const SWITCHES = [
   ["add_special", "Add special tokens", "Let each tokenizer put its markers, such as <s> or [CLS], around the text."],
   ["parse_special", "Parse special tokens", "Read text such as <|endoftext|> as that one token, rather than spell it."],
   ["related", "Always compare ids", "Compare ids even between tokenizers with different vocabularies."],
+  ["as_pair", "As a pair", "Encode the text before the mark and the text after it as a pair, and compare segment ids."],
 ];
 
 export class ComparePage extends Component {
@@ -173,6 +174,7 @@ export class ComparePage extends Component {
 
   showMessages() {
     const { problem } = this.data;
+    this.root.classList.toggle("has-mark", this.promptEnd.characters !== null);
     const drawn = this.viewer.drawing;
     const isDecoded = drawn?.text && !this.editor.text && !this.channel.inFlight && !problem;
     this.notice.hidden = !this.data.notice;

@@ -26,7 +26,7 @@ const LEGEND = [
   ["unknown", "?unknown"],
   ["gap", "no token"],
   ["fault", "≠not the text"],
-  ["masked", "in the assistant mask"],
+  ["masked", "carries loss"],
 ];
 
 export class Viewer {

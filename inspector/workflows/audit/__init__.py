@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.running import run_sides
@@ -14,6 +15,7 @@ from inspector.model.audit import AuditBody, Coverage, Recording
 from inspector.model.errors import InspectorError
 from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
 from inspector.model.report import Report, Settings
+from inspector.model.roles import role_rows
 from inspector.runtime.jobs import Progress
 from inspector.workflows.audit.baseline import baseline_findings
 from inspector.workflows.audit.conclusion import conclude
@@ -62,7 +64,7 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
 
     pairs = [(pair.first, pair.second) for pair in pairs_of(opening.sides) if pair.related]
     examiner = Examiner(request.sides, pairs, progress.findings)
-    plan, coverage = AuditPlan(examiner, settings, request.seed), []
+    plan, coverage = AuditPlan(examiner, opening, request.seed), []
     try:
         if request.baseline:  # it is checked whatever the time, so that a slow machine can't make a build pass
             progress.update(0, "The baseline")
@@ -78,6 +80,9 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     body = replace(
         body, partial=progress.stop.is_set(), coverage=coverage, differences=plan.differences, baseline=plan.recordings
     )
+    with suppress(InspectorError):
+        rows = (role_rows(index, side.setup().roles) for index, side in enumerate(request.sides))
+        body = replace(body, roles=list(chain.from_iterable(rows)))
     return conclude(explain(request.sides, opening), examiner, body)
 
 

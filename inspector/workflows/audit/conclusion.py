@@ -15,7 +15,14 @@ def conclude(opening: Report, examiner: Examiner, body: AuditBody) -> Report[Aud
     """`opening` is the report on the first text. It is shown if no finding has a witness."""
     findings = accepted(examiner.findings, body.ignored)
     # A baseline's example has the recorded ids as its second side, and they are no side of this audit.
-    worst = next((found for found in findings if found.severity != "info" and found.kind != "baseline"), None)
+    worst = next(
+        (
+            found
+            for found in findings
+            if found.severity != "info" and found.kind != "baseline" and found.witness is not None
+        ),
+        None,
+    )
     shown = (worst and worst.example) or opening
     findings = [found if found is worst else replace(found, span=None) for found in findings]
 
@@ -25,13 +32,17 @@ def conclude(opening: Report, examiner: Examiner, body: AuditBody) -> Report[Aud
         for code, sides, message in map(astuple, body.differences)
         if (code, *sides) not in shown_by_text
     ]
-    examples = [opening, *(found.example for found in findings if found.example)]
+    # A chat that a template refuses has no ids to differ.
+    examples = [
+        opening,
+        *(found.example for found in findings if found.example and found.code in CAUSES and found.kind != "renderer"),
+    ]
     agree = not examiner.differed and all(example.agree for example in examples)
     verdict = _verdict(findings, len(opening.sides), sum(part.texts for part in body.coverage), agree)
     if body.partial:
         verdict = f"Stopped early. {verdict}"
     elif left := sum(not part.done for part in body.coverage):
-        why = "a side crashed" if any(found.code == "crash" for found in findings) else "the time ran out"
+        why = "a side crashed" if examiner.has_crash else "the time ran out"
         verdict += f" Unfinished: {why}, and {left} of {len(body.coverage)} kinds of text were not all tried."
     finished = not body.partial and all(part.done for part in body.coverage)
     body = replace(body, agree=agree, finished=finished, not_covered=_not_covered(examiner, body.coverage))
@@ -40,9 +51,13 @@ def conclude(opening: Report, examiner: Examiner, body: AuditBody) -> Report[Aud
 
 def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) -> str:
     everyone, tried = listed(list(range(sides))), count(texts, "text")
-    shown = [each for each in findings if each.witness is not None]
+    shown = [each for each in findings if each.facts]
     faults = [each for each in findings if each.severity == "error"]
-    causes = [each for each in shown if each.code in CAUSES and each.severity != "info" and each.kind != "baseline"]
+    causes = [
+        each
+        for each in shown
+        if each.code in CAUSES and each.severity != "info" and each.kind not in ("baseline", "renderer")
+    ]
     if any(each.kind == "baseline" for each in faults):
         return "A no longer gives the ids in the baseline."
     if causes:
@@ -66,7 +81,7 @@ def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) ->
 
 
 def _not_covered(examiner: Examiner, coverage: list[Coverage]) -> list[str]:
-    gaps = ["Any text that was not tried; pairs of texts, and chat templates"]
+    gaps = ["Any text, chat or pair that was not tried"]
     if not all(part.done for part in coverage):
         gaps.append("The rest of what is marked as in part or not reached: give the audit more seconds")
     for index, side in enumerate(examiner.sides):

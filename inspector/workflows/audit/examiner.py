@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -68,6 +68,10 @@ class Examiner:
         return results[0]
 
     @property
+    def has_crash(self) -> bool:
+        return any(finding.is_crash for finding in self.findings)
+
+    @property
     def _can_pack(self) -> bool:
         """Whether causes can be trusted in many texts joined into one. Bare ids are hard to place in such a text."""
         return all(side.has_vocabulary for side in self.sides)
@@ -95,7 +99,7 @@ class Examiner:
 
     def _find_crash(self, texts: list[str], settings: Settings) -> None:
         """Halve the batch until one text is left. Each crash costs a reload, so the rest of the batch is skipped."""
-        while len(texts) > 1 and not any(finding.code == "crash" for finding in self.findings):
+        while len(texts) > 1 and not self.has_crash:
             half = texts[: len(texts) // 2]
             try:
                 for side in self.sides:
@@ -121,10 +125,14 @@ class Examiner:
                 elif self._is_new(("reported", found.key)):
                     self.findings.append(found)
 
+    def keep(self, findings: Iterable[Finding]) -> None:
+        """Add findings that need no shrinking, each fault once."""
+        self.findings += [finding for finding in findings if self._is_new(("reported", finding.key))]
+
     def report_failure(self, error: InspectorError) -> None:
         """Report what a side raised, unless a crash has a witness already. The texts that were skipped can't pass."""
         self.differed = True
-        if not any(finding.code == "crash" for finding in self.findings):
+        if not self.has_crash:
             self.findings.append(BatchFailed(str(error)).finding(range(len(self.sides)), kind="batch"))
 
     def _is_new(self, key: object) -> bool:

@@ -3,20 +3,21 @@
 import random
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 
 from inspector.comparison.side import Side
 from inspector.diagnose.probes import PLAIN_TEXT, PROBES
 from inspector.model.audit import Difference, Recording
-from inspector.model.report import Settings
+from inspector.model.report import Report, Settings
 from inspector.runtime.jobs import in_parallel
 from inspector.vocabulary.differences import matching_flags
-from inspector.workflows.audit import texts
+from inspector.workflows.audit import chats, texts
 from inspector.workflows.audit.definitions import study
 from inspector.workflows.audit.examiner import TEXT_CHECKS, Effort, Examiner
 
 _BATCH = 2_000  # texts; anyone who shares the worker waits for one batch at most
 _SMALL_BATCH = 100
+_SAMPLED_TOKENS = 25_000
 _SPECIAL_IN_DEPTH = 50  # special tokens that get a separate text for each kind of neighbour
 _SPECIAL_CHECKED = 5  # special tokens that also get the checks, which are slower than comparing ids
 _RANDOM_BATCHES, _RANDOM_BATCH = 20, 500
@@ -25,8 +26,9 @@ Steps = Iterator[int | None]  # after each piece of work, the number of texts th
 
 
 class AuditPlan:
-    def __init__(self, examiner: Examiner, settings: Settings, seed: int) -> None:
-        self.examiner, self._sides, self._settings, self._seed = examiner, examiner.sides, settings, seed
+    def __init__(self, examiner: Examiner, opening: Report, seed: int) -> None:
+        self.examiner, self._sides, self._settings, self._seed = examiner, examiner.sides, opening.settings, seed
+        self._opening = opening
         self.recordings: list[Recording] = []
         self.differences: list[Difference] = []
         # A side that lists no vocabulary may be a server, which a large batch would keep past its time limit.
@@ -34,8 +36,10 @@ class AuditPlan:
 
     def parts(self) -> list[tuple[str, Steps]]:
         definitions = [("Differences in the definitions", self._definitions())] if self.examiner.pairs else []
+        which = "A sample of the tokens" if self._sample_step > 1 else "Every token"
         return [
             ("Texts that often break ports", self._likely()),
+            ("Roles, chats and pairs", self._whole_model()),
             *definitions,
             ("Special tokens beside spaces, newlines and letters", self._special_tokens()),
             ("Checks on texts that often break ports", self._checked_alone()),
@@ -44,10 +48,10 @@ class AuditPlan:
             ("Unicode by script and category", self._swept_and_checked(texts.by_category, share=10)),
             ("Composed and decomposed forms", self._swept_and_checked(texts.normal_forms, share=5)),
             ("Every token, alone", self._swept(lambda: self._pieces)),
-            ("Every token, in context", self._swept(lambda: texts.in_context(self._pieces))),
+            (f"{which}, in context", self._swept(lambda: texts.in_context(self._sampled_pieces))),
             ("Long words and long texts", self._long()),
             ("Every assigned character", self._swept(texts.every_character)),
-            ("Checks on every token", self._checked(lambda: self._pieces)),
+            (f"Checks on {which.lower()}", self._checked(lambda: self._sampled_pieces)),
             ("Random texts", self._fuzz()),
         ]
 
@@ -76,6 +80,16 @@ class AuditPlan:
         definitions = in_parallel(Side.definition, self._sides)
         entries = (entry for definition in definitions if definition for entry in definition.entries.values())
         return texts.alone(dict.fromkeys(entry.data for entry in entries if entry.kind == "ordinary" and entry.data))
+
+    @property
+    def _sample_step(self) -> int:
+        """With one side there are no ids to compare, so a large vocabulary is sampled for the slowest two parts."""
+        size = self._opening.sides[0].vocabulary_size or 0
+        return size // _SAMPLED_TOKENS if len(self._sides) == 1 and size > 2 * _SAMPLED_TOKENS else 1
+
+    @property
+    def _sampled_pieces(self) -> list[str]:
+        return self._pieces[:: self._sample_step]
 
     def _sweep(self, some: list[str], settings: Settings, effort: Effort = "sampled", *, record: bool = True) -> Steps:
         for start in range(0, len(some), self._batch):
@@ -111,6 +125,13 @@ class AuditPlan:
             yield from self._sweep(some, settings, "one by one" if settings == self._settings else "together")
         for settings in self._all_settings:
             self.examiner.examine(PLAIN_TEXT, settings)
+
+    def _whole_model(self) -> Steps:
+        sides, related = self._sides, self._settings.related
+        self.examiner.keep(chats.role_findings(sides, self.examiner.pairs, self._opening))
+        for findings in chain(chats.chat_findings(sides, related), chats.pair_findings(sides, related)):
+            self.examiner.keep(findings)
+            yield 1
 
     def _checked_alone(self) -> Steps:
         """Each text is run alone, since some faults show only at the start, and decoding is compared only if the ids

@@ -24,6 +24,6 @@ class ChatRequest:
 def chat(request: ChatRequest, progress: Progress) -> Report[ChatBody]:
     renderer = Renderer(request.chat)
     progress.update(0, "Loading the tokenizers, and rendering the chat")
-    renderings = in_parallel(lambda side: renderer.render(side, renderer), request.sides)
+    renderings = in_parallel(renderer.render, request.sides)
     progress.update(0, "Looking for causes")
     return chat_report(request.sides, renderer, renderings, request.settings, request.case, request.ignore)

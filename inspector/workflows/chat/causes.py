@@ -142,7 +142,7 @@ def library_findings(chats: Sequence[RenderedChat], pair: Pair, findings: Sequen
     if one.data == other.data and _markers(one) != _markers(other) and "markers" not in named:
         mine, theirs = ([*opening, *closing] for opening, closing in map(_markers, (one, other)))
         return [OtherMarkers("around", mine, theirs).finding(sides, span=[0, 0])]
-    return [] if named - {"decoding"} else [OtherChatIds().finding(sides, "error", "inferred")]
+    return [] if named - {"decoding", "special-role"} else [OtherChatIds().finding(sides, "error", "inferred")]
 
 
 def with_causes(

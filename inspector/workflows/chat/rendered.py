@@ -31,6 +31,7 @@ class RenderedChat:
     rendering: Rendering | None = None  # None for a side that did not run here
     contents: list[Content] = field(default_factory=list)
     spanned_text: str = ""  # what the result's spans refer to: its own text, or for a recording the sender's first
+    is_own: bool = False  # whether it rendered that text itself, and did not borrow it
 
     @cached_property
     def data(self) -> bytes:
@@ -87,11 +88,12 @@ def _tokenized(
     if own is None or (own.missing_variables and not lent.missing_variables):
         reason = f"It names no {joined(own.missing_variables)} for the template" if own else "It has no chat template"
         note = f"{reason}, so it is given the text of {letter(lender)}."
-        own = Rendering(lent.text, variations=lent.variations, notes=[note])
+        own = Rendering(lent.text, adds_markers=lent.adds_markers, variations=lent.variations, notes=[note])
     elif own.missing_variables:
         own = replace(own, notes=[f"It names no {joined(own.missing_variables)}, so the template got none."])
 
     result, notes = tokenize(side, own.text, Settings(add_special=own.adds_markers), sides), list(own.notes)
+    is_own = isinstance(lendable[index], Rendering) and own.text == getattr(lendable[index], "text", None)
     if index == lender and (ignored := renderer.chat.ignored_fields):
         notes.append(f"These fields of the request play no part here: {', '.join(map(quoted, ignored[:20]))}.")
     if not result.has_tokens:
@@ -100,10 +102,10 @@ def _tokenized(
         result, notes = result_of(side, own.text, own.encoding, sides), [_OWN_IDS, *notes]
     contents = renderer.fenced.contents(own.text, own.variations[0])
     turns, mask = _turns(result.tokens, contents, renderer.chat), _mask(result.tokens, own)
-    if not mask:
+    if not (mask := mask or result.assistant_mask):
         notes.append(_NO_MASK)
     result = replace(result, text=own.text, notes=result.notes + notes, chat_notes=notes)
-    return RenderedChat(replace(result, turns=turns, assistant_mask=mask), own, contents, own.text)
+    return RenderedChat(replace(result, turns=turns, assistant_mask=mask), own, contents, own.text, is_own)
 
 
 def tokens_of(tokens: Tokens, contents: list[Content]) -> list[list[int]]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from inspector.comparison.recording import recordings_of, reproduction
 from inspector.comparison.relatedness import pairs_of, with_related_sides
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side, new_side
 from inspector.comparison.verdict import assemble
+from inspector.diagnose.causes.roles import other_roles
 from inspector.diagnose.checks import run_checks
 from inspector.diagnose.explanation import concluded, explain
 from inspector.diagnose.side_run import ChatContext, SideRun
 from inspector.model.chat_report import ChatBody, Version
 from inspector.model.report import Case, Report, Settings, SideResult
+from inspector.model.roles import role_rows
 from inspector.model.wording import listed
 from inspector.workflows.chat import causes
 from inspector.workflows.chat.edits import Overlay, edits_between
@@ -44,16 +47,22 @@ def chat_report(
     for pair in pairs_of(results):
         findings += causes.template_findings(chats, pair, comparisons, overlays[pair.first])
         findings += causes.library_findings(chats, pair, findings)
+        if pair.related and chats[pair.first].ran and chats[pair.second].ran:
+            findings += other_roles(sides, pair.first, pair.second)
     runs = {index: _run(sides, index, chat, renderer) for index, chat in enumerate(chats) if chat.rendering}
     failures, not_run = run_checks(report, runs, move_span=lambda side, span: overlays[side].span(span))
+    for index, run in runs.items():
+        result = report.sides[index]
+        report.sides[index] = replace(result, notes=result.notes + run.notes, chat_notes=result.chat_notes + run.notes)
 
     templates = [finding for finding in findings if finding.code == "template" and finding.severity != "info"]
     if differing := sorted({side for finding in templates for side in finding.sides}):
         report = replace(report, verdict=f"{report.verdict} The templates of {listed(differing)} give different texts.")
     divergences = causes.with_causes(report.divergences, chats, comparisons, overlays, findings)
     report = concluded(replace(report, divergences=divergences, not_run=not_run), findings + failures, case, ignored)
+    roles = [row for index, run in runs.items() for row in role_rows(index, run.setup.roles)]
     prompts = [renderer.prompt_of(chat.rendering) for chat in chats]
-    return report.with_body(ChatBody(renderer.chat, _versions(base, chats), prompts))
+    return report.with_body(ChatBody(renderer.chat, _versions(base, chats), prompts, roles))
 
 
 def _overlay(base: RenderedChat, chat: RenderedChat) -> Overlay:
@@ -73,9 +82,10 @@ def _compare_on_each_text(
 def _run(sides: Sequence[Side], index: int, chat: RenderedChat, renderer: Renderer) -> SideRun:
     messages = (content.message for content in chat.contents)
     context = ChatContext(
-        roles=[message["role"] for message in renderer.chat.messages],
+        chat=renderer.chat,
         contents=list(zip(messages, tokens_of(chat.result.tokens, chat.contents), strict=True)),
         prompt=renderer.prompt_of(chat.rendering),
+        render=partial(renderer.texts, sides[index]) if chat.is_own else None,
     )
     settings = Settings(add_special=bool(chat.rendering and chat.rendering.adds_markers))
     return SideRun(sides, index, chat.spanned_text, settings, chat.result, context)

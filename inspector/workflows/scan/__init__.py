@@ -10,6 +10,7 @@ from inspector.comparison.side import Side
 from inspector.datasets.files import Corpus, survey
 from inspector.datasets.reading import Shard
 from inspector.diagnose.accepting import accepting
+from inspector.diagnose.checks.loss_mask import Markers
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_JOBS, MAX_SIDES
@@ -35,6 +36,7 @@ class ScanRequest:
     scheduler: str | None = None
     strict: bool = False  # whether a row that can't be read is an error
     ignore: Sequence[str] = ()
+    max_length: int | None = None  # a length that training will truncate to
     in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
 
 
@@ -114,7 +116,8 @@ def _pool(request: ScanRequest, results: list[SideResult]) -> WorkerPool:
         {index: side.switches(settings) for index, side in loaded.items()}
         for settings in (request.settings, replace(request.settings, add_special=False))
     )
-    sides = ScanSides(switches, bare_switches, related, unknown_ids, ids_side)
+    markers = Markers.of(next(iter(loaded.values()))) if loaded else Markers((), None)
+    sides = ScanSides(switches, bare_switches, related, unknown_ids, ids_side, markers, request.max_length)
     return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})
 
 
@@ -150,7 +153,7 @@ def _count(parts: Generator[Tally | None], counts: Counts, progress: Progress) -
             raise
         counts.error = str(error)
         counts.ending = f"cut short by an error at {min(100 * tally.read // size, 99)}% of the data"
-    if bad := not tally.documents and counts.journal.first.get("bad-row"):
+    if bad := not tally.documents and not tally.training_rows and counts.journal.first.get("bad-row"):
         raise InspectorError(f"No row could be scanned. The first is {bad[0].place}: {bad[0].detail}")
     if not tally.files_with_text:
         raise InspectorError(

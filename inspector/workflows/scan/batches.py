@@ -1,5 +1,6 @@
 """The part of a scan that touches every document: batches of them, compared and counted."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,8 +10,10 @@ import numpy as np
 from inspector.datasets.documents import BadRow, Document
 from inspector.datasets.reading import Reader, Shard
 from inspector.datasets.writing_systems import main_script
+from inspector.diagnose.checks.loss_mask import label_faults, loses_its_end
 from inspector.model.errors import TimedOut
 from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
+from inspector.model.pasted_ids import TrainingRow
 from inspector.model.scan import Problem, ProblemRow
 from inspector.workflows.scan.encoding import Encoded, encode_all
 from inspector.workflows.scan.tally import Kept, Sample, Tally, scrambled
@@ -48,10 +51,15 @@ def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
 
 
 def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
-    results = encode_all([row for row in batch.rows if isinstance(row, Document)], pool)
+    results = encode_all([row for row in batch.rows if isinstance(row, Document) and row.has_text], pool)
     tally, remaining = Tally(batch.read), iter(results)
     by_script = defaultdict(list)
     for row in batch.rows:
+        if isinstance(row, Document) and row.row:
+            _count_labels(row, pool.sides, tally)
+            if not row.has_text:
+                tally.files_with_text.add(row.place.file)
+                continue
         if isinstance(row, BadRow) or not (result := next(remaining)).ids:
             bad = row if isinstance(row, BadRow) else BadRow(row.place, _NO_TEMPLATE)
             tally.problems["bad-row"] += 1
@@ -59,6 +67,8 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
             tally.first_without_text.setdefault(row.place.file, bad)
             tally.cut_short += [bad] if bad.ends_file else []
             continue
+        if pool.sides.max_length and not row.row and isinstance(ids := next(iter(result.ids.values())), bytes):
+            _count_lost_end(row, TrainingRow(array("q", ids).tolist()), pool.sides, tally)
         if row.size:
             tally.files_with_text.add(row.place.file)
         else:
@@ -70,6 +80,27 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
     for script, group in by_script.items():
         _count_usage(group, script, pool.sides, tally)
     return tally
+
+
+def _count_labels(document: Document, sides: ScanSides, tally: Tally) -> None:
+    assert document.row
+    tally.training_rows += 1
+    faults = list(label_faults(document.row, sides.markers))
+    tally.problems["loss-mask"] += bool(faults)
+    for fault in faults:
+        tally.label_faults.setdefault(fault.kind, (document, fault))
+        tally.label_counts[fault.kind] += 1
+    if faults:
+        tally.rows.append(ProblemRow(document.place, "loss-mask", [], faults[0].at, f"It {faults[0].explained[0]}"))
+    _count_lost_end(document, document.row, sides, tally)
+
+
+def _count_lost_end(document: Document, row: TrainingRow, sides: ScanSides, tally: Tally) -> None:
+    if sides.max_length and len(row.ids) > sides.max_length and loses_its_end(row, sides.markers, sides.max_length):
+        tally.problems["loses-end"] += 1
+        tally.rows.append(
+            ProblemRow(document.place, "loses-end", [], sides.max_length, f"It has {len(row.ids):,} tokens.")
+        )
 
 
 def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:

@@ -11,7 +11,7 @@ from inspector.comparison.side import Side, new_side
 from inspector.comparison.verdict import Crash
 from inspector.datasets.documents import Document
 from inspector.diagnose.catalogue import TITLES
-from inspector.diagnose.explanation import quick_findings
+from inspector.diagnose.explanation import explain, quick_findings
 from inspector.diagnose.shrinking import with_witness
 from inspector.model.errors import InspectorError
 from inspector.model.findings import CAUSES, Facts, Finding, Words
@@ -83,6 +83,13 @@ class CauseFinder:
             if (report := run_sides(sides, document.text, settings)).sides[-1].has_tokens:
                 return sides, report
         return self._sides, run_sides(self._sides, document.text, settings)
+
+    def on_labels(self, document: Document) -> Report | None:
+        """A training row beside the first side, on the text that its ids spell."""
+        sides = [self._sides[0], new_side(f"ids:{document.row}", self._sides[0].access)]
+        with suppress(InspectorError):
+            return explain(sides, run_sides(sides, "", Settings()))
+        return None
 
     def find(self, tally: Tally) -> list[FoundCause]:
         """The causes, with the commonest first."""

@@ -1,5 +1,6 @@
 """Turn a scan's tally and causes into its report and verdict."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -7,12 +8,13 @@ from inspector.comparison.relatedness import unrelated_findings
 from inspector.datasets.documents import Document, Row
 from inspector.datasets.reading import Reader, Shard
 from inspector.diagnose.catalogue import worst_first
+from inspector.diagnose.checks.loss_mask import BadLabels
 from inspector.model.errors import InspectorError
-from inspector.model.findings import Finding
+from inspector.model.findings import Facts, Finding, Words
 from inspector.model.limits import VARIED_BYTES
 from inspector.model.report import Case, Report, Settings, SideResult
 from inspector.model.scan import CauseCount, Place, ScanBody, Usage
-from inspector.model.text import check_text, count
+from inspector.model.text import check_text, count, literal
 from inspector.model.wording import letter, listed
 from inspector.workflows.scan.causes import CauseFinder, FoundCause, settings_for
 from inspector.workflows.scan.journal import Journal
@@ -41,9 +43,10 @@ def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFi
     findings = [_finding(cause, examined if is_sampled else None) for cause in causes]
     if tally.documents:
         findings += unrelated_findings(sides.pairs())
+    findings += _label_findings(tally, sides, finder)
     totals, scripts = _usage(tally, sorted(sides.related))
     body = ScanBody(
-        documents=tally.documents,
+        documents=max(tally.documents, tally.training_rows),
         mismatched=tally.mismatched,
         crashed=tally.problems["crash"],
         unjoined=tally.problems["join-boundary"],
@@ -66,6 +69,40 @@ def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFi
     verdict = f"Partial, {counts.ending}: {verdict}" if counts.ending else verdict
     shown = _most_telling(causes, tally, finder) or opening
     return replace(shown, verdict=verdict, findings=worst_first(findings), not_run=[]).with_body(body)
+
+
+@dataclass(frozen=True)
+class BadRows(Facts):
+    code = "loss-mask"
+    fault: BadLabels
+    place: Place
+
+    def words(self, sides: Sequence[int]) -> Words:
+        what, fix = self.fault.explained
+        return f"The row at {literal(str(self.place))} {what}", fix
+
+
+@dataclass(frozen=True)
+class EndsCutOff(Facts):
+    code = "loss-mask"
+    rows: int
+    length: int
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"Truncation to {self.length:,} tokens would leave {count(self.rows, 'row')} with no end to a reply.",
+            "Raise the length, or drop those rows. The CSV export lists them.",
+        )
+
+
+def _label_findings(tally: Tally, sides: ScanSides, finder: CauseFinder) -> Iterator[Finding]:
+    reader = [min(sides.related, default=0)]
+    for kind, (document, fault) in sorted(tally.label_faults.items()):
+        finding = BadRows(fault, document.place).finding(reader, count=tally.label_counts[kind], kind=kind)
+        example = finder.on_labels(document)
+        yield replace(finding, example=example, witness=example.text) if example else finding
+    if sides.max_length and (rows := tally.problems["loses-end"]):
+        yield EndsCutOff(rows, sides.max_length).finding(reader, "warning", count=rows, kind="truncated")
 
 
 def _most_telling(causes: list[FoundCause], tally: Tally, finder: CauseFinder) -> Report | None:
@@ -113,13 +150,23 @@ def _verdict(tally: Tally, sides: ScanSides, results: list[SideResult]) -> str:
     clauses = crashes + clauses
     if unjoined := tally.problems["join-boundary"]:
         clauses.append(f"prompt and completion don't join up in {count(unjoined, 'document')}")
+    if rows := tally.training_rows:
+        wrong = tally.problems["loss-mask"]
+        clauses.append(
+            f"the labels are wrong in {wrong:,} of {count(rows, 'row')}"
+            if wrong
+            else f"the labels of {count(rows, 'row')} are sound"
+        )
+    if cut := tally.problems["loses-end"]:
+        clauses.append(f"{count(cut, 'row')} would lose the end of a reply at {sides.max_length:,} tokens")
     if bad := tally.problems["bad-row"]:
         clauses.append(f"{count(bad, 'row')} could not be read")
     if failed := [index for index, result in enumerate(results) if result.could_not_run]:
         clauses.append(f"{listed(failed)} could not run")
-    if not tally.documents:
+    if not tally.documents and not tally.training_rows:
         clauses.append("no document was scanned")
-    return "; ".join(clauses) + "."
+    verdict = "; ".join(clauses)
+    return f"{verdict[0].upper()}{verdict[1:]}." if tally.training_rows else f"{verdict}."
 
 
 def _percent(share: float) -> str:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from inspector.comparison.relatedness import Pair
 from inspector.datasets.documents import BadRow, Document
+from inspector.diagnose.checks.loss_mask import BadLabels
 from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
 from inspector.model.scan import Problem, ProblemRow
 
@@ -68,6 +69,9 @@ class Tally:
     faults: Counter[tuple[Problem, int]] = field(default_factory=Counter)  # documents, by side
     usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side and script
     rows: list[ProblemRow] = field(default_factory=list)
+    training_rows: int = 0
+    label_counts: Counter[str] = field(default_factory=Counter)  # rows, by the kind of fault
+    label_faults: dict[str, tuple[Document, BadLabels]] = field(default_factory=dict)  # the first of each kind
     files_with_text: set[str] = field(default_factory=set)
     first_without_text: dict[str, BadRow] = field(default_factory=dict)  # each file's first row that is bad or empty
     cut_short: list[BadRow] = field(default_factory=list)  # where a file could not be read any further
@@ -86,6 +90,9 @@ class Tally:
         self.faults.update(later.faults)
         self.usage.update(later.usage)
         self.rows += later.rows
+        self.training_rows += later.training_rows
+        self.label_counts.update(later.label_counts)
+        self.label_faults = later.label_faults | self.label_faults
         self.files_with_text |= later.files_with_text
         for file, row in later.first_without_text.items():
             self.first_without_text.setdefault(file, row)

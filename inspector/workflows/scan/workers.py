@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from inspector.comparison.relatedness import Pair, pairs_among
+from inspector.diagnose.checks.loss_mask import Markers
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat
 from inspector.model.errors import Crashed, InspectorError
@@ -25,6 +26,8 @@ class ScanSides:
     related: dict[int, list[int]]
     unknown_ids: dict[int, list[int]]
     ids_side: int | None  # the index of the column of ids, which comes last and has no worker
+    markers: Markers  # those of the first side, by which labels are judged
+    max_length: int | None
 
     def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:
         return pairs_among(self.related if among is None else {side: self.related[side] for side in among})

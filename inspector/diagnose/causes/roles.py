@@ -1,0 +1,106 @@
+"""The sides give a special role to different tokens, or give a pair different segment ids.
+
+No text's ids show either.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from inspector.comparison.side import Side
+from inspector.diagnose.causes.region import Cause
+from inspector.diagnose.side_run import SideRun
+from inspector.model.errors import InspectorError
+from inspector.model.findings import Facts, Finding, Words
+from inspector.model.roles import ROLE_NAMES, Named, Roles
+from inspector.model.text import shared_start
+from inspector.model.wording import letter, numbers, token_names
+
+
+@dataclass(frozen=True)
+class OtherRole(Facts):
+    code = "special-role"
+    role: str  # one of ROLE_NAMES, or "stop"
+    one: list[Named]
+    other: list[Named]
+    sources: list[str]  # where the second side sets it
+
+    def words(self, sides: Sequence[int]) -> Words:
+        (first, second), one, other = map(letter, sides), token_names(self.one), token_names(self.other)
+        where = f" in {second}'s {' and '.join(self.sources)}" if self.sources else f" in {second}"
+        if self.role == "stop":
+            ids = [token.id for token in self.one]
+            return f"{first} stops on {one}, and {second} on {other}.", f"Set the end token's ids to {ids}{where}."
+        return (
+            f"The {ROLE_NAMES[self.role]} token is {one} in {first}, and {other} in {second}.",
+            f"Set {self.role}_token to {one}{where}.",
+        )
+
+
+def other_roles(sides: Sequence[Side], first: int, second: int) -> list[Finding]:
+    with suppress(InspectorError):
+        one, other = (sides[index].setup().roles if sides[index].can_encode else None for index in (first, second))
+        if one and other:
+            return [facts.finding([first, second], kind=facts.role) for facts in role_differences(one, other)]
+    return []
+
+
+def role_differences(one: Roles, other: Roles) -> Iterator[OtherRole]:
+    """A role that only one side names is no difference, since files and loaders each fill in their own defaults."""
+
+    def sources(role: str) -> list[str]:
+        return [claim.source for claim in other.claims if claim.role == role]
+
+    shared = [role for role in ROLE_NAMES if role in one.tokens and role in other.tokens]
+    differing = [role for role in shared if one.tokens[role].piece != other.tokens[role].piece]
+    for role in differing:
+        yield OtherRole(role, [one.tokens[role]], [other.tokens[role]], sources(role))
+
+    # llama.cpp stops on more tokens than any file names, so it need only stop on those of the other side.
+    mine, theirs = (_stops(roles) for roles in (one, other))
+    ours, others = ({token.piece for token in tokens} for tokens in (mine, theirs))
+    is_gguf = ["llama.cpp" in roles.stops for roles in (one, other)]
+    is_alike = ours == others if is_gguf[0] == is_gguf[1] else others <= ours if is_gguf[0] else ours <= others
+    is_known = all(is_gguf[index] or "transformers" in roles.stops for index, roles in enumerate((one, other)))
+    if is_known and not is_alike and "eos" not in differing:
+        yield OtherRole("stop", mine, theirs, sources("eos") if is_gguf[1] else ["generation_config.json"])
+
+
+def _stops(roles: Roles) -> list[Named]:
+    return roles.stops.get("llama.cpp") or roles.stops.get("transformers") or []
+
+
+@dataclass(frozen=True)
+class OtherSegments(Facts):
+    code = "segment-ids"
+    one: list[int] | None
+    other: list[int] | None
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        if self.one is not None and self.other is not None:
+            at = shared_start(self.one, self.other)
+            return (
+                f"From token {at:,} on, {first} gives the token_type_ids {numbers(self.one[at:])} and {second} gives "
+                f"{numbers(self.other[at:])}.",
+                f"In {second}'s tokenizer.json, give the pair in post_processor the type_id values of {first}.",
+            )
+        has, lacks = (first, second) if self.other is None else (second, first)
+        action = "Add token_type_ids to" if self.other is None else "Remove token_type_ids from"
+        return (
+            f"{has} returns token_type_ids for this pair, and {lacks} does not, so with {lacks} the model takes both "
+            "texts for the first.",
+            f"{action} model_input_names in {second}'s tokenizer_config.json.",
+        )
+
+
+def other_segments(one: SideRun, other: SideRun) -> Cause | None:
+    """For a pair with equal ids. Every tokenizer.json has segment ids, so a missing set matters only to an encoder."""
+    first, second = one.result.token_type_ids, other.result.token_type_ids
+    if first == second or not (one.side.can_encode and other.side.can_encode):
+        return None
+    if first is None or second is None:
+        has_separator = any("sep" in flags for run in (one, other) for flags in run.flags.values())
+        if not any(first or second or ()) or not (has_separator or one.notation.marks_words):
+            return None
+    return Cause("segment-ids", lambda: (OtherSegments(first, second), "observed"))

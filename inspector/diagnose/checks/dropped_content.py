@@ -1,0 +1,159 @@
+"""Check that a template leaves nothing of a chat out.
+
+Templates quote and escape, so we don't search for the content. We change it, and see whether the text changes.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import getitem
+from typing import Any, Literal, NamedTuple
+
+from inspector.diagnose.checks.check import Check, is_chat
+from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.model.chat import REASONING_FIELDS, Chat, Message
+from inspector.model.findings import Facts, Finding, Words
+from inspector.model.wording import each_of, quoted
+
+_TAG = "5092718364"  # no template filter changes digits
+_MOST_TRIED = 40  # parts of one kind that are tried one by one
+
+Kind = Literal["message", "tools", "tool-call", "arguments", "reasoning", "earlier-reasoning"]
+Path = tuple[str | int, ...]
+
+
+class _Part(NamedTuple):
+    """One string of a chat. `before` says where in it a tag goes: before that text, or else at its end."""
+
+    kind: Kind
+    path: Path
+    before: str | None = None
+
+
+@dataclass(frozen=True)
+class ContentDropped(Facts):
+    code = "content-dropped"
+    kind: Kind
+    message: int | None
+    role: str
+    text: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        place = "" if self.message is None else f"message {self.message + 1:,} ({quoted(self.role)})"
+        what, fix = {
+            "message": (f"{place}, {quoted(self.text)}", "Use a role and a form of content that the template knows."),
+            "tools": (f"the tool {quoted(self.text)} of its tools", "Use a template that renders tools."),
+            "tool-call": (
+                f"the tool_calls of {place}, such as {quoted(self.text)}",
+                "Use a template that renders tool calls.",
+            ),
+            "arguments": (
+                f"the arguments of a tool call in {place}",
+                "Give the arguments in the form that the template reads.",
+            ),
+            "reasoning": (
+                f"the reasoning of {place}",
+                "Put the reasoning where the template reads it, or in the content.",
+            ),
+            "earlier-reasoning": (f"the reasoning of the earlier {place}, as many do on purpose", None),
+        }[self.kind]
+        return (
+            f"The template of {each_of(sides).removeprefix('Each of ')} leaves out {what}. The model never sees that.",
+            fix,
+        )
+
+
+def _parts(chat: Chat) -> Iterator[_Part]:
+    last_question = max((at for at, message in enumerate(chat.messages) if message["role"] == "user"), default=-1)
+    for at, message in enumerate(chat.messages):
+        yield from _parts_of(message, ("messages", at), "earlier-reasoning" if at < last_question else "reasoning")
+    for at, tool in enumerate(chat.tools or ()):
+        yield _Part("tools", ("tools", at, *_function(tool), "name"))
+
+
+def _parts_of(message: Message, path: Path, reasoning: Kind) -> Iterator[_Part]:
+    content = message.get("content")
+    yield _Part("message", (*path, "content"))
+    if (
+        message["role"] == "assistant"
+        and isinstance(content, str)
+        and content.partition("</think>")[0].replace("<think>", "").strip()
+        and "</think>" in content
+    ):
+        yield _Part(reasoning, (*path, "content"), "</think>")
+    for at in range(len(content)) if isinstance(content, list) else ():
+        yield _Part("message", (*path, "content", at, "text"))
+        yield _Part(reasoning, (*path, "content", at, "thinking"))
+    # The same reasoning is often given under several names, and the template needs to read only one.
+    yield from [_Part(reasoning, (*path, name)) for name in REASONING_FIELDS if message.get(name)][:1]
+    calls = message.get("tool_calls")
+    for at, call in enumerate(calls if isinstance(calls, list) else ()):
+        function = (*path, "tool_calls", at, *_function(call))
+        yield _Part("tool-call", (*function, "name"))
+        arguments = _at({"call": call}, ("call", *_function(call), "arguments"))
+        keys = (
+            [key for key, value in arguments.items() if isinstance(value, str)] if isinstance(arguments, dict) else []
+        )
+        yield from (_Part("arguments", (*function, "arguments", key)) for key in keys[:1])
+
+
+def _function(tool: Any) -> Path:
+    return ("function",) if isinstance(tool, dict) and "function" in tool else ()
+
+
+def _at(value: Any, path: Path) -> Any:
+    try:
+        return reduce(getitem, path, value)
+    except (LookupError, TypeError):
+        return None
+
+
+def _tagged(chat: Chat, parts: dict[int, _Part]) -> Chat:
+    """The chat with a number added to each of these parts."""
+    body: dict[str, Any] = copy.deepcopy({"messages": chat.messages, "tools": chat.tools})
+    for number, part in parts.items():
+        holder, key, tag = _at(body, part.path[:-1]), part.path[-1], f"{_TAG}{number:06}"
+        for name in [name for name in REASONING_FIELDS if holder.get(name)] if key in REASONING_FIELDS else [key]:
+            text = str(holder[name])
+            at = text.index(part.before) if part.before else len(text.rstrip())
+            holder[name] = text[:at] + tag + text[at:]
+    return replace(chat, messages=body["messages"], tools=body["tools"])
+
+
+def content_dropped(run: SideRun) -> Iterator[Finding]:
+    assert run.chat
+    if not (render := run.chat.render):
+        return
+    chat = run.chat.chat
+    body = {"messages": chat.messages, "tools": chat.tools}
+    parts = dict(
+        enumerate(part for part in _parts(chat) if isinstance(text := _at(body, part.path), str) and text.strip())
+    )
+    plain, all_tagged = render([chat, _tagged(chat, parts)])
+    if plain is None:
+        raise CannotRun("its template did not render the chat again")
+
+    missing: dict[Kind, list[int]] = {}
+    for number, part in parts.items():
+        if f"{_TAG}{number:06}" not in (all_tagged or ""):
+            missing.setdefault(part.kind, []).append(number)
+    if "tool-call" in missing:
+        missing.pop("arguments", None)
+    for kind, numbers in missing.items():
+        tried = numbers[:_MOST_TRIED]
+        texts = render([_tagged(chat, {number: parts[number]}) for number in tried])
+        if dropped := [parts[number] for number, text in zip(tried, texts, strict=True) if text == plain]:
+            path = dropped[0].path
+            message = int(path[1]) if path[0] == "messages" else None
+            role = "" if message is None else chat.messages[message]["role"]
+            facts, places = (
+                ContentDropped(kind, message, role, _at(body, path)),
+                len(dropped) + len(numbers[_MOST_TRIED:]),
+            )
+            yield facts.finding(
+                [run.index], "info" if kind == "earlier-reasoning" else "error", "proved", count=places, kind=kind
+            )
+
+
+CHECKS = [Check("content-dropped", "The template leaves something out", content_dropped, is_chat, needs_tokens=False)]

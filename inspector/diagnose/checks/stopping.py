@@ -1,0 +1,140 @@
+"""Check that a model will stop at the end of a reply, and that its padding can be told from that end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from inspector.diagnose.checks.check import Check, is_chat
+from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.model.findings import Facts, Finding, Words
+from inspector.model.roles import CONVERTED, Named, looks_like_marker
+from inspector.model.wording import each_of, joined, quoted, token_names
+
+_QUESTION, _REPLY, _NEXT = "Which number comes first", "It is 40213", "And which comes last"
+
+
+@dataclass(frozen=True)
+class DoesNotStop(Facts):
+    code = "stop-token"
+    ending: list[Named]  # the markers that its template writes after a reply
+    stops: list[tuple[str, list[Named]]]  # each runtime that would go on, with what it stops on
+    end_token: Named | None
+    following: str  # the text that its template writes after a reply
+
+    def words(self, sides: Sequence[int]) -> Words:
+        who = each_of(sides)
+        if not self.ending:
+            return (
+                f"{who} has a template that ends a reply with no marker, so a model trained on it never learns to "
+                f"stop. After a reply it writes "
+                f"{f'only the ordinary text {quoted(self.following)}' if self.following else 'nothing'}.",
+                "Make the template write the end token after each assistant message.",
+            )
+        runtimes = "; ".join(f"{runtime} stops on {token_names(tokens)}" for runtime, tokens in self.stops)
+        marker, names = self.ending[0], {runtime for runtime, _ in self.stops}
+        fixes = []
+        if names & {"transformers", "vLLM"}:
+            fixes.append(f"add {marker.id} to eos_token_id in generation_config.json")
+        if names & {"vLLM", CONVERTED} and marker != self.end_token:
+            fixes.append(f"set eos_token to {token_names([marker])} in tokenizer_config.json")
+        if "llama.cpp" in names:
+            fixes.append(f"set tokenizer.ggml.eot_token_id to {marker.id}")
+        fix = joined(fixes or ["make the template end a reply with the end token"])
+        return (
+            f"{who} ends a reply with {token_names(self.ending)}, and generation would go on past that: {runtimes}.",
+            f"{fix[0].upper()}{fix[1:]}.",
+        )
+
+
+def _reply_ending(run: SideRun) -> tuple[list[Named], str]:
+    """The markers and the text after a last reply. Some templates end one only with the next turn's opening marker."""
+    assert run.chat and run.chat.render
+    said = [("user", _QUESTION), ("assistant", _REPLY), ("user", _NEXT)]
+    chat = replace(run.chat.chat, messages=[{"role": role, "content": text} for role, text in said], tools=None)
+    texts = run.chat.render([chat.first(2), chat.first(3)])
+    if not texts[0] or _REPLY not in texts[0]:
+        raise CannotRun("its template does not render a plain reply")
+    closing, between = (_markers_after_reply(run, (text or "").partition(_NEXT)[0]) for text in texts)
+    stop_ids = run.setup.roles.stop_ids if run.setup.roles else set()
+    return closing or [marker for marker in between[:1] if marker.id in stop_ids], texts[0].rpartition(_REPLY)[2]
+
+
+def _markers_after_reply(run: SideRun, text: str) -> list[Named]:
+    """A token that generation stops on counts as a marker, even if it is ordinary text."""
+    if _REPLY not in text or (tokens := run.tokens_for(text)) is None:
+        return []
+    stop_ids = run.setup.roles.stop_ids if run.setup.roles else set()
+    end = len(text[: text.rindex(_REPLY) + len(_REPLY)].encode())
+    after = (
+        (token_id, tokens.entries[token_id]) for token_id in tokens.ids[np.flatnonzero(tokens.ends > end)].tolist()
+    )
+    return [
+        Named(token_id, entry.piece)
+        for token_id, entry in after
+        if entry.kind == "special" or token_id in stop_ids or (entry.kind == "added" and looks_like_marker(entry.piece))
+    ]
+
+
+def stop_token(run: SideRun) -> Iterator[Finding]:
+    assert run.chat
+    if not run.chat.render:
+        return  # it has no template of its own
+    if not (roles := run.setup.roles):
+        raise CannotRun("it has no files that say where generation stops")
+    ending, following = _reply_ending(run)
+    ids = {marker.id for marker in ending}
+    going_on = [(name, tokens) for name, tokens in roles.stops.items() if ids.isdisjoint(each.id for each in tokens)]
+    if going_on:
+        is_forecast = [name for name, _ in going_on] == [CONVERTED]
+        facts = DoesNotStop(ending, going_on, roles.tokens.get("eos"), following)
+        yield facts.finding(
+            [run.index], "warning" if is_forecast else "error", "inferred" if is_forecast else "observed"
+        )
+
+
+@dataclass(frozen=True)
+class BadPadding(Facts):
+    code = "pad-token"
+    token: Named
+    fault: Literal["end", "text", "beyond"]
+
+    def words(self, sides: Sequence[int]) -> Words:
+        pads = f"{each_of(sides)} pads with {token_names([self.token])}"
+        fix = "Set pad_token to a special token that no text holds, such as a reserved one."
+        match self.fault:
+            case "end":
+                return (
+                    f"{pads}, which is also its end token. A collator that masks padding by its id masks the end too, "
+                    "and the model then never learns to stop.",
+                    "Mask padding by the attention mask, or pad with another token.",
+                )
+            case "text":
+                return f"{pads}, which is ordinary text. Masking padding by its id also masks that text.", fix
+        return f"{pads}, which is past the model's vocabulary, so a padded batch can't be embedded.", fix
+
+
+def pad_token(run: SideRun) -> Iterator[Finding]:
+    roles = run.setup.roles
+    if not roles or not (pad := roles.tokens.get("pad")):
+        return
+    size = run.setup.model_size
+    if pad.id is None or pad.piece is None or (size and pad.id >= size):
+        yield BadPadding(pad, "beyond").finding([run.index], kind="beyond")
+    elif pad == roles.tokens.get("eos"):
+        yield BadPadding(pad, "end").finding([run.index], "info", kind="end")
+    elif not looks_like_marker(pad.piece) and _is_in_ordinary_text(run, pad):
+        yield BadPadding(pad, "text").finding([run.index], kind="text")
+
+
+def _is_in_ordinary_text(run: SideRun, token: Named) -> bool:
+    """Whether the model itself gives the token, with no special token parsed."""
+    text = run.notation.read(token.piece or "").data.decode(errors="replace")
+    return any(token.id in (run.ids_for(each, parse=False) or ()) for each in (text, f"a{text}", f"a {text}"))
+
+
+CHECKS = [
+    Check("stop-token", "The model will not stop", stop_token, is_chat, needs_tokens=False),
+    Check("pad-token", "The padding token is a poor choice", pad_token, is_chat, needs_tokens=False),
+]

@@ -1,0 +1,139 @@
+"""The part of an audit that looks at the whole model: its special roles, chats of our own making, and pairs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
+from inspector.diagnose.causes.roles import other_roles
+from inspector.diagnose.checks.stopping import pad_token
+from inspector.diagnose.explanation import explain
+from inspector.diagnose.side_run import runs_of
+from inspector.engines.base import Engine
+from inspector.model.chat import Chat, Message
+from inspector.model.findings import Facts, Finding, Severity, Words
+from inspector.model.report import Report, Settings
+from inspector.model.wording import letter
+from inspector.runtime.jobs import Progress
+from inspector.workflows.chat import ChatRequest, chat
+
+# A model need not take every kind of chat, so what is an error on a user's own chat is less on ours.
+_SEVERITIES: dict[str, Severity | None] = {
+    "template": None,
+    "stop-token": None,
+    "duplicate-marker": None,
+    "history-changed": None,
+    "content-dropped": "warning",
+    "join-boundary": "warning",
+    "template-refused": "info",
+}
+_TOOL = {
+    "name": "look_up",
+    "description": "Find a fact.",
+    "parameters": {
+        "type": "object",
+        "properties": {"topic": {"type": "string", "description": "What to find."}},
+        "required": ["topic"],
+    },
+}
+_CALL = {"id": "call12345", "type": "function", "function": {"name": "look_up", "arguments": {"topic": "tides"}}}
+
+
+@dataclass(frozen=True)
+class OnlyOneRenders(Facts):
+    code = "template"
+    refuser: int
+    error: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        message = f"Only the template of {letter(self.refuser)} fails on one of our chats. {self.error}"
+        return message, f"Give {second} the chat template of {first}."
+
+
+def _said(role: str, content: object, **fields: object) -> Message:
+    return {"role": role, "content": content, **fields}
+
+
+def sample_chats() -> list[Chat]:
+    """The first is the plainest."""
+    turns = [_said("user", "Why is the sea salty?"), _said("assistant", "Rivers carry minerals to it.")]
+    more = [_said("user", "And lakes?"), _said("assistant", "Most of them drain.")]
+    tools = [{"type": "function", "function": _TOOL}]
+    result = _said("tool", "Two a day.", name="look_up", tool_call_id=_CALL["id"])
+
+    def thinking(messages: list[Message], *, inline: bool) -> list[Message]:
+        thought = "Start from the water cycle."
+        opening, fields = (f"<think>\n{thought}\n</think>\n\n", {}) if inline else ("", {"reasoning_content": thought})
+        return [
+            _said("assistant", opening + each["content"], **fields) if each["role"] == "assistant" else each
+            for each in messages
+        ]
+
+    return [
+        Chat(turns),
+        Chat(turns[:1], add_generation_prompt=True),
+        Chat([_said("system", "Answer in one line."), *turns, *more]),
+        Chat([_said("developer", "Answer in one line."), *turns]),
+        *(Chat(thinking(turns + more, inline=inline)) for inline in (False, True)),
+        Chat(turns, tools),
+        Chat([turns[0], _said("assistant", "", tool_calls=[_CALL]), result, turns[1]], tools),
+        Chat([_said("user", [{"type": "text", "text": text} for text in ("Read this.", "Then that.")]), turns[1]]),
+    ]
+
+
+def chat_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding]]:
+    """The findings on each sample chat. There are none if no side has a template."""
+    chats = sample_chats()
+    if not any(side.ask(Engine.own_template, chats[0]) is not None or side.load().renders_chats for side in sides):
+        return
+    for sample in chats:
+        report = chat(ChatRequest(sides, sample, Settings(related=related)), Progress())
+        sources = [side.ask(Engine.own_template, sample) for side in sides]
+        found = (_in_an_audit(finding, report, sources, is_plain=sample is chats[0]) for finding in report.findings)
+        yield [replace(each, span=None, example=report) for each in (*found, *_refused_by_one(report, sources)) if each]
+
+
+def _in_an_audit(finding: Finding, report: Report, sources: list[str | None], *, is_plain: bool) -> Finding | None:
+    """None for what the audit's other texts look for."""
+    if finding.code == "crash" and report.sides[finding.sides[0]].template_fault:
+        return finding if is_plain else replace(finding, severity="info", kind="template, on an unusual chat")
+    if finding.code not in _SEVERITIES or (finding.code == "template" and finding.severity == "info"):
+        return None
+    templates, libraries = (
+        {sources[side] for side in finding.sides},
+        {report.sides[side].library for side in finding.sides},
+    )
+    if finding.code == "template" and len(templates) == 1 < len(libraries) and all(templates) and not is_plain:
+        message = f"{finding.message} They hold the same template, so it is their renderers that differ."
+        return replace(finding, severity="warning", message=message, fix=None, kind="renderer")
+    severity = _SEVERITIES[finding.code] if finding.severity != "info" else None
+    return replace(finding, severity=severity or finding.severity)
+
+
+def _refused_by_one(report: Report, sources: list[str | None]) -> Iterator[Finding]:
+    """Templates also differ if only one of them takes a chat."""
+    for first, second in ((0, index) for index in range(1, len(sources))):
+        one, other = report.sides[first], report.sides[second]
+        differs = sources[first] and sources[second] and sources[first] != sources[second]
+        if differs and bool(one.template_fault) != bool(other.template_fault):
+            refuser = first if one.template_fault else second
+            yield OnlyOneRenders(refuser, one.error or other.error or "").finding([first, second])
+
+
+def role_findings(sides: Sequence[Side], pairs: list[tuple[int, int]], opening: Report) -> list[Finding]:
+    padding = [finding for run in runs_of(sides, opening).values() for finding in pad_token(run)]
+    return [finding for pair in pairs for finding in other_roles(sides, *pair)] + padding
+
+
+def pair_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding]]:
+    """What differs only when two texts are encoded as a pair."""
+    if len(sides) < 2 or not all(side.load().takes_pairs for side in sides):
+        return
+    text, pair = "the sea", "is salty"
+    for add_special in (True, False):
+        settings = Settings(add_special, related=related, split_at=len(text), as_pair=True)
+        report = explain(sides, run_sides(sides, text + pair, settings))
+        flags = [*replace(settings, split_at=None).flags, "--pair", pair]
+        found = [finding for finding in report.findings if finding.code in ("segment-ids", "markers")]
+        yield [replace(finding, witness=text, flags=flags, example=report) for finding in found]
