@@ -57,7 +57,8 @@ def _install(folder: Path, requirements: list[str]) -> None:
 def pip_settings() -> dict[str, str]:
     """What the user's pip is set to, in its files and its environment variables. The later of two values wins."""
     command = [sys.executable, "-m", "pip"] if find_spec("pip") else [shutil.which("pip") or "true"]
-    listed = subprocess.run([*command, "config", "list"], capture_output=True, text=True, check=False).stdout
+    loud = os.environ | {"PIP_QUIET": "0"}  # a quiet pip lists nothing
+    listed = subprocess.run([*command, "config", "list"], capture_output=True, text=True, check=False, env=loud).stdout
     rows = [line.partition("=")[::2] for line in listed.splitlines()]
     settings = {
         key.partition(".")[2]: str(ast.literal_eval(value))

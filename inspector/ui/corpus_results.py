@@ -63,10 +63,20 @@ def _documents(scan: ScanBody) -> None:
         columns=["open", "file", "line", "problem", "begins"],
     )
     opener = st.column_config.ButtonColumn("", key="opened_row", width=70)
-    st.dataframe(table, hide_index=True, key="documents", column_config={"open": opener})
-    if clicked := st.session_state.get("opened_row"):
+    selected = st.dataframe(
+        table,
+        hide_index=True,
+        key="documents",
+        column_config={"open": opener},
+        on_select="rerun",
+        selection_mode="single-cell",
+    ).selection["cells"]
+    # A keyboard can't press a button in a table, so this one opens the row of the selected cell.
+    chosen = rows[min(selected[0][0] if selected else 0, len(rows) - 1)]
+    is_pressed = st.button(f"Open line {chosen.place.line:,} in Compare", key="open_document")
+    if (clicked := st.session_state.get("opened_row")) or is_pressed:
         try:
-            case = scan.case_at(rows[clicked.row].place)
+            case = scan.case_at((rows[clicked.row] if clicked else chosen).place)
         except InspectorError as error:
             st.text(visible(str(error)))
         else:

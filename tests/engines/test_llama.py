@@ -63,7 +63,7 @@ class TestWithTheExtra:
             return {each.kind: each.message for each in found if each.code == "pre-tokenization"}
 
         assert "U+1C89" in kinds(path)["unicode-version"]
-        assert kinds(f"{path},pre=smollm").keys() == {"unicode", ""}  # the digits are another fault
+        assert kinds(f"{path},pre=smollm").keys() == {"unicode-version", ""}  # the digits are another fault
 
     def test_a_cut_file(self, gguf_model, tmp_path):
         (tmp_path / "cut.gguf").write_bytes(gguf_model.read_bytes()[:2000])

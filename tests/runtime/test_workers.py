@@ -25,8 +25,9 @@ def tokenizer(text):
 
 
 def workers():
-    running = [each for each in psutil.Process().children() if each.status() != psutil.STATUS_ZOMBIE]
-    return [each for each in running if each.cmdline()[-1].endswith("worker.py")]
+    # A child that is ending has no command line.
+    commands = {child: child.as_dict(["cmdline"])["cmdline"] for child in psutil.Process().children()}
+    return [child for child, command in commands.items() if command and command[-1].endswith("worker.py")]
 
 
 @pytest.mark.parametrize(

@@ -107,4 +107,5 @@ def test_pips_own_settings_are_read(tmp_path, monkeypatch):
     (tmp_path / "pip.conf").write_text("[global]\nindex-url = http://127.0.0.1:9/simple\n")
     monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
     monkeypatch.delenv("PIP_INDEX_URL", raising=False)
+    monkeypatch.setenv("PIP_QUIET", "1")
     assert pip_settings()["index-url"] == "http://127.0.0.1:9/simple"

@@ -95,7 +95,7 @@ def test_tab_passes_through_a_scans_documents(visit, app, tmp_path):
     assert "2 of 2 documents" in export_first(page)
     tab_to(page.locator(".st-key-documents canvas[tabindex]"))
     page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
+    press(button(page, "Open line 2 in Compare"))
     expect(editor(page)).to_have_value(f"Then: {DIVERGING}")
     press(page.get_by_role("link", name="Corpus"))
     expect(page.get_by_label("on this machine")).to_have_value(str(tmp_path / "a.jsonl"))
