@@ -10,8 +10,8 @@ run: .venv/installed
 test: .venv/installed-test
 	$(PYTEST) -m "not slow" $(FLAGS)
 
-test-all: .venv/installed-test
-	$(PYTEST) $(FLAGS)
+test-all: .venv/installed-test node_modules
+	$(PYTEST) -m "not crates" $(FLAGS)
 
 lint: .venv/installed-lint node_modules
 	$(BIN)/ruff check

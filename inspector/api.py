@@ -16,6 +16,7 @@ from inspector.formats.finding_lines import finding_lines, link_lines
 from inspector.formats.json_report import load_baseline
 from inspector.formats.link import with_links, write_link
 from inspector.model.audit import AuditBody
+from inspector.model.bisect import BisectBody
 from inspector.model.chat import read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
@@ -25,6 +26,7 @@ from inspector.model.scan import ScanBody
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.workflows import audit as auditing
+from inspector.workflows import bisect as bisecting
 from inspector.workflows import chat as chatting
 from inspector.workflows import compare as comparing
 
@@ -149,6 +151,24 @@ def assert_same(one: object, other: object, **options: Any) -> None:
         sides = [f"{letter(index)}  {side.spec}" for index, side in enumerate(report.sides)]
         findings = [line.plain for line in (*finding_lines(report), *link_lines(report))]
         raise AssertionError("\n".join([report.verdict, *sides, *findings]))
+
+
+def bisect(
+    side: File,
+    text: str | None = None,
+    *,
+    good: str,
+    bad: str,
+    add_special: bool = False,
+    parse_special: bool = True,
+    seconds: float = AUDIT_SECONDS,
+) -> Result[BisectBody]:
+    """Find the first release of a side's library that differs from the good one. With no text, an audit finds one."""
+    if not isinstance(text, str | None):
+        raise InspectorError(f"The text is {type(text).__name__}. Give a str.")
+    settings = Settings(add_special, parse_special)
+    request = bisecting.BisectRequest(_sides([side])[0], str(good), str(bad), text, settings, seconds)
+    return _result(run_watched(partial(bisecting.bisect, request), lambda progress: None, can_stop=True))
 
 
 def scan(

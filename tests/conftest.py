@@ -26,8 +26,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-# These start a browser, a cluster or a process for each command or script, or install other releases of a library.
-_SLOW = ("browser", "test_cluster.py", "test_docs.py", "test_script.py", "test_versions.py")
+# These start a browser, a cluster, a compiler or a process for each command or script, or install other releases of a
+# library.
+_SLOW = (
+    "browser",
+    "test_adapters.py",
+    "test_bisect.py",
+    "test_cluster.py",
+    "test_docs.py",
+    "test_script.py",
+    "test_versions.py",
+)
 
 
 def pytest_collection_modifyitems(items):

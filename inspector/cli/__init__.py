@@ -6,16 +6,19 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from inspector.cli.adapter import adapter
 from inspector.cli.audit import audit
+from inspector.cli.bisect import bisect
 from inspector.cli.chat import chat
 from inspector.cli.compare import compare
+from inspector.cli.environments import environments
 from inspector.cli.replay import replay
 from inspector.cli.scan import scan
 from inspector.cli.serve import serve
 from inspector.model.errors import InspectorError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, compare, audit, scan, chat, replay):
+for command in (serve, compare, audit, scan, chat, bisect, replay, adapter, environments):
     app.command()(command)
 
 

@@ -16,19 +16,36 @@ def audit(
     baseline: Annotated[
         Path | None, typer.Option(metavar="REPORT", help="Check the first side's ids against this earlier JSON audit.")
     ] = None,
+    save_texts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write its texts with the first side's ids, as JSON Lines.")
+    ] = None,
     ignore: Ignore = None,
     related: Related = False,
     form: FormatOption = "text",
     output: Output = None,
 ) -> None:
     """Find the texts on which tokenizers differ, with none given. Exits as compare does."""
-    from inspector.cli.output import run_workflow
+    from inspector.cli.output import check_output, run_workflow
     from inspector.comparison.side import new_sides
     from inspector.diagnose.accepting import read_ignored
+    from inspector.formats.audit_texts import write_audit_texts
+    from inspector.formats.files import write_whole
     from inspector.formats.json_report import load_baseline
+    from inspector.model.audit import AuditBody
+    from inspector.model.report import Report
+    from inspector.runtime.jobs import Progress
     from inspector.workflows.audit import AuditRequest, audit
 
     request = AuditRequest(
         new_sides(tokenizers), seconds, seed, related, read_ignored(ignore or []), load_baseline(baseline)
     )
-    run_workflow(audit, request, form, output, reads=[baseline], is_long=True)
+    if save_texts:
+        check_output(save_texts, request.sides, [baseline])
+
+    def audit_and_save(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
+        report = audit(request, progress)
+        if save_texts and report.body.baseline:
+            write_whole(save_texts, write_audit_texts(report).encode())
+        return report
+
+    run_workflow(audit_and_save, request, form, output, reads=[baseline], is_long=True)

@@ -1,20 +1,29 @@
 """`tokinspect compare`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from inspector.cli.options import AddSpecial, FormatOption, Ignore, Output, ParseSpecial, Related, Tokenizers
+from inspector.cli.options import (
+    AddSpecial,
+    Encoding,
+    FormatOption,
+    Ignore,
+    Output,
+    ParseSpecial,
+    Related,
+    TextFile,
+    Tokenizers,
+)
 from inspector.model.errors import InspectorError
 
 
 def compare(
     tokenizers: Tokenizers,
     text: Annotated[str | None, typer.Argument(help="The text. Without it or --file, standard input.")] = None,
-    file: Annotated[Path | None, typer.Option(metavar="FILE", help="Read the text from here, exactly.")] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of the file or standard input.")] = "utf-8",
+    file: TextFile = None,
+    encoding: Encoding = "utf-8",
     add_special: AddSpecial = False,
     parse_special: ParseSpecial = True,
     related: Related = False,
@@ -30,20 +39,15 @@ def compare(
     output: Output = None,
 ) -> None:
     """Show where and why tokenizers differ on a text. Exits 0 if all is well, 1 if not, 2 if one could not run."""
-    from inspector.cli.output import run_workflow
+    from inspector.cli.output import given_text, run_workflow
     from inspector.comparison.side import new_sides
     from inspector.diagnose.accepting import read_ignored
     from inspector.model.report import Settings
     from inspector.model.text import read_text
     from inspector.workflows.compare import CompareRequest, compare
 
-    if text is not None and file:
-        raise InspectorError("There is both a text and --file. Give one.")
-    sides = new_sides(tokenizers)
-    if file:
-        with file.open("rb") as opened:
-            text = read_text(opened, encoding, chooser="--encoding")
-    elif text is None and sys.stdin and not sys.stdin.isatty():
+    text, sides = given_text(text, file, encoding), new_sides(tokenizers)
+    if text is None and sys.stdin and not sys.stdin.isatty():
         text = read_text(sys.stdin.buffer, encoding, chooser="--encoding")
     elif text is None and all(side.can_encode for side in sides):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")

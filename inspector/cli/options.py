@@ -19,3 +19,5 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", h
 Ignore = Annotated[
     list[str] | None, typer.Option("--ignore", metavar="CODE[:KIND]", help="Accept this finding. Repeat it.")
 ]
+TextFile = Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read the text from here, exactly.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of the file or standard input.")]

@@ -23,7 +23,7 @@ from inspector.formats.terminal import write_terminal
 from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
-from inspector.model.text import count, visible
+from inspector.model.text import count, read_text, visible
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.sources.file_types import TOKENIZER_FILES
@@ -40,6 +40,16 @@ messages = Console(stderr=True, soft_wrap=True)
 
 def say_error(message: str) -> None:
     messages.print(Text.assemble(("error: ", "bold red"), visible(message)))
+
+
+def given_text(text: str | None, file: Path | None, encoding: str) -> str | None:
+    """The text from a command's argument or its --file."""
+    if not file:
+        return text
+    if text is not None:
+        raise InspectorError("There is both a text and --file. Give one.")
+    with file.open("rb") as opened:
+        return read_text(opened, encoding, chooser="--encoding")
 
 
 def run_workflow(

@@ -25,7 +25,7 @@ _FOLLOWERS = {
 # The kinds that --ignore takes after a code. docs/findings.md lists them, so they don't change. Other kinds may.
 KINDS = {
     "normalization": ("case", "form", "whitespace", "characters"),
-    "pre-tokenization": ("unicode-version", "lost"),
+    "pre-tokenization": ("unicode-version", "whitespace-class", "lost"),
     "segmentation": ("piece", "merge", "order", "score", "lookup"),
     "id-mismatch": ("piece", "special", "shift"),
     "truncation": ("cut-off", "padding"),

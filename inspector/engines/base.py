@@ -35,6 +35,7 @@ class Engine(ABC):
     shows_normalizer = False
     has_decoder = True
     renders_chats = False  # set it if `render` works where `own_template` gives nothing
+    takes_large_batches = False  # set it if `encode_many` is quick although there is no vocabulary
     ignored_switches: tuple[str, ...] = ()
 
     def __init__(self) -> None:
@@ -157,6 +158,7 @@ class Engine(ABC):
             shows_normalizer=self.shows_normalizer,
             has_decoder=self.has_decoder,
             renders_chats=self.renders_chats,
+            takes_large_batches=self.takes_large_batches or bool(hashes),
             takes_pairs=type(self).encode_pair is not Engine.encode_pair,
             ignored_switches=self.ignored_switches,
         )

@@ -14,7 +14,8 @@ _MODULES = [
     "inspector.engines.openai_tiktoken",
     "inspector.engines.mistral",
     "inspector.engines.llama",
-    "inspector.engines.server",
+    "inspector.engines.servers",
+    "inspector.engines.command",
     "inspector.engines.own_code",
 ]
 ENGINES: dict[str, EngineEntry] = {module.ENTRY.name: module.ENTRY for module in map(import_module, _MODULES)}

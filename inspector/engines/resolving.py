@@ -11,6 +11,7 @@ from inspector.engines.openai_tiktoken import encoding_name, known_names
 from inspector.engines.registry import ENGINES
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.spec import Spec, without_secrets
+from inspector.sources import ollama
 from inspector.sources.file_types import FILE_TYPES, existing_path, file_type
 from inspector.sources.hub_source import HubSource, is_on_hub_site, parse_hub_source
 from inspector.sources.trust import Access
@@ -48,6 +49,9 @@ def resolve(spec: Spec, access: Access) -> Resolved:
     if spec.source.startswith(("sample:", "upload:")):
         access.check(risks_of(spec))
         return _from_files(spec, _provided(spec.source, access))
+    if spec.source.startswith("ollama:"):
+        access.check(risks_of(spec, reads_path=True))
+        return _from_files(spec, ollama.model_file(spec.source.removeprefix("ollama:")))
 
     # A shared app never looks at the disk, so that visitors can't learn which paths exist.
     is_path = not on_hub or (not access.shared and os.path.exists(spec.source))  # noqa: PTH110 (it never raises)

@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from inspector.model.errors import InspectorError
 from inspector.model.spec import Spec
+from inspector.sources import ollama
 from inspector.sources.hub_source import HubSource, parse_hub_source
 
 if TYPE_CHECKING:
@@ -59,6 +61,8 @@ class Call:
             inside = f"engines/samples/{self.spec.source.removeprefix('sample:')}.json"
             found = f"path = Path(find_spec('inspector').origin).parent / {inside!a}  # ships with tokenizer-inspector"
             return Code(["from importlib.util import find_spec", found, *lines], shows)
+        if self.spec.source.startswith("ollama:"):
+            return Code([*_find_in_ollama(self.spec.source.removeprefix("ollama:")), *lines], shows)
         source = self.hub_source
         finding = _download(source, self.file_name, names) if source else find_local(self.spec.source)
         if not self.file_name:
@@ -76,6 +80,21 @@ def _download(source: HubSource, file_name: str | None, names: Sequence[str]) ->
     return [
         "from huggingface_hub import snapshot_download",
         f"path = Path(snapshot_download({source.repo!a}{arguments(keywords)}), {source.path!a})",
+    ]
+
+
+def _find_in_ollama(name: str) -> list[str]:
+    try:
+        manifest = str(ollama.manifest_of(name))
+    except InspectorError as error:
+        return [f"raise SystemExit({str(error)!a})"]
+    return [
+        "import json, os",
+        f"stores = [Path(each).expanduser() for each in (os.environ.get('OLLAMA_MODELS'), *{ollama.STORES!a}) if each]",
+        f"store = next(store for store in stores if (store / {manifest!a}).exists())",
+        f"layers = json.loads((store / {manifest!a}).read_bytes())['layers']",
+        f"digest = next(layer['digest'] for layer in layers if layer['mediaType'] == {ollama.MODEL_LAYER!a})",
+        "path = store / 'blobs' / digest.replace(':', '-')",
     ]
 
 

@@ -1,4 +1,4 @@
-"""The fields that an audit, a scan or a chat adds to the JSON report, written and read."""
+"""The fields that each workflow adds to the JSON report, written and read."""
 
 import base64
 import json
@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from inspector.formats.first_fault import StopsAtFirstFault
 from inspector.formats.saved import Number, chat_fields, inflate, saved_chat
 from inspector.model.audit import AuditBody, Recording
+from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES
 from inspector.model.report import Body
@@ -59,6 +60,8 @@ def read_body(saved: dict[str, Any]) -> Body:
     if "coverage" in saved:
         baseline = unpack_baseline(_checked(str, saved.get("baseline") or ""))
         return replace(_checked(AuditBody, saved | {"baseline": []}), baseline=baseline)
+    if "first_bad" in saved:
+        return _checked(BisectBody, saved)
     if "documents" in saved:
         return _checked(ScanBody, saved | {"case_at": None, "all_rows": None})
     if saved.get("chat") is not None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.model.audit import AuditBody, Coverage
+from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
 from inspector.model.report import Report
 from inspector.model.roles import RoleRow
@@ -61,6 +62,12 @@ def tables_of(report: Report) -> list[Table]:
                 ),
                 *(problem_table(scan, problem) for problem in _PROBLEM_TITLES),
             ]
+        case BisectBody() as bisection:
+            trials: list[list[Cell]] = [
+                [trial.version, trial.outcome, trial.reason and clipped(trial.reason, 300)]
+                for trial in bisection.trials
+            ]
+            tables = [Table("Releases", ["release", "result", "why it was skipped"], trials)]
         case ChatBody() as body:
             tables = [_messages_table(report), roles_table(body.roles)]
     return [table for table in tables if table.rows]

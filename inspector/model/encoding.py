@@ -37,6 +37,7 @@ class TokenizerInfo:
     shows_normalizer: bool = False
     has_decoder: bool = False
     takes_pairs: bool = False
+    takes_large_batches: bool = False
     renders_chats: bool = False  # whether it does so with no template that it can show, as a server does
     ignored_switches: tuple[str, ...] = ()  # add_special or parse_special, if a user's code has no parameter for it
 

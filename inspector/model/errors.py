@@ -16,6 +16,10 @@ class TimedOut(Crashed):
     """A tokenizer ran past its time limit, and was stopped."""
 
 
+class Declined(Crashed):
+    """A tokenizer answered with an error of its own, and is still in working order."""
+
+
 class TemplateFailed(Crashed):
     """A chat template has a mistake in it, or met something that it did not expect."""
 

@@ -22,6 +22,7 @@ MAX_GGUF_STRINGS = 4_000_000  # tokens and merges together
 MAX_UPLOADED_BYTES = 500 << 20  # in one browser tab
 MAX_RUNS = 4  # scans and audits at once, over all tabs
 KEPT_WORKSPACE_SECONDS, MAX_KEPT_WORKSPACES = 10 * 60, 8  # of tabs that have closed or lost their connection
+ANSWER_BYTES_PER_BYTE, SPARE_ANSWER_BYTES = 64, 1 << 20  # what a command may print for the requests that it was sent
 MAX_WORKERS = 16
 MAX_SPARE_WORKERS = 4  # workers that stay loaded although no side uses them
 

@@ -12,11 +12,12 @@ Options = tuple[tuple[str, Value], ...]
 
 SIDE_OPTIONS = ("name", "add_special", "parse_special")  # these are ours, so no library's loader sees them
 
-_PREFIX = re.compile(r"(?!(?:https?|hf|sample|upload):)([A-Za-z][\w.-]*)(?:==([^:]*))?:")
+_PREFIX = re.compile(r"(?!(?:https?|hf|sample|upload|ollama):)([A-Za-z][\w.-]*)(?:==([^:]*))?:")
 _CODE = re.compile(r"[^:]+\.py:[\w.]+(?:,|$)")
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+){0,3}(?:(?:a|b|rc)[0-9]+)?(?:\.(?:post|dev)[0-9]+)?")
 _FIELD = r'"(?:[^"]|"")*+"(?=,|$)|(?!")[^,]*'
 _SOURCE = re.compile(_FIELD)
+_COMMAND = re.compile(rf".*?(?=,\s*(?:{'|'.join(SIDE_OPTIONS)})\s*=|\Z)", re.S)  # it keeps its own quotes and commas
 _OPTION = re.compile(rf",\s*([A-Za-z][A-Za-z0-9_]*)\s*=({_FIELD})")
 _SECRETS = (
     re.compile(r"^((?>[^,]*?://))[^/\s]*(?=@)"),  # user:password@
@@ -50,6 +51,8 @@ class Spec:
             return "pasted ids"
         *folders, last = self.source.rstrip("/").split("/")
         is_generic = last.startswith(("tokenizer.", "spiece.", "sentencepiece.", "vocab.", "tekken."))
+        if self.engine == "command":
+            return str(Spec(self.engine, re.sub(r"[^\s'\"]*/", "", self.source), None, self.options)).partition(":")[2]
         if "://" in self.source:
             last = self.source
         elif is_generic and folders and folders[-1].strip(".") and not folders[-1].startswith("upload:"):
@@ -60,7 +63,7 @@ class Spec:
         prefix = f"{self.engine}{f'=={self.version}' if self.version else ''}:" if self.engine else ""
         return (
             prefix
-            + (self.source if self.engine == "ids" else _quoted(self.source))
+            + (self.source if self.engine in ("ids", "command") else _quoted(self.source))
             + "".join(f",{key}={_written(value)}" for key, value in self.options)
         )
 
@@ -78,14 +81,15 @@ def parse_spec(written: str) -> Spec:
         raise InspectorError(
             f"The spec is over {MAX_SPEC_CHARACTERS:,} characters. Give a name or a path, not contents."
         )
-    source = _SOURCE.match(rest)
+    source = (_COMMAND if engine == "command" else _SOURCE).match(rest)
     if not source or not source[0].strip():
         raise InspectorError(
             "The spec names no tokenizer, or leaves a quote open. Try openai-community/gpt2 or ./tokenizer.json."
         )
     if re.search("[\0\ud800-\udfff]", written):
         raise InspectorError("The spec holds a NUL or a character that isn't valid Unicode. Type it again.")
-    return Spec(engine, _unquoted(source[0].strip()), version, _parse_options(rest, source.end()))
+    bare = source[0].strip() if engine == "command" else _unquoted(source[0].strip())
+    return Spec(engine, bare, version, _parse_options(rest, source.end()))
 
 
 def without_secrets(written: str) -> str:

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -54,12 +53,39 @@ def _install(folder: Path, requirements: list[str]) -> None:
     raise InspectorError(f"Could not install {requirements[0]}. Check the release number and the network. {problem}")
 
 
+def _folders() -> list[Path]:
+    return sorted(folder for folder in cache_folder("environments").iterdir() if folder.is_dir())
+
+
+def environment_sizes() -> dict[str, int]:
+    """Each environment's bytes. Where several share a file, as uv arranges, it counts for the first alone."""
+    sizes, seen = {}, set[int]()
+    for folder in _folders():
+        stats = (os.lstat(Path(parent, name)) for parent, _, names in os.walk(folder) for name in names)
+        files = {stat.st_ino: stat.st_size for stat in stats if stat.st_ino not in seen}
+        sizes[folder.name] = sum(files.values())
+        seen.update(files)
+    return sizes
+
+
+def clear_environments() -> None:
+    for folder in _folders():
+        with FileLock(f"{folder}.lock"):
+            (folder / "finished").unlink(missing_ok=True)  # so that half of one is never used
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def ask_pip(*arguments: str) -> str:
+    """What pip prints, even if the user has set it to be quiet."""
+    command, loud = [sys.executable, "-P", "-m", "pip", *arguments], os.environ | {"PIP_QUIET": "0"}
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, env=loud
+    ).stdout
+
+
 def pip_settings() -> dict[str, str]:
     """What the user's pip is set to, in its files and its environment variables. The later of two values wins."""
-    command = [sys.executable, "-m", "pip"] if find_spec("pip") else [shutil.which("pip") or "true"]
-    loud = os.environ | {"PIP_QUIET": "0"}  # a quiet pip lists nothing
-    listed = subprocess.run([*command, "config", "list"], capture_output=True, text=True, check=False, env=loud).stdout
-    rows = [line.partition("=")[::2] for line in listed.splitlines()]
+    rows = [line.partition("=")[::2] for line in ask_pip("config", "list").splitlines()]
     settings = {
         key.partition(".")[2]: str(ast.literal_eval(value))
         for section in ("global.", "install.")

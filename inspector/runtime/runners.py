@@ -13,7 +13,7 @@ from inspector.engines.entry import Plan
 from inspector.engines.own_code import adopt
 from inspector.engines.registry import ENGINES
 from inspector.model.encoding import TokenizerInfo
-from inspector.model.errors import Crashed, InspectorError, Killed, user_message
+from inspector.model.errors import Crashed, Declined, InspectorError, Killed, user_message
 from inspector.model.limits import MAX_SPARE_WORKERS, MAX_WORKERS
 from inspector.runtime.environments import python_for
 from inspector.runtime.worker_process import WorkerProcess, started_ahead
@@ -89,8 +89,9 @@ class WorkerRunner:
             assert self._running
             try:
                 return self._running[0].call(method, arguments)
-            except Crashed:
-                self._stop()  # a panic may have left the library in a broken state
+            except Crashed as error:
+                if not isinstance(error, Declined):
+                    self._stop()  # a panic may have left the library in a broken state
                 raise
 
     def evict(self) -> bool:

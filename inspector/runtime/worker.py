@@ -22,14 +22,14 @@ def serve() -> None:
     gc.set_threshold(100_000)  # at the default, garbage collection doubles the time to list a vocabulary
 
     from inspector.engines.registry import load
-    from inspector.model.errors import user_message
+    from inspector.model.errors import Crashed, user_message
 
     for name in sys.argv[1:]:  # libraries to import before the first call
         importlib.import_module(name)
     engine = None
     while requests.peek(1):
         method, arguments = pickle.load(requests)
-        reply: tuple[Any, str | None]
+        reply: tuple[Any, Crashed | None]
         try:
             if method == "load":
                 engine = load(*arguments)
@@ -37,7 +37,8 @@ def serve() -> None:
             else:
                 reply = getattr(engine, method)(*arguments), None
         except BaseException as error:  # a Rust panic is not an Exception
-            reply = None, user_message(error, loading=method == "load")
+            kind = type(error) if isinstance(error, Crashed) else Crashed
+            reply = None, kind(user_message(error, loading=method == "load"))
         replies.write(pickle.dumps(reply))
         replies.flush()
 

@@ -39,7 +39,7 @@ class WorkerProcess(Process):
                 remedy = " It was still loading: check its files." if method == "load" else ""
                 raise self._death(seconds, remedy) from None
         if problem:
-            raise Crashed(problem)
+            raise problem
         return result
 
     def _death(self, seconds: float, remedy: str) -> Crashed:

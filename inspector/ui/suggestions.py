@@ -35,5 +35,7 @@ TEMPLATES = [
     ("A file or folder", "./", "such as ./model.gguf", False),
     ("Another release", "transformers==4.57:", "such as transformers==4.57:gpt2", False),
     ("Your own code", "python:", "such as python:port.py:tokenizer", False),
+    ("A port in any language", "command:", "such as command:node port.mjs", False),
     ("A running server", "server:http://", "such as server:http://localhost:8080", False),
+    ("A model from Ollama", "ollama:", "such as ollama:llama3.2", False),
 ]

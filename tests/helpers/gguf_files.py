@@ -4,6 +4,7 @@ import os
 
 import gguf
 import numpy as np
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 WIDTH = 32
 
@@ -54,7 +55,20 @@ def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, templat
         writer.close()
         os.truncate(path, path.stat().st_size + (ballast_gigabytes << 30) + 64)
         return path
-    shapes = {"token_embd": (len(pieces), WIDTH), "output_norm": WIDTH}
+    return _with_weights(writer, path, len(pieces))
+
+
+def write_sentencepiece(path, model_file):
+    writer, pieces = _writer(path, "llama"), ModelProto.FromString(model_file.read_bytes()).pieces
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list([each.piece for each in pieces])
+    writer.add_token_scores([each.score for each in pieces])
+    writer.add_token_types([each.type for each in pieces])
+    return _with_weights(writer, path, len(pieces))
+
+
+def _with_weights(writer, path, size):
+    shapes = {"token_embd": (size, WIDTH), "output_norm": WIDTH}
     shapes |= {f"blk.0.{name}_norm": WIDTH for name in ("attn", "ffn")}
     matrices = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
     shapes |= {f"blk.0.{name}": (WIDTH, WIDTH) for name in matrices}

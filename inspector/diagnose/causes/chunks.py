@@ -16,7 +16,7 @@ from inspector.diagnose.causes.contrast import Contrast
 from inspector.diagnose.causes.models import segmentation, tie
 from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.causes.spelling import normalization
-from inspector.diagnose.causes.unicode_tables import newer_unicode
+from inspector.diagnose.causes.unicode_tables import other_classes
 from inspector.diagnose.causes.variants import AgreeingSettings, agreeing_settings
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
@@ -68,7 +68,9 @@ def other_cuts(region: Region) -> Cause | None:
     if cause := tie(region):
         return cause
     is_split = _is_split_otherwise(region)
-    return None if is_split is None else _pre_tokenization(region) if is_split else segmentation(region)
+    if is_split is None:
+        return other_classes(region)
+    return _pre_tokenization(region) if is_split else segmentation(region)
 
 
 def _around_unknown(region: Region) -> Cause | None:
@@ -194,7 +196,7 @@ def _may_split(left: str, right: str) -> bool:
 
 
 def _pre_tokenization(region: Region) -> Cause:
-    return newer_unicode(region) or Cause("pre-tokenization", partial(_evidence, region))
+    return other_classes(region) or Cause("pre-tokenization", partial(_evidence, region))
 
 
 def _evidence(region: Region) -> Evidence:

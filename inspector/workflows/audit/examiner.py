@@ -8,10 +8,11 @@ from typing import Literal
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
+from inspector.comparison.verdict import Crash
 from inspector.diagnose.checks.markers import DoubledMarker
 from inspector.diagnose.explanation import quick_findings
 from inspector.diagnose.shrinking import with_witness
-from inspector.model.errors import Crashed, InspectorError
+from inspector.model.errors import Crashed, InspectorError, TimedOut
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Settings
 from inspector.model.text import shared_ends
@@ -51,9 +52,10 @@ class Examiner:
     def sweep(self, texts: list[str], settings: Settings, effort: Effort) -> Ids | None:
         """Compare only the ids, and then examine the mismatches. Returns the first side's ids."""
         try:
-            results = in_parallel(lambda side: side.encode_many(texts, settings), self.sides)
+            results = in_parallel(lambda side: self._ids(side, texts, settings), self.sides)
         except Crashed as error:
-            self._find_crash(texts, settings)
+            if len(texts) > 1 or not isinstance(error, TimedOut):
+                self._find_crash(texts, settings)
             self.report_failure(error)
             return None
         self.differed |= any(each != results[0] for each in results)
@@ -66,6 +68,15 @@ class Examiner:
         for text in suspects[:alone] + packed(suspects[alone:]):
             self.examine(text, settings, ())
         return results[0]
+
+    def _ids(self, side: Side, texts: list[str], settings: Settings) -> Ids:
+        try:
+            return side.encode_many(texts, settings)
+        except TimedOut as error:
+            if len(texts) == 1:  # it is its own witness, and running it again would take as long again
+                finding = Crash(str(error), timed_out=True).finding([self.sides.index(side)])
+                self.keep([replace(finding, witness=texts[0], flags=settings.flags)])
+            raise
 
     @property
     def has_crash(self) -> bool:

@@ -31,8 +31,8 @@ class AuditPlan:
         self._opening = opening
         self.recordings: list[Recording] = []
         self.differences: list[Difference] = []
-        # A side that lists no vocabulary may be a server, which a large batch would keep past its time limit.
-        self._batch = _BATCH if all(side.has_vocabulary for side in self._sides) else _SMALL_BATCH
+        # A large batch would keep a server, or slow code, past its time limit.
+        self._batch = _BATCH if all(side.load().takes_large_batches for side in self._sides) else _SMALL_BATCH
 
     def parts(self) -> list[tuple[str, Steps]]:
         definitions = [("Differences in the definitions", self._definitions())] if self.examiner.pairs else []
@@ -49,10 +49,10 @@ class AuditPlan:
             ("Composed and decomposed forms", self._swept_and_checked(texts.normal_forms, share=5)),
             ("Every token, alone", self._swept(lambda: self._pieces)),
             (f"{which}, in context", self._swept(lambda: texts.in_context(self._sampled_pieces))),
-            ("Long words and long texts", self._long()),
             ("Every assigned character", self._swept(texts.every_character)),
             (f"Checks on {which.lower()}", self._checked(lambda: self._sampled_pieces)),
             ("Random texts", self._fuzz()),
+            ("Long words and long texts", self._long()),  # last, since a slow side can use up all the time on one
         ]
 
     @cached_property

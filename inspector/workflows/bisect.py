@@ -1,0 +1,165 @@
+"""Find the first release of a side's library that gives another result than a good one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side, new_side
+from inspector.diagnose.explanation import explain
+from inspector.engines.registry import ENGINES, read_spec
+from inspector.engines.resolving import resolve
+from inspector.model.bisect import BisectBody, Trial
+from inspector.model.errors import InspectorError
+from inspector.model.limits import AUDIT_SECONDS
+from inspector.model.report import Report, Settings, SideResult
+from inspector.model.spec import Spec
+from inspector.model.text import count
+from inspector.runtime.jobs import Progress
+from inspector.runtime.releases import Releases, releases_of
+from inspector.workflows.audit import AuditRequest, audit
+
+
+@dataclass(frozen=True)
+class BisectRequest:
+    side: Side
+    good: str
+    bad: str
+    text: str | None  # with none, an audit of the two ends finds one
+    settings: Settings
+    seconds: float = AUDIT_SECONDS  # for that audit
+
+    @property
+    def sides(self) -> list[Side]:
+        return [self.side]
+
+
+def _aspects(result: SideResult) -> dict[str, object]:
+    """What a release can change. A bisection follows the first of these in which its ends differ."""
+    offsets = result.tokens.reported_or_none.tolist()
+    return {"ids": result.ids, "decoded text": result.decoded, "offsets": offsets}
+
+
+def _first_difference(report: Report) -> str | None:
+    good, bad = map(_aspects, report.sides)
+    return next((name for name in good if good[name] != bad[name]), None)
+
+
+def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
+    spec = _with_engine(request.side)
+    ends = [_release(request.side, spec, version) for version in (request.good, request.bad)]
+    report = run_sides(ends, request.text or "", request.settings, progress=progress)
+    if not all(result.loaded for result in report.sides):
+        verdict = "Stopped while the ends were loading." if progress.stop.is_set() else "One end could not be run."
+        return replace(report, verdict=verdict).with_body(BisectBody(partial=progress.stop.is_set(), finished=False))
+    good, bad = (str(result.version) for result in report.sides)
+    package = ENGINES[str(spec.engine)].packages[0]
+
+    if request.text is None:
+        audited = audit(AuditRequest(ends, request.seconds), progress)
+        if not (example := _telling_example(audited)):
+            if not audited.body.agree and not audited.body.partial:
+                raise InspectorError("The two ends differ, but on no single text. Audit them to see where.")
+            body = BisectBody(partial=audited.body.partial, finished=audited.body.finished)
+            return replace(audited, verdict=f"No text tells {package} {good} from {bad}. {audited.verdict}").with_body(
+                body
+            )
+        report = example
+    if not (aspect := _first_difference(report)):
+        verdict = f"{package} {good} and {bad} give the same ids, decoded text and offsets for this text."
+        return replace(explain(ends, report), verdict=verdict).with_body(BisectBody())
+
+    progress.update(0, f"Listing the releases of {package}")
+    search = _Search(request.side, spec, report, aspect, releases_of(package))
+    body = search.run(progress)
+    neighbours = [_release(request.side, spec, str(version)) for version in (body.last_good, body.first_bad)]
+    report = explain(neighbours, run_sides(neighbours, report.text, report.settings))
+    findings = [
+        replace(found, witness=report.text, flags=report.settings.flags, example=report)
+        if found.severity != "info"
+        else found
+        for found in report.findings
+    ]
+    return replace(report, verdict=_verdict(package, aspect, body), findings=findings).with_body(body)
+
+
+def _with_engine(side: Side) -> Spec:
+    if side.failure or not side.spec:
+        raise side.failure or InspectorError("A live object has only one release. Name the tokenizer by a spec.")
+    spec = side.spec if side.spec.engine else resolve(side.spec, side.access).spec
+    if not (spec.engine in ENGINES and ENGINES[spec.engine].packages):
+        names = ", ".join(name for name, entry in ENGINES.items() if entry.packages)
+        raise InspectorError(f"{spec.engine} has no releases to bisect. These engines have: {names}.")
+    return spec
+
+
+def _release(side: Side, spec: Spec, version: str) -> Side:
+    written = str(replace(spec, version=version.strip().removeprefix("v")))
+    read_spec(written)  # raises if that is no release number
+    return new_side(written, side.access)
+
+
+def _telling_example(audited: Report) -> Report | None:
+    """The comparison on the worst finding's witness, among those on which the two ends differ."""
+    examples = (found.example for found in audited.findings if found.witness is not None and found.example)
+    return next((example for example in examples if _first_difference(example)), None)
+
+
+class _Search:
+    def __init__(self, side: Side, spec: Spec, ends: Report, aspect: str, releases: Releases) -> None:
+        self._side, self._spec, self._ends, self._aspect = side, spec, ends, aspect
+        good, bad = (str(result.version) for result in ends.sides)
+        low, high = sorted(map(Version, (good, bad)))
+        between = [each for each in (*releases.available, *releases.yanked) if low < Version(each) < high]
+        # The good end may be the later one, to find the release that mended a fault.
+        self._versions = [good, *sorted(between, key=Version, reverse=Version(good) == high), bad]
+        self._trials = {each: Trial(each, "skipped", "It was yanked.") for each in between if each in releases.yanked}
+        self._trials |= {good: Trial(good, "good"), bad: Trial(bad, "bad")}
+
+    def run(self, progress: Progress) -> BisectBody:
+        low, high = 0, len(self._versions) - 1
+        steps = (high - 1).bit_length()
+        while untried := [at for at in range(low + 1, high) if self._versions[at] not in self._trials]:
+            middle = untried[len(untried) // 2]
+            line = f"Trying {self._versions[middle]}, with {count(len(untried), 'release')} left"
+            progress.update(1 - len(untried).bit_length() / max(steps, 1), line)
+            if not (trial := self._try(self._versions[middle], progress)):
+                break
+            self._trials[trial.version] = trial
+            low, high = (middle if trial.outcome == "good" else low), (middle if trial.outcome == "bad" else high)
+        trials = [self._trials[version] for version in self._versions if version in self._trials]
+        skipped = [trial.version for trial in trials if trial.outcome == "skipped"]
+        return BisectBody(self._versions[low], self._versions[high], skipped, trials, bool(untried), not untried)
+
+    def _try(self, version: str, progress: Progress) -> Trial | None:
+        """None if the user stopped it."""
+        side, only_stop = _release(self._side, self._spec, version), Progress(stop=progress.stop)
+        (result,) = run_sides([side], self._ends.text, self._ends.settings, progress=only_stop).sides
+        if progress.stop.is_set():
+            return None
+        # A release that crashes says nothing of the change, unless a crash is what one of the ends does.
+        if not result.loaded or (not result.has_tokens and all(end.has_tokens for end in self._ends.sides)):
+            return Trial(version, "skipped", result.error)
+        is_good = _aspects(result)[self._aspect] == _aspects(self._ends.sides[0])[self._aspect]
+        return Trial(version, "good" if is_good else "bad")
+
+
+def _verdict(package: str, aspect: str, body: BisectBody) -> str:
+    if body.partial:
+        return (
+            f"Stopped. The change is between {package} {body.last_good} and {body.first_bad}. "
+            f"To go on, bisect with --good {body.last_good} --bad {body.first_bad}."
+        )
+    verdict = (
+        f"The {aspect} changed between {package} {body.last_good}, the last good release, and {body.first_bad}, the "
+        f"first bad one."
+    )
+    if unknown := _skipped_between(body.trials, body):
+        verdict += f" The change may be in {' or '.join(unknown)}, which had to be skipped."
+    return verdict
+
+
+def _skipped_between(trials: Sequence[Trial], body: BisectBody) -> list[str]:
+    versions = [trial.version for trial in trials]
+    return versions[versions.index(str(body.last_good)) + 1 : versions.index(str(body.first_bad))]
