@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from inspector.comparison.side import Side, new_sides
@@ -20,6 +21,7 @@ from inspector.model.bisect import BisectBody
 from inspector.model.chat import read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
+from inspector.model.fix import FixBody
 from inspector.model.limits import AUDIT_SECONDS
 from inspector.model.report import AnyBody, Report, Settings
 from inspector.model.scan import ScanBody
@@ -151,6 +153,27 @@ def assert_same(one: object, other: object, **options: Any) -> None:
         sides = [f"{letter(index)}  {side.spec}" for index, side in enumerate(report.sides)]
         findings = [line.plain for line in (*finding_lines(report), *link_lines(report))]
         raise AssertionError("\n".join([report.verdict, *sides, *findings]))
+
+
+def fix(
+    sides: Iterable[object],
+    *,
+    save: File | None = None,
+    with_weights: bool = False,
+    seconds: float = AUDIT_SECONDS,
+    ignore: Iterable[str] = (),
+    related: bool = False,
+) -> Result[FixBody]:
+    """Mend the last side in a copy: towards the first if there are two, and else against its own checks.
+
+    >>> [edit.path for edit in fix(["sample:original", "sample:port"], seconds=0.1).edits]
+    ['/pre_tokenizer']
+    """
+    from inspector.workflows import fix as fixing  # gguf is slow to import
+
+    target = None if save is None else Path(save)
+    request = fixing.FixRequest(_sides(sides), seconds, related, _ignored(ignore), target, with_weights)
+    return _result(run_watched(partial(fixing.fix, request), lambda progress: None, can_stop=True))
 
 
 def bisect(

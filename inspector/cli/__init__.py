@@ -12,13 +12,14 @@ from inspector.cli.bisect import bisect
 from inspector.cli.chat import chat
 from inspector.cli.compare import compare
 from inspector.cli.environments import environments
+from inspector.cli.fix import fix
 from inspector.cli.replay import replay
 from inspector.cli.scan import scan
 from inspector.cli.serve import serve
 from inspector.model.errors import InspectorError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, compare, audit, scan, chat, bisect, replay, adapter, environments):
+for command in (serve, compare, audit, scan, chat, fix, bisect, replay, adapter, environments):
     app.command()(command)
 
 

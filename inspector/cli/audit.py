@@ -29,11 +29,11 @@ def audit(
     from inspector.comparison.side import new_sides
     from inspector.diagnose.accepting import read_ignored
     from inspector.formats.audit_texts import write_audit_texts
-    from inspector.formats.files import write_whole
     from inspector.formats.json_report import load_baseline
     from inspector.model.audit import AuditBody
     from inspector.model.report import Report
     from inspector.runtime.jobs import Progress
+    from inspector.sources.writing import write_whole
     from inspector.workflows.audit import AuditRequest, audit
 
     request = AuditRequest(

@@ -17,7 +17,6 @@ from inspector.comparison.side import Side
 from inspector.engines.registry import ENGINES
 from inspector.formats import Format
 from inspector.formats.export import export
-from inspector.formats.files import check_writable, write_whole
 from inspector.formats.link import with_links
 from inspector.formats.terminal import write_terminal
 from inspector.model.errors import InspectorError
@@ -27,6 +26,7 @@ from inspector.model.text import count, read_text, visible
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.sources.file_types import TOKENIZER_FILES
+from inspector.sources.writing import check_writable, write_whole
 
 
 class _HasSides(Protocol):

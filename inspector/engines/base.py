@@ -102,6 +102,10 @@ class Engine(ABC):
         """The ids that the files give when no loader rebuilds their pipeline."""
         return None
 
+    def tokenizer_json(self) -> str | None:
+        """The loaded pipeline, as the text of a tokenizer.json."""
+        return None
+
     # Chats.
 
     def own_template(self, chat: Chat) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 from inspector.engines.adapting import as_ids, flat
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.hf_pipeline import sentencepiece_json
 from inspector.engines.scripting import Call, Code, arguments
 from inspector.model.definition import Model, Setup, Step
 from inspector.model.encoding import Encoding
@@ -112,7 +113,7 @@ class SentencePieceEngine(Engine):
             rule = [Step(f"the rule {spec.name}")] if spec.precompiled_charsmap else []
             switches = [Step(name) for name in ("add_dummy_prefix", "remove_extra_whitespaces") if getattr(spec, name)]
             loaded["normalizer"] = rule + switches
-        return Setup(loaded, declared=[])
+        return Setup(loaded, sentencepiece_json(self._proto) if self._proto else {}, declared=[])
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes:
         """The whole text is one chunk."""
@@ -125,6 +126,26 @@ def _proto(processor: Any) -> Any:
     except (ImportError, TypeError):  # today's protobuf refuses the generated code of old releases
         return None
     return ModelProto.FromString(processor.serialized_model_proto())
+
+
+def markers_in(model: bytes) -> dict[int, str]:
+    """The pieces of a model file that no merge or score makes, and that can therefore be renamed."""
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    pieces = enumerate(ModelProto.FromString(model).pieces)
+    return {index: piece.piece for index, piece in pieces if piece.type not in (piece.NORMAL, piece.BYTE)}
+
+
+def with_pieces_renamed(model: bytes, names: dict[int, str]) -> bytes:
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    proto = ModelProto.FromString(model)
+    for index, name in names.items():
+        for role in ("bos_piece", "eos_piece", "unk_piece", "pad_piece"):  # the library finds a role by its text
+            if getattr(proto.trainer_spec, role) == proto.pieces[index].piece:
+                setattr(proto.trainer_spec, role, name)
+        proto.pieces[index].piece = name
+    return bytes(proto.SerializeToString())
 
 
 SCRIPT_SHOWS = {"decoded": "tokenizer.decode(ids)", "pieces": "[tokenizer.id_to_piece(each) for each in ids]"}

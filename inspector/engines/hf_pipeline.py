@@ -1,13 +1,14 @@
 """Read the pipeline of a `tokenizer.json`: its notation, and each stage's steps."""
 
+import base64
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from inspector.model.definition import Pipeline, Step
+from inspector.model.definition import Pipeline, Step, for_tokenizers
 from inspector.model.notation import BERT_WORD, Notation
 
 Json = dict[str, Any]
@@ -55,9 +56,50 @@ def pipeline_of(saved: Json) -> Pipeline:
     return {name: [found for step in steps(saved[key]) if (found := _step(key, step))] for key, name in _STAGES.items()}
 
 
-def stages_of(saved: Json) -> dict[str, Json | None]:
-    """The stages as the file holds them. The model is too large to pass around."""
-    return {name: saved[key] for key, name in _STAGES.items() if key != "model"}
+def without_vocabulary(saved: Json) -> Json:
+    """The vocabulary and the merges are too large to pass around."""
+    options = {key: value for key, value in saved["model"].items() if key not in ("vocab", "merges")}
+    return {key: saved[key] for key in _STAGES} | {"model": options}
+
+
+def added_token(token_id: int, content: str, *, special: bool, flags: Collection[str] = ()) -> Json:
+    """An item of added_tokens. It lacks `normalized`, which only a tokenizer.json has."""
+    matching = {flag: flag in flags for flag in ("single_word", "lstrip", "rstrip")}
+    return {"id": token_id, "content": content, **matching, "special": special}
+
+
+def byte_level_json(pattern: str) -> Json:
+    """The stages of a tokenizer that splits by one pattern, and merges bytes by their ranks."""
+    split = {"type": "Split", "pattern": {"Regex": for_tokenizers(pattern)}, "behavior": "Isolated", "invert": False}
+    to_bytes = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": False}
+    return dict.fromkeys(("truncation", "padding", "normalizer")) | {
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, to_bytes]},
+        "decoder": to_bytes,
+        "model": {"type": "BPE", "dropout": None, "ignore_merges": True},
+    }
+
+
+def sentencepiece_json(proto: Any) -> Json:
+    """The stages of a SentencePiece model, which has no pre-tokenizer."""
+    spec, trainer = proto.normalizer_spec, proto.trainer_spec
+
+    def replace(kind: str, old: str, new: str) -> Json:
+        return {"type": "Replace", "pattern": {kind: old}, "content": new}
+
+    normalizers, decoders = [], [replace("String", "▁", " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
+    if spec.precompiled_charsmap:
+        table = base64.b64encode(spec.precompiled_charsmap).decode()
+        normalizers.append({"type": "Precompiled", "precompiled_charsmap": table})
+    if spec.remove_extra_whitespaces:
+        normalizers.append(replace("Regex", r"\A +| +\z|(?<= ) +", ""))
+    if spec.add_dummy_prefix:
+        normalizers.append({"type": "Prepend", "prepend": "▁"})
+        decoders.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
+    return dict.fromkeys(("truncation", "padding", "pre_tokenizer")) | {
+        "normalizer": {"type": "Sequence", "normalizers": [*normalizers, replace("String", " ", "▁")]},
+        "decoder": {"type": "Sequence", "decoders": decoders},
+        "model": {"dropout": None, "byte_fallback": trainer.byte_fallback, "fuse_unk": True, "ignore_merges": False},
+    }
 
 
 def _step(stage: str, step: Json) -> Step | None:

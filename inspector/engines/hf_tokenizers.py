@@ -14,7 +14,7 @@ from typing import Any
 from inspector.engines.adapting import accepted, as_ids, flat, merge_ids
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
-from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, stages_of, steps
+from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, steps, without_vocabulary
 from inspector.engines.scripting import Call, Code
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
@@ -58,7 +58,8 @@ class TokenizersEngine(Engine):
         self.notation = notation_of(saved)
         if self.notation.word_pattern == BERT_WORD and (marks := _punctuation(tokenizer.pre_tokenizer)):
             self.notation = replace(self.notation, word_pattern=word_pattern_of(re.escape(marks)))
-        self._pipeline, self._stages = pipeline_of(saved), stages_of(saved)
+        added_tokens = [token | {"id": token_id} for token_id, token in self._added.items()]
+        self._pipeline, self._as_json = pipeline_of(saved), without_vocabulary(saved) | {"added_tokens": added_tokens}
         self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
         self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")
         if not self._can_spell_special:
@@ -147,7 +148,17 @@ class TokenizersEngine(Engine):
     def setup(self) -> Setup:
         declared = declared_in(self.file) if self.file else None
         pad_id, is_unigram = (self._tokenizer.padding or {}).get("pad_id"), self._pipeline["model"][0].name == "Unigram"
-        return Setup(self._pipeline, self._stages, declared=declared, pad_id=pad_id, model_finds_special=is_unigram)
+        return Setup(
+            self._pipeline,
+            self._as_json,
+            has_json=True,
+            declared=declared,
+            pad_id=pad_id,
+            model_finds_special=is_unigram,
+        )
+
+    def tokenizer_json(self) -> str | None:
+        return str(self._tokenizer.to_str(pretty=True))
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         return word_starts(self._result(text, add_special, parse_special))

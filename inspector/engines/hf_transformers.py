@@ -278,7 +278,8 @@ class TransformersEngine(Engine):
         declared, model_size = _declarations(self.folder) if self.folder else (None, None)
         return Setup(
             loaded=pipeline(self._backend) if self._backend else {},
-            as_json=self._backend.setup().as_json if self._backend else {},
+            as_json=self._backend.setup().as_json | {"truncation": None, "padding": None} if self._backend else {},
+            has_json=bool(self._backend),
             has_loader=True,
             saved=pipeline(self._as_saved) if self._as_saved else None,
             loader_options=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],
@@ -287,6 +288,9 @@ class TransformersEngine(Engine):
             roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),
             model_finds_special=bool(self._backend and self._backend.setup().model_finds_special),
         )
+
+    def tokenizer_json(self) -> str | None:
+        return self._backend.tokenizer_json() if self._backend else None
 
     @cached_property
     def _as_saved(self) -> TokenizersEngine | None:

@@ -9,6 +9,7 @@ from typing import Any
 from inspector.engines.adapting import accepted, as_ids
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.hf_pipeline import added_token, byte_level_json
 from inspector.engines.rank_tables import (
     PRESETS,
     RankTable,
@@ -175,7 +176,8 @@ class TiktokenEngine(Engine):
             "pre-tokenizer": [Step("Split", pattern=self._encoding._pat_str)],
             "post-processor": [],
         }
-        return Setup(loaded, declared=[])
+        special = [added_token(each, text, special=True) for text, each in self._encoding._special_tokens.items()]
+        return Setup(loaded, byte_level_json(self._encoding._pat_str) | {"added_tokens": special}, declared=[])
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         """The library hides its chunks, so `regex` finds them. They are used only if they give the real ids."""

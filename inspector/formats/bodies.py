@@ -13,6 +13,7 @@ from inspector.formats.saved import Number, chat_fields, inflate, saved_chat
 from inspector.model.audit import AuditBody, Recording
 from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
+from inspector.model.fix import FixBody
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES
 from inspector.model.report import Body
 from inspector.model.scan import ScanBody
@@ -59,7 +60,8 @@ def read_body(saved: dict[str, Any]) -> Body:
     """Each kind of body is known by a field that no other has."""
     if "coverage" in saved:
         baseline = unpack_baseline(_checked(str, saved.get("baseline") or ""))
-        return replace(_checked(AuditBody, saved | {"baseline": []}), baseline=baseline)
+        kind = FixBody if "edits" in saved else AuditBody
+        return replace(_checked(kind, saved | {"baseline": []}), baseline=baseline)
     if "first_bad" in saved:
         return _checked(BisectBody, saved)
     if "documents" in saved:

@@ -2,9 +2,11 @@
 
 import re
 
+from inspector.formats.diff import diff_lines, repair_notes
 from inspector.formats.link import LOCAL_ADDRESS, link_if_short
 from inspector.formats.script import write_script
 from inspector.formats.terminal import plain_body
+from inspector.model.fix import FixBody
 from inspector.model.report import Report
 from inspector.model.text import literal, visible
 from inspector.model.wording import clipped
@@ -13,6 +15,7 @@ from inspector.model.wording import clipped
 _MOST_TEXT = 2_000
 _MOST_BODY = 25_000
 _MOST_SCRIPT = 10_000
+_MOST_DIFF = 12_000
 
 
 def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
@@ -23,6 +26,7 @@ def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
         f"### {report.body.title}",
         f"**{report.verdict}**",
         *([_fenced(visible(report.replay.message), "text")] if report.replay else []),
+        *_repair(report),
         f"The text, as a JSON string{shortened}:",
         _fenced(literal(report.text[:_MOST_TEXT]), "json"),
         str(report.settings),
@@ -36,6 +40,13 @@ def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
 def _fenced(text: str, language: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _repair(report: Report) -> list[str]:
+    if not isinstance(body := report.body, FixBody):
+        return []
+    blocks = {"diff": "\n".join(diff_lines(body.edits)), "text": "\n".join(map(visible, repair_notes(body)))}
+    return [_fenced(clipped(text, _MOST_DIFF), language) for language, text in blocks.items() if text]
 
 
 def _script(report: Report) -> list[str]:

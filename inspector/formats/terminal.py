@@ -7,7 +7,9 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from inspector.formats.diff import diff_lines, repair_notes
 from inspector.formats.finding_lines import finding_lines, link_lines, table_lines
+from inspector.model.fix import FixBody
 from inspector.model.notation import KINDS
 from inspector.model.report import Report, SideResult
 from inspector.model.text import Mask, count, line_and_column, literal, readable, visible
@@ -21,6 +23,7 @@ _MOST_TOKENS = 40  # of one side in one region
 _SPACES = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 _VERDICT_STYLES = {"good": "bold green", "unfinished": "bold yellow", "bad": "bold"}
 _MARKS = {"inserted": "+", "unknown": "?"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class _Column(NamedTuple):
@@ -41,7 +44,16 @@ def _describe(side: SideResult) -> str:
 def write_terminal(report: Report, width: int) -> Text:
     lines = [Text(report.verdict, _VERDICT_STYLES[report.tone])]
     lines += [Text(visible(report.replay.message))] if report.replay else []
-    return Text("\n").join([*lines, Text(), *_body_lines(report, width), Text()])
+    return Text("\n").join([*lines, Text(), *_repair_lines(report), *_body_lines(report, width), Text()])
+
+
+def _repair_lines(report: Report) -> Iterator[Text]:
+    if not isinstance(body := report.body, FixBody):
+        return
+    lines = [Text(line, _DIFF_STYLES.get(line[:1], "")) for line in diff_lines(body.edits)]
+    notes = [Text(visible(note), "yellow") for note in repair_notes(body)]
+    for block in filter(None, (lines, notes)):
+        yield from (*block, Text())
 
 
 def plain_body(report: Report) -> str:

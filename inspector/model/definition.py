@@ -95,7 +95,10 @@ class Setup:
     """A tokenizer's pipeline settings, and what its files declare."""
 
     loaded: Pipeline = field(default_factory=dict)
-    as_json: dict[str, Any] = field(default_factory=dict)  # those stages as a tokenizer.json would hold them
+    # What a tokenizer.json would need to act the same, apart from the vocabulary and the merges. A key is missing
+    # where the library hides that part, or has no such thing, as tiktoken has no start marker.
+    as_json: dict[str, Any] = field(default_factory=dict)
+    has_json: bool = False  # whether it runs from one
     has_loader: bool = False  # whether the library rebuilds the pipeline as it loads the files
     saved: Pipeline | None = None  # the pipeline as those files hold it
     loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes

@@ -152,6 +152,16 @@ class PrivateRunner(WorkerRunner):
         with self._lock:
             self._stop()
 
+    def reload(self) -> None:
+        """Read its files again in the same process, which saves importing the library again."""
+        with self._lock:
+            if self._running and self._running[0].alive:
+                try:
+                    self._running = self._running[0], self._running[0].call("load", (self.plan,))
+                    self._stamp = _stamp(self.plan)
+                except Crashed:  # the next load says why
+                    self._stop()
+
     def _admit(self) -> None:
         pass
 

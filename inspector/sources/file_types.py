@@ -33,7 +33,7 @@ def file_type(path: Path) -> str:
         return "gguf"
     if path.stat().st_size > MAX_TOKENIZER_BYTES:
         raise InspectorError(f"{path.name} is over {MAX_TOKENIZER_BYTES >> 20} MB. Give the tokenizer, not weights.")
-    if re.match(rb"\n[^\0]{1,2}\n.+?\x15", head, re.S) and b"\0" in head:  # a protobuf of pieces with scores
+    if is_sentencepiece(head):
         return "sentencepiece"
     if head.lstrip().startswith(b"{"):
         return _json_type(path)
@@ -50,6 +50,12 @@ def file_type(path: Path) -> str:
             f"{path.name} doesn't start with a JSON object. Fetch the raw file, with nothing around it."
         )
     raise _not_a_tokenizer(path)
+
+
+def is_sentencepiece(data: bytes) -> bool:
+    """Whether it starts as a protobuf of pieces with scores."""
+    head = data[:4096]
+    return bool(re.match(rb"\n[^\0]{1,2}\n.+?\x15", head, re.S)) and b"\0" in head
 
 
 def _json_type(path: Path) -> str:

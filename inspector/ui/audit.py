@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import streamlit as st
 
+from inspector.comparison.side import Side
 from inspector.diagnose.catalogue import worst_first
 from inspector.formats import Format
 from inspector.formats.json_report import load_baseline
@@ -15,8 +17,10 @@ from inspector.model.report import Report
 from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
 from inspector.ui import results
+from inspector.ui.bisection import bisection_panel
 from inspector.ui.forms import kept, kept_files
 from inspector.ui.long_run import LongRun
+from inspector.ui.repair import repair_panel, sides_to_mend, start_repair
 from inspector.ui.workspace import Workspace
 from inspector.workflows.audit import AuditRequest, audit
 
@@ -26,7 +30,14 @@ _EXPORTS: dict[Format, str] = {"json": "JSON, also as a baseline", "csv": "CSV, 
 def audit_panel(workspace: Workspace) -> None:
     sides, inputs, run = workspace.tokenizers, _form(workspace), workspace.audit
     if run and (report := results.outcome(run, inputs, "tokenizer-audit", _EXPORTS)):
-        results.finding_list(report.findings)
+        audited = cast(list[Side], run.inputs["sides"])
+        starts = [
+            partial(start_repair, workspace, audited, report, finding) if sides_to_mend(audited, finding) else None
+            for finding in report.findings
+        ]
+        results.finding_list(report.findings, starts)
+        repair_panel(workspace)
+        bisection_panel(workspace, None)
         results.tables(tables_of(report))
     elif run and not run.job.done():
         _findings_so_far(run.progress)

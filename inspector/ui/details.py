@@ -1,4 +1,4 @@
-"""The tabs below the lanes. Only the open one is built."""
+"""What is below the findings: any repair or bisection, and the tabs. Of those, only the open one is built."""
 
 import streamlit as st
 
@@ -11,6 +11,8 @@ _TABS = ["Divergences", "Tokens", "Special tokens", "Decoded text", "Ids", "Char
 def details(workspace: Workspace) -> None:
     if not workspace.epoch:  # the first lanes come sooner with less on the page
         return
+    with st.container():  # it keeps the tabs in their place, whatever it holds
+        _long_runs(workspace)
     report, tabs = workspace.inquiry.fullest_report, st.tabs(_TABS, key="tab", on_change="rerun")
     if workspace.is_loading or not report.sides:
         return
@@ -20,3 +22,15 @@ def details(workspace: Workspace) -> None:
         if tab.open and (report.divergences.token_ranges or show is panels.show_script):
             with tab:
                 show(report)
+
+
+def _long_runs(workspace: Workspace) -> None:
+    """These are imported only when needed, since they bring pandas."""
+    if workspace.repair:
+        from inspector.ui.repair import repair_panel
+
+        repair_panel(workspace)
+    if workspace.bisection or any(side.spec and side.spec.version for side in workspace.sides):
+        from inspector.ui.bisection import bisection_panel
+
+        bisection_panel(workspace, workspace.text)

@@ -31,7 +31,9 @@ def export_menu(
 
         return export(report(), form, address)
 
-    with st.popover("Export", icon=":material/download:", disabled=is_barred):
+    with st.popover("Export", key=f"export {file_name}", icon=":material/download:", disabled=is_barred):
         for form, (label, suffix, mime) in _FILES.items():
             label, name = (labels or {}).get(form, label), f"{file_name}.{suffix}"
-            st.download_button(label, partial(build, form), name, mime, on_click="ignore", width="stretch")
+            st.download_button(
+                label, partial(build, form), name, mime, f"{file_name} {form}", on_click="ignore", width="stretch"
+            )

@@ -1,6 +1,6 @@
 """A long run's progress and result, as the Audit and Corpus pages show them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import pandas as pd
@@ -26,10 +26,10 @@ def outcome(
 ) -> Report[AnyBody] | None:
     """Draw the progress, the error, or the verdict with its exports. Returns the report once there is one."""
     if not run.job.done():
-        _progress(run)
+        _progress(run, file_name)
         return None
     if not (report := run.job.result()):
-        with st.container(border=True, key="run_problem"):
+        with st.container(border=True, key=f"problem-{file_name}"):
             st.badge("Could not run", icon=":material/error:", color="red")
             st.text(visible(run.problem or ""))  # st.error would read it as Markdown
         return None
@@ -43,28 +43,38 @@ def outcome(
     sides = (
         label(index, side) + (f" {side.error}" if side.could_not_run else "") for index, side in enumerate(report.sides)
     )
-    with st.container(key="origin"):
+    with st.container(key=f"origin-{file_name}"):
         st.text(visible(f"Made from {'; '.join(sides)}; {run.origin}."))
     return report
 
 
+def panel_title(title: str, close: Callable[[], None]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{title}**", width="stretch")
+        st.button("Close", key=f"close {title}", icon=":material/close:", type="tertiary", on_click=close)
+
+
 @st.fragment(run_every=REFRESH_SECONDS)
-def _progress(run: LongRun) -> None:
+def _progress(run: LongRun, name: str) -> None:
     if run.job.done():
         st.rerun()
     is_stopping = run.progress.stop.is_set()
     st.progress(run.progress.share)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Stop", icon=":material/stop:", on_click=run.progress.stop.set, disabled=is_stopping)
+        st.button("Stop", f"stop {name}", icon=":material/stop:", on_click=run.progress.stop.set, disabled=is_stopping)
         st.text("Stopping" if is_stopping else visible(run.progress.line))
 
 
-def finding_list(findings: Sequence[Finding]) -> None:
+def finding_list(findings: Sequence[Finding], on_fix: Sequence[Callable[[], None] | None] = ()) -> None:
     keys = [str(finding.key) if finding.can_be_opened else None for finding in findings]
     pages = ["Compare" if finding.witness is not None else "Chat" for finding in findings]
     openers = [key and (key, page) for key, page in zip(keys, pages, strict=True)]
-    data = {"findings": findings_data(findings), "not_run": [], "keys": openers}
+    fixes = {f"fix {finding.key}": start for finding, start in zip(findings, on_fix, strict=False) if start}
+    fixers = [key if (key := f"fix {finding.key}") in fixes else None for finding in findings]
+    data = {"findings": findings_data(findings), "not_run": [], "keys": openers, "fixers": fixers}
     clicked = mount("findings", data, lambda: None) if findings else None
+    if clicked in fixes:
+        fixes[clicked]()
     if clicked and clicked in keys and (example := findings[keys.index(clicked)].example):
         open_in_compare(Case.of(example))
 

@@ -62,13 +62,13 @@ class _Switches(BaseModel):
     switches: Settings
 
 
-class _Shrink(BaseModel):
-    type: Literal["shrink", "undo"]
+class _OnFinding(BaseModel):
+    type: Literal["shrink", "fix", "undo"]
     finding: int | None = None
     version: int | None = None
 
 
-_Action = _OpenOrLink | _Resume | _ChangeSide | _Switches | _Shrink
+_Action = _OpenOrLink | _Resume | _ChangeSide | _Switches | _OnFinding
 
 
 class _Request(Request):
@@ -82,6 +82,7 @@ class _Diagnosis(TypedDict, total=False):
     undo: str | None
     explanation: dict[str, Any]
     stages: dict[str, Any]
+    is_fixing: bool
     shrinking: int | None
     unshrunk: dict[int, str]
 
@@ -140,6 +141,7 @@ def _permit(spec: str) -> str:
 def _diagnosis(workspace: Workspace, channel: Channel[_Request]) -> _Diagnosis:
     inquiry, span = workspace.inquiry, channel.selection
     diagnosis = _Diagnosis(unfinished=True, undo=workspace.undos[-1].label if workspace.undos else None)
+    diagnosis["is_fixing"] = bool(workspace.repair and not workspace.repair.run.job.done())
     if not (explanation := inquiry.explanation):
         return diagnosis
     if not (channel.last and channel.last.explained == channel.version and channel.has_epoch(workspace.epoch)):
@@ -152,6 +154,8 @@ def _diagnosis(workspace: Workspace, channel: Channel[_Request]) -> _Diagnosis:
 
 
 def _explanation(inquiry: Inquiry, explanation: Attempt[Report]) -> dict[str, Any]:
+    from inspector.ui.repair import sides_to_mend  # imported late, so that the first lanes come sooner
+
     report, drawn = explanation.result, inquiry.snapshot.report
     return explanation_data(report) | {
         "problem": explanation.problem,
@@ -159,6 +163,7 @@ def _explanation(inquiry: Inquiry, explanation: Attempt[Report]) -> dict[str, An
             finding.severity != "info" and can_shrink(inquiry.snapshot.sides, report, finding)
             for finding in report.findings
         ],
+        "mendable": [bool(sides_to_mend(inquiry.snapshot.sides, finding)) for finding in report.findings],
         # These notes go under the findings. On the cards, they would come and go at each key press.
         "notes": [
             (index, note)
@@ -203,9 +208,15 @@ def _act(workspace: Workspace, channel: Channel[_Request], action: _Action) -> N
                     workspace.allow(index)
         case _Switches():
             workspace.settings = replace(action.switches, split_at=workspace.settings.split_at)
-        case _Shrink(type="undo"):
+        case _OnFinding(type="undo"):
             workspace.undo()
-        case _Shrink() if action.version == channel.version:
+        case _OnFinding(type="fix", finding=int(index)) if action.version == channel.version:
+            from inspector.ui.repair import start_repair
+
+            report = workspace.inquiry.fullest_report
+            start_repair(workspace, workspace.inquiry.snapshot.sides, report, report.findings[index])
+            st.rerun()
+        case _OnFinding() if action.version == channel.version:
             workspace.inquiry.shrinking = action.finding
         case _ChangeSide(type="add"):
             workspace.add(str(action.spec))

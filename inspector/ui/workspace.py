@@ -12,7 +12,9 @@ from inspector.comparison.verdict import assemble
 from inspector.engines.resolving import spec_of_upload
 from inspector.formats.link import read_link
 from inspector.model.audit import AuditBody
+from inspector.model.bisect import BisectBody
 from inspector.model.errors import InspectorError
+from inspector.model.fix import FixBody
 from inspector.model.report import Case, Report, Settings, View
 from inspector.model.scan import ScanBody
 from inspector.model.text import check_text, count
@@ -40,6 +42,13 @@ class Undo:
     chat: ChatEditor | None = None
 
 
+@dataclass
+class Repair:
+    run: LongRun[FixBody]
+    sides: list[Side]  # the last is the one to mend
+    has_lane: bool = False  # whether its copy has been added as a side
+
+
 class Workspace:
     def __init__(self, *, shared: bool) -> None:
         self.id = uuid.uuid4().hex
@@ -59,6 +68,8 @@ class Workspace:
         self.files: dict[str, list[SavedFile]] = {}  # and their uploads
         self.audit: LongRun[AuditBody] | None = None
         self.scan: LongRun[ScanBody] | None = None
+        self.bisection: LongRun[BisectBody] | None = None
+        self.repair: Repair | None = None
         self.chat, self.chat_epoch = ChatEditor(), 1
         self.has_new_chat = False  # a link or report brought one, and the Chat page has yet to show it
         self._on_example = False
@@ -74,7 +85,7 @@ class Workspace:
             self.notice = str(error)
 
     def stop_runs(self) -> None:
-        for run in filter(None, (self.audit, self.scan)):
+        for run in filter(None, (self.audit, self.scan, self.bisection, self.repair and self.repair.run)):
             run.progress.stop.set()
 
     def open_link(self, link: str) -> None:

@@ -38,7 +38,7 @@ def compare_merges(
     ranks = [_ranks(side, column) for side, column in ((one, first), (other, second))]
     moved = [
         Moved(made[row], one.entries[made[row]], int(ranks[0][row]), int(ranks[1][row]), None)
-        for row in _out_of_order(first, second)
+        for row in out_of_order(first, second)
     ]
     return missing, added, moved
 
@@ -80,7 +80,7 @@ def _compare_lists(
     translated = np.array([partners.get(each, -1) for each in one.model.merges], np.int64).reshape(-1, 2)
     codes = _code(*translated.T), _code(*theirs.T)
     shared, ranks, other_ranks = np.intersect1d(codes[0], codes[1], return_indices=True)
-    rows = _out_of_order(ranks, other_ranks)
+    rows = out_of_order(ranks, other_ranks)
     other_rank = dict(zip(ranks[rows].tolist(), other_ranks[rows].tolist(), strict=True))
     moved = [
         Moved(merge.id, merge.entry, merge.rank, other_rank[merge.rank], (merge.left, merge.right))
@@ -175,10 +175,10 @@ def _prefixes(data: NDArray[np.uint8], lengths: Column, names: Column) -> Column
     return found
 
 
-def _out_of_order(first: Column, second: Column) -> list[int]:
+def out_of_order(first: Column, second: Column) -> list[int]:
     """The fewest rows to take out for two orders to agree. A tie agrees with any order.
 
-    >>> _out_of_order(np.array([0, 1, 2, 3]), np.array([3, 0, 1, 2]))
+    >>> out_of_order(np.array([0, 1, 2, 3]), np.array([3, 0, 1, 2]))
     [0]
     """
     order = np.lexsort((second, first))

@@ -21,7 +21,6 @@ pytestmark = pytest.mark.usefixtures("gpt2")
 @pytest.fixture(scope="module")
 def lookup(files, tmp_path_factory):
     """Some old releases of tokenizers give empty offsets to a model with ignore_merges."""
-    """
     saved = json.loads((files / "tokenizer.json").read_text())
     saved["model"] |= {"ignore_merges": True, "merges": [" ".join(pair) for pair in saved["model"]["merges"]]}
     path = tmp_path_factory.mktemp("bisect") / "tokenizer.json"

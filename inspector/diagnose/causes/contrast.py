@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from inspector.diagnose.side_run import SideRun
-from inspector.model.definition import Step, for_tokenizers
-from inspector.model.text import literal, visible
+from inspector.model.definition import Step
+from inspector.model.edits import STAGE_CAUSES, Edit, pointer
+from inspector.model.text import visible
 from inspector.model.wording import contrast, joined, letter
 
 _LONGEST_VALUE = 4_000  # characters; only a compiled table of characters is longer
@@ -18,7 +18,7 @@ class Contrast:
     stage: str
     one: list[Step] | None  # None for a side that hides the stage
     other: list[Step] | None
-    wanted: dict[str, Any]  # the first side's stages as a tokenizer.json would hold them, if it can say
+    edit: Edit | None  # what gives the second side's tokenizer.json the first side's stage, if that can be known
     has_json: bool  # whether the second side runs from a tokenizer.json
     overridden: tuple[
         bool, ...
@@ -31,7 +31,12 @@ class Contrast:
             saved is not None and saved.get(stage) == wanted and mine != theirs
             for saved, wanted in ((one.setup.saved, theirs), (other.setup.saved, mine))
         )
-        return cls(stage, mine, theirs, one.setup.as_json, bool(other.setup.as_json), overridden)
+        key, edit = stage.replace("-", "_"), None
+        if other.setup.has_json and key in STAGE_CAUSES and key in one.setup.as_json:
+            edit = Edit(
+                "tokenizer.json", pointer(key), other.setup.as_json[key], one.setup.as_json[key], STAGE_CAUSES[key]
+            )
+        return cls(stage, mine, theirs, edit, other.setup.has_json, overridden)
 
     @property
     def root(self) -> str | None:
@@ -48,15 +53,12 @@ class Contrast:
                 f"{second}'s tokenizer.json has the right {self.stage}, and its loader replaces it. "
                 "Load it with class=PreTrainedTokenizerFast."
             )
-        if self.has_json and self.stage in self.wanted:
-            key, value = self.stage.replace("-", "_"), json.dumps(self.wanted[self.stage], ensure_ascii=False)
+        if edit := self.edit:
+            key, value = edit.keys[0], json.dumps(edit.new, ensure_ascii=False)
             if len(value) > _LONGEST_VALUE:
-                return f"In {second}'s tokenizer.json, set {key} to its value in {first}'s, which is too long to show."
-            return f"In {second}'s tokenizer.json, set {key} to: {visible(value)}"
+                return f"In {second}'s {edit.file}, {key} needs a value that is too long to show. Run tokinspect fix."
+            return f"In {second}'s {edit.file}, set {key} to: {visible(value)}"
         if self.one and len(self.one) == 1 and (pattern := self.one[0].pattern):
-            if self.has_json:
-                value = literal(for_tokenizers(pattern))
-                return f"In {second}'s tokenizer.json, have pre_tokenizer split by this Regex alone: {value}"
             return f"Have {second} split the text exactly as this pattern does in {first}: {visible(pattern)}"
         if self.one == []:
             return f"Remove the {self.stage} of {second}, since {first} has none."

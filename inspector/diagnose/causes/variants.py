@@ -12,7 +12,7 @@ from inspector.model.wording import joined, letter
 _LONGEST_TEXT = 2_000
 _MOST_NAMED = 6
 # Many settings agree on one short text, and these texts tell them apart.
-_TELLING = [" ".join(PROBES[start::8]) for start in range(8)]
+TELLING_TEXTS = [" ".join(PROBES[start::8]) for start in range(8)]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class AgreeingSettings:
 
 def agreeing_settings(region: Region) -> AgreeingSettings | None:
     whole = region.one.run.text
-    texts = [region.window, whole if len(whole) <= _LONGEST_TEXT else region.window, *_TELLING]
+    texts = [region.window, whole if len(whole) <= _LONGEST_TEXT else region.window, *TELLING_TEXTS]
     for changed, fixed in reversed(region.either_way):
         variants = changed.side.ask(Engine.variants, "pre-tokenizer", texts, changed.run.parses_special)
         if not variants:

@@ -1,4 +1,4 @@
-// The page's end of inquiry.py: findings and stages as they arrive, and the buttons that shrink and undo.
+// The page's end of inquiry.py: findings and stages as they arrive, and the buttons that fix, shrink and undo.
 
 import { el, fill } from "../viewer/dom.js";
 
@@ -16,6 +16,8 @@ export class Inquiry {
     this.selected = "null";
     /** @type {(HTMLButtonElement | null)[]} */
     this.shrinkers = [];
+    /** @type {(HTMLButtonElement | null)[]} */
+    this.fixers = [];
     this.undoLabel = el("span");
     const undoer = el("button", { onclick: () => send({ type: "undo" }) }, "Undo");
     this.undo = el("span", { class: "undo", role: "status", hidden: true }, this.undoLabel, undoer);
@@ -33,19 +35,38 @@ export class Inquiry {
     if (data.version !== drawn) return;
     if (data.explanation && this.version !== drawn) {
       this.version = drawn;
-      const { findings, shrinkable } = data.explanation;
+      const { findings, shrinkable, mendable } = data.explanation;
       this.shrinkers = [...findings].map((each, index) =>
         shrinkable[index] ? this.shrinker(each, index, drawn) : null,
       );
+      this.fixers = [...findings].map((_, index) => (mendable[index] ? this.fixer(index, drawn) : null));
       viewer.explain(
         data.explanation,
-        this.shrinkers.map((button) => (button ? [button] : [])),
+        this.shrinkers.map((shrinker, index) => [this.fixers[index], shrinker].filter((button) => button !== null)),
       );
     }
+    this.showFixing(data.is_fixing);
     this.showShrinking(data.shrinking, data.unshrunk);
     const { shown, stages } = viewer;
     if (shown && String(data.stages?.span) === this.selected && stages.element.ariaBusy === "true") {
       stages.show(data.stages, (side) => shown.heading(side));
+    }
+  }
+
+  /**
+   * @param {number} finding
+   * @param {number | null} version
+   */
+  fixer(finding, version) {
+    const onclick = () => version === this.version && this.send({ type: "fix", finding, version });
+    return el("button", { class: "tool", title: "Mend a copy, and audit it", onclick }, "Fix");
+  }
+
+  /** @param {boolean} isFixing */
+  showFixing(isFixing) {
+    const label = isFixing ? "Fixing, below…" : "Fix";
+    for (const button of this.fixers) {
+      if (button && button.textContent !== label) fill(button, isFixing && el("span", { class: "spinner" }), label);
     }
   }
 

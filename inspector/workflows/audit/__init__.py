@@ -20,7 +20,7 @@ from inspector.runtime.jobs import Progress
 from inspector.workflows.audit.baseline import baseline_findings
 from inspector.workflows.audit.conclusion import conclude
 from inspector.workflows.audit.examiner import Examiner
-from inspector.workflows.audit.plan import AuditPlan
+from inspector.workflows.audit.plan import AuditPlan, Steps, Witness
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class AuditRequest:
     ignore: Sequence[str] = ()  # as `read_ignored` gives them
     baseline: Sequence[Recording] = ()
     in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
+    witnesses: Sequence[Witness] | None = None  # set after a repair, to those of the earlier audits
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
@@ -72,7 +73,8 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
                 examiner.differed = True
                 examiner.findings.append(finding)
             coverage.append(Coverage("The baseline's texts", sum(len(part.texts) for part in request.baseline), True))
-        for covered in _search(plan, request.seconds, progress):
+        parts = plan.parts() if request.witnesses is None else plan.recheck(request.witnesses)
+        for covered in _search(parts, request.seconds, progress):
             coverage.append(covered)
     except InspectorError as error:  # such as a side that won't load again
         examiner.report_failure(error)
@@ -86,8 +88,8 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     return conclude(explain(request.sides, opening), examiner, body)
 
 
-def _search(plan: AuditPlan, seconds: float, progress: Progress) -> Iterator[Coverage]:
-    deadline, parts, is_over = time.monotonic() + seconds, plan.parts(), False
+def _search(parts: list[tuple[str, Steps]], seconds: float, progress: Progress) -> Iterator[Coverage]:
+    deadline, is_over = time.monotonic() + seconds, False
     for number, (what, steps) in enumerate(parts):
         covered, done = 0, not is_over
         if not is_over:

@@ -8,21 +8,14 @@ from inspector.comparison.side import Side
 from inspector.model.audit import Difference
 from inspector.model.definition import Definition
 from inspector.model.differences import Differences
+from inspector.model.edits import STAGE_CAUSES
 from inspector.model.report import Settings
 from inspector.model.text import count
 from inspector.model.wording import contrast, letter, quoted
 from inspector.vocabulary.differences import MATCHING_FLAGS, compare_definitions, compare_special_tokens
 from inspector.workflows.audit import texts
 
-_STAGE_CAUSES = {
-    "normalizer": "normalization",
-    "pre-tokenizer": "pre-tokenization",
-    "model": "segmentation",
-    "post-processor": "markers",
-    "decoder": "decoding",
-    "truncation": "truncation",
-    "padding": "truncation",
-}
+_STAGE_CAUSES = {key.replace("_", "-"): code for key, code in STAGE_CAUSES.items()} | {"model": "segmentation"}
 _SUSPECTS = 3_000  # differing pieces that get a few texts each
 _SUSPECTS_IN_DEPTH = 12  # those of them that get thousands of texts each
 _NEIGHBOURS = 6_000  # neighbouring pieces, shared among those

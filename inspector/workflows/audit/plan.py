@@ -1,7 +1,8 @@
 """An audit's plan: which kinds of text it tries, and in what order. The likeliest faults come first."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, product
 
@@ -23,6 +24,24 @@ _SPECIAL_CHECKED = 5  # special tokens that also get the checks, which are slowe
 _RANDOM_BATCHES, _RANDOM_BATCH = 20, 500
 
 Steps = Iterator[int | None]  # after each piece of work, the number of texts that it covered, or None after a crash
+
+
+Witness = tuple[str, Settings]
+
+
+def distinct_settings(sides: Sequence[Side], usual: Settings) -> list[Settings]:
+    """The four settings of the two switches, without any that the specs override or a side ignores."""
+    four = [Settings(add, parse, usual.related) for add, parse in product((False, True), (True, False))]
+    ignored_switches = {name for side in sides for name in side.load().ignored_switches}
+    four = [each for each in four if all(getattr(each, name) == getattr(usual, name) for name in ignored_switches)]
+    by_effect = {str([side.switches(each) for side in sides]): each for each in reversed(four)}
+    return [each for each in four if each in by_effect.values()]
+
+
+def special_texts(sides: Sequence[Side]) -> list[str]:
+    """The texts of the special tokens. Those with matching flags come first."""
+    tokens = [token for side in sides for token in side.load().special_tokens]
+    return list(dict.fromkeys(each.piece for each in sorted(tokens, key=lambda each: not matching_flags(each))))
 
 
 class AuditPlan:
@@ -55,24 +74,23 @@ class AuditPlan:
             ("Long words and long texts", self._long()),  # last, since a slow side can use up all the time on one
         ]
 
+    def recheck(self, witnesses: Sequence[Witness]) -> list[tuple[str, Steps]]:
+        """The plan after a repair. The old faults come first, and then texts that the repair has never seen."""
+        *likely, new, long = self.parts()
+        return [("The texts that showed a fault before", self._again(witnesses)), likely[0], new, *likely[1:], long]
+
+    def _again(self, witnesses: Sequence[Witness]) -> Steps:
+        for text, settings in witnesses:
+            self.examiner.examine(text, replace(settings, related=self._settings.related))
+            yield 1
+
     @cached_property
     def _all_settings(self) -> list[Settings]:
-        """The four settings of the two switches, without any that the specs override or a user's code ignores."""
-        four = [Settings(add, parse, self._settings.related) for add, parse in product((False, True), (True, False))]
-        ignored_switches = {name for side in self._sides for name in side.load().ignored_switches}
-        four = [
-            each
-            for each in four
-            if all(getattr(each, name) == getattr(self._settings, name) for name in ignored_switches)
-        ]
-        by_effect = {str([side.switches(each) for side in self._sides]): each for each in reversed(four)}
-        return [each for each in four if each in by_effect.values()]
+        return distinct_settings(self._sides, self._settings)
 
     @cached_property
     def _special(self) -> list[str]:
-        """The texts of the special tokens. Those with matching flags come first."""
-        tokens = [token for side in self._sides for token in side.load().special_tokens]
-        return list(dict.fromkeys(each.piece for each in sorted(tokens, key=lambda each: not matching_flags(each))))
+        return special_texts(self._sides)
 
     @cached_property
     def _pieces(self) -> list[str]:

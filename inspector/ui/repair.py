@@ -1,0 +1,112 @@
+"""A finding's Fix button: the repair behind it, and the panel with its diff and its download."""
+
+import io
+import shlex
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from inspector.comparison.side import Side
+from inspector.formats.diff import diff_lines, repair_notes
+from inspector.model.edits import Edit
+from inspector.model.findings import CAUSES, Finding
+from inspector.model.fix import FixBody
+from inspector.model.limits import MAX_TOKENIZER_BYTES
+from inspector.model.report import Report
+from inspector.model.spec import parse_spec
+from inspector.model.text import visible
+from inspector.ui.long_run import LongRun
+from inspector.ui.workspace import Repair, Workspace
+from inspector.workflows.fix import FixRequest, fix
+from inspector.workflows.fix.consequences import why_beyond_repair
+from inspector.workflows.fix.originals import Folder, Gguf, Original, can_mend, original_of
+
+_SECONDS = 10  # for each audit; the command takes longer, and looks further
+_LONGEST_WITNESS = 20_000
+
+
+def sides_to_mend(sides: Sequence[Side], finding: Finding) -> list[Side] | None:
+    """The reference, if the finding has one, and the side to mend. None if it gets no Fix button."""
+    if (
+        finding.severity == "info"
+        or why_beyond_repair(finding)
+        or not finding.sides
+        or max(finding.sides) >= len(sides)
+    ):
+        return None
+    first, last = sides[finding.sides[0]], sides[finding.sides[-1]]
+    chosen = [first, last] if finding.code in CAUSES and first is not last else [last]
+    return chosen if can_mend(last) and all(side.can_encode and side.info for side in chosen) else None
+
+
+def start_repair(workspace: Workspace, all_sides: Sequence[Side], report: Report, finding: Finding) -> None:
+    if not (sides := sides_to_mend(all_sides, finding)) or (workspace.repair and not workspace.repair.run.job.done()):
+        return
+    if finding.witness is None and len(report.text) <= _LONGEST_WITNESS:
+        finding = replace(finding, witness=report.text, flags=replace(report.settings, split_at=None).flags)
+    known = [replace(finding, sides=list(range(len(sides))))]
+    request = FixRequest(sides, _SECONDS, report.settings.related, in_own_workers=True, known=known)
+    workspace.repair = Repair(LongRun(partial(fix, request), {}, f"audits of at most {_SECONDS} s"), sides)
+
+
+def repair_panel(workspace: Workspace) -> None:
+    from inspector.ui import results  # pandas takes longer to import than the first lanes to paint
+
+    if not (repair := workspace.repair):
+        return
+    with st.container(border=True, key="repair"):
+        results.panel_title("Repair", partial(_close, workspace, repair))
+        if not (
+            report := results.outcome(repair.run, {}, "tokenizer-repair", {"markdown": "Markdown, for a pull request"})
+        ):
+            return
+        edits = report.body.edits
+        if edits:
+            st.code("\n".join(diff_lines(edits)), "diff", wrap_lines=True)
+        for note in repair_notes(report.body):
+            st.text(visible(note))
+        if edits and not report.body.partial:
+            _download(original_of(repair.sides[-1]), edits, repair.sides)
+            if not repair.has_lane:
+                repair.has_lane = True
+                with workspace.noticing():
+                    _add_lane(workspace, report, original_of(repair.sides[-1]))
+                st.rerun()
+
+
+def _close(workspace: Workspace, repair: Repair) -> None:
+    repair.run.progress.stop.set()
+    workspace.repair = None
+
+
+def _add_lane(workspace: Workspace, report: Report[FixBody], original: Original) -> None:
+    files = [(name, data) for name, data in original.files(report.body.edits).items() if "/" not in name]
+    spec = parse_spec(report.sides[-1].spec)
+    options = (*(option for option in spec.options if option[0] != "name"), ("name", f"{original.name}, mended"))
+    workspace.add(str(replace(spec, source=f"upload:{workspace.uploads.add(files)}", options=options)))
+
+
+def _download(original: Original, edits: list[Edit], sides: Sequence[Side]) -> None:
+    if isinstance(original, Gguf) and (original.plan.origin or original.large_bytes(True) > MAX_TOKENIZER_BYTES):
+        st.caption("Its weights are too large for a browser. With the GGUF on your disk, this writes the copy:")
+        words = [word for side in sides for word in ("-t", side.full_spec)]
+        st.code(visible(shlex.join(["tokinspect", "fix", *words, "--save", "mended.gguf"])), "sh", wrap_lines=True)
+        return
+    name = f"mended-{original.name}" + (".zip" if isinstance(original, Folder) else "")
+    st.download_button("Download the copy", partial(_copy, original, edits), name, on_click="ignore", type="primary")
+
+
+def _copy(original: Original, edits: list[Edit]) -> bytes:
+    if isinstance(original, Folder):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in original.files(edits).items():
+                archive.writestr(name, data)
+        return packed.getvalue()
+    with tempfile.TemporaryDirectory(prefix="tokinspect-") as folder:
+        original.save(edits, path := Path(folder, "copy"), True, lambda size: None)
+        return path.read_bytes()

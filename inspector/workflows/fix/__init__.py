@@ -1,0 +1,202 @@
+"""Mend a side: audit it, edit a copy, and audit that with new texts, until it passes or no edit helps."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
+from inspector.diagnose.probes import PLAIN_TEXT
+from inspector.model.audit import AuditBody
+from inspector.model.edits import Edit, in_order
+from inspector.model.errors import InspectorError
+from inspector.model.findings import CAUSES, Finding
+from inspector.model.fix import FixBody
+from inspector.model.limits import AUDIT_SECONDS
+from inspector.model.report import Report, Settings
+from inspector.model.text import count
+from inspector.model.wording import letter
+from inspector.runtime.jobs import Progress
+from inspector.workflows.audit import AuditRequest, audit
+from inspector.workflows.fix import consequences
+from inspector.workflows.fix.choosing import choose
+from inspector.workflows.fix.draft import Draft, draft_of
+from inspector.workflows.fix.folder import declared_id_proposals, folder_proposals
+from inspector.workflows.fix.gguf_keys import gguf_proposals
+from inspector.workflows.fix.originals import TOKENIZER_JSON, Folder, Gguf, JsonFiles, Original, original_of
+from inspector.workflows.fix.pipeline import pipeline_proposals
+from inspector.workflows.fix.proposals import Faults, Proposal
+from inspector.workflows.fix.saving import Stopped, check_can_save, check_free, save
+from inspector.workflows.fix.trial import Score, Trial, witnesses_of
+
+_MOST_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class FixRequest:
+    sides: Sequence[Side]  # the side to mend, after its reference if it has one
+    seconds: float = AUDIT_SECONDS  # for each audit
+    related: bool = False
+    ignore: Sequence[str] = ()
+    save: Path | None = None
+    with_weights: bool = False
+    in_own_workers: bool = False
+    known: Sequence[Finding] = ()  # findings that the user has already seen, whose witnesses are tried first
+
+
+def fix(request: FixRequest, progress: Progress) -> Report[FixBody]:
+    if len(request.sides) not in (1, 2):
+        raise InspectorError("Give the tokenizer to mend, alone or after the one that it should match.")
+    if request.save:
+        check_free(request.save)
+    opening = run_sides(request.sides, PLAIN_TEXT, Settings(), progress=progress)
+    if not all(result.loaded for result in opening.sides):
+        body = FixBody(partial=progress.stop.is_set(), finished=False)
+        return replace(opening, verdict="Nothing was mended, since a side did not load.").with_body(body)
+    with ExitStack() as stack:
+        sides = [
+            stack.enter_context(side.in_own_worker()) if request.in_own_workers else side for side in request.sides
+        ]
+        original = original_of(sides[-1])
+        if request.save:
+            check_can_save(original, request.save, request.with_weights)
+        source = _as_source(request.save) if request.save else f"upload:mended/{original.name}"
+        repair = _Repair(
+            replace(request, sides=sides), original, stack.enter_context(draft_of(original, source)), progress
+        )
+        return repair.run()
+
+
+def _as_source(path: Path) -> str:
+    return str(path) if str(path).startswith((".", "/", "~")) else f"./{path}"
+
+
+@dataclass
+class _Repair:
+    request: FixRequest
+    original: Original
+    draft: Draft
+    progress: Progress
+    findings: list[Finding] = field(default_factory=list)  # of every audit so far
+    edits: list[Edit] = field(default_factory=list)  # those of the copy that was audited last
+    audits: int = 0
+
+    def run(self) -> Report[FixBody]:
+        self.findings += self.request.known
+        first = report = self._audit(self.original.side)
+        warnings, saved = [], None
+        with suppress(Stopped):
+            # A spec's option may be all that is wrong, and the copy is loaded without it.
+            is_due = any(key in self.original.replaced_options for key, _ in self.original.plan.options)
+            while self.audits <= _MOST_ROUNDS and self._to_mend(report.findings) and not report.body.partial:
+                if (edits := self._choose_edits()) == self.edits and not is_due:
+                    break
+                mended, self.edits, is_due = self.draft.with_edits(edits), edits, False
+                report = self._audit(mended)
+                warnings = list(consequences.warnings(self.original, mended, edits))
+            if (target := self.request.save) and not self.progress.stop.is_set() and (self.edits or report.passed):
+                save(self.original, self.edits, target, self.request.with_weights, self.progress)
+                saved = str(target)
+        audited = (
+            replace(report.body, partial=True, finished=False)
+            if self.progress.stop.is_set() and not saved
+            else report.body
+        )
+        body = FixBody(
+            **vars(audited),
+            edits=self.edits,
+            warnings=warnings,
+            unmended=[] if audited.partial else consequences.unmended(report.findings, self.original, self._faults),
+            saved=saved,
+        )
+        mended_report = report.with_body(body)
+        return replace(mended_report, verdict=f"{self._outcome(mended_report, first.passed)} {report.verdict}")
+
+    def _audit(self, side: Side) -> Report[AuditBody]:
+        """Each has its own seed, and so random texts that no earlier audit or trial has seen."""
+        request, witnesses = self.request, witnesses_of(self.findings) if self.audits or self.findings else None
+        sides = [*request.sides[:-1], side]
+        self.progress.findings.clear()
+        report = audit(
+            AuditRequest(sides, request.seconds, self.audits + 1, request.related, request.ignore, witnesses=witnesses),
+            self.progress,
+        )
+        self.findings += report.findings
+        self.audits += 1
+        return report
+
+    @property
+    def _excused(self) -> set[str]:
+        """The codes that the user accepts, and the checks that the reference fails too."""
+        has_reference = len(self.request.sides) == 2
+        failed = (found for found in self.findings if found.severity != "info" and found.code not in CAUSES)
+        return {found.code for found in failed if has_reference and 0 in found.sides} | set(self.request.ignore)
+
+    def _to_mend(self, findings: Sequence[Finding]) -> list[Finding]:
+        if any(found.code == "different-vocabulary" for found in findings):
+            return []
+        index, excused = len(self.request.sides) - 1, self._excused
+        return [
+            found
+            for found in findings
+            if found.severity != "info" and index in found.sides and found.code not in excused
+        ]
+
+    @property
+    def _faults(self) -> Faults:
+        *references, side = self.request.sides
+        return Faults(side, references[0] if references else None, self._to_mend(self.findings))
+
+    def _choose_edits(self) -> list[Edit]:
+        """Each round starts again from the original, with the witnesses that the last audit added."""
+        self.progress.update(0, "Working out what could change")
+        faults = self._faults
+        proposals = [each for each in _proposals(self.original, faults) if each.code not in self.request.ignore]
+        if not proposals:
+            return []
+        trial = Trial(faults, self._excused)
+
+        def score(edits: list[Edit]) -> Score:
+            if self.progress.stop.is_set():
+                raise Stopped
+            self.progress.update(0.5, f"Trying a copy with {count(len(edits), 'edit')}")
+            return trial.score(self.draft.with_edits(edits))
+
+        return _with_creation(choose(proposals, score), self.original)
+
+    def _outcome(self, report: Report[FixBody], passed_before: bool) -> str:
+        body, name = report.body, letter(len(self.request.sides) - 1)
+        edits = count(len(body.edits), "edit")
+        if body.partial:
+            return "Stopped, and nothing was saved. In the last audit:"
+        if body.edits:
+            outcome = f"{name} is mended by {edits}." if report.passed else f"{name} is mended in part by {edits}."
+            return f"{outcome} {'The copy is saved' if body.saved else 'Nothing is saved'}. In the copy's audit:"
+        if not report.passed:
+            return f"No edit mends {name}."
+        return (
+            f"{name} needs no edit."
+            if passed_before
+            else f"The files of {name} need no edit: the fault is in how they were loaded. In their audit:"
+        )
+
+
+def _proposals(original: Original, faults: Faults) -> Iterator[Proposal]:
+    if isinstance(original, Gguf):
+        yield from gguf_proposals(original, faults)
+    if isinstance(original, Folder):
+        yield from folder_proposals(original, faults)
+    if isinstance(original, JsonFiles):
+        yield from declared_id_proposals(original, faults)
+        yield from pipeline_proposals(original, faults)
+
+
+def _with_creation(edits: list[Edit], original: Original) -> list[Edit]:
+    """Say so where the edits are to a tokenizer.json that the folder lacks."""
+    first = next((edit for edit in edits if edit.file == TOKENIZER_JSON), None)
+    if not first or not isinstance(original, Folder) or TOKENIZER_JSON in original.contents:
+        return edits
+    described = "a new file, which starts as the pipeline that transformers builds from this folder"
+    return in_order([Edit(TOKENIZER_JSON, "", None, described, first.code, "create"), *edits])

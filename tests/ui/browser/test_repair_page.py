@@ -1,0 +1,59 @@
+"""The Fix button, and the offer to bisect."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from tokenizers import Tokenizer
+
+from inspector.engines.resolving import SAMPLES
+from tests.helpers.harness import add_side, link_to, settle
+from tests.helpers.support import DIVERGING, PAIR
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name).click()
+    return Path(download.value.path()).read_text()
+
+
+def test_fix_shows_the_diff_adds_a_lane_and_offers_the_copy(visit, shared_app):
+    page = visit(link_to(shared_app, PAIR, DIVERGING))
+    page.get_by_role("button", name="Fix", exact=True).click()
+    settle(page, 3)
+    panel = page.locator(".st-key-repair")
+    expect(panel).to_contain_text("@@ /pre_tokenizer (pre-tokenization) @@")
+    expect(page.locator(".card").last).to_contain_text("mended")
+    expect(page.locator(".finding.error .whose")).to_have_text("AB")
+    ids = Tokenizer.from_str(downloaded(page, "Download the copy")).encode(DIVERGING).ids
+    assert ids == Tokenizer.from_file(str(SAMPLES / "original.json")).encode(DIVERGING).ids
+
+    page.reload()
+    settle(page, 3)
+    panel.get_by_role("button", name="Export").click()
+    assert "```diff\n--- a/port.json" in downloaded(page, "Markdown, for a pull request")
+    page.keyboard.press("Escape")
+    panel.get_by_role("button", name="Close").click()
+    expect(panel).to_have_count(0)
+
+
+def test_an_audits_finding_can_be_fixed(visit, app):
+    page = visit(link_to(f"{app}audit", PAIR, ""))
+    page.get_by_role("button", name="Audit", exact=True).click()
+    page.get_by_role("button", name="Fix", exact=True).first.click(timeout=60_000)
+    settle(page, 3)
+    expect(page.locator(".st-key-repair")).to_contain_text("is mended by 1 edit")
+
+
+@pytest.mark.usefixtures("gpt2")
+def test_two_releases_can_be_bisected(visit, app, files, tmp_path):
+    saved = (files / "tokenizer.json").read_text().replace('"ignore_merges":false', '"ignore_merges":true')
+    (tmp_path / "tokenizer.json").write_text(saved)
+    page = visit(link_to(app, PAIR[:1], " the flour"), 1)
+    for number, version in enumerate(("0.20.0", "0.21.0"), 2):
+        add_side(page, f"tokenizers=={version}:{tmp_path}")
+        settle(page, number)
+    page.get_by_role("button", name="Find the release that changed it").first.click()
+    expect(page.locator(".st-key-bisection")).to_contain_text("changed between tokenizers 0.20.0", timeout=120_000)
+    page.get_by_role("button", name="Installed releases").click()
+    expect(page.get_by_text("MB on disk")).to_be_visible()
