@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -46,8 +47,9 @@ def seeded(saved, names, number, chance):
     """A copy with that many changes, of the first kinds that apply."""
     copy, applied, touched = saved, [], []
     for name in names:
-        if len(applied) < number and (result := changed(copy, name, chance)):
-            copy, applied, touched = result[0], [*applied, name], touched + result[2]
+        with suppress(IndexError):  # an earlier change took away what this one would choose from
+            if len(applied) < number and (result := changed(copy, name, chance)):
+                copy, applied, touched = result[0], [*applied, name], touched + result[2]
     return copy, applied, touched
 
 

@@ -34,6 +34,7 @@ _SLOW = (
     "test_bisect.py",
     "test_cluster.py",
     "test_docs.py",
+    "test_repairs.py",
     "test_script.py",
     "test_versions.py",
 )

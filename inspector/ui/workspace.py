@@ -85,7 +85,7 @@ class Workspace:
             self.notice = str(error)
 
     def stop_runs(self) -> None:
-        for run in filter(None, (self.audit, self.scan, self.bisection, self.repair and self.repair.run)):
+        for run in filter(None, (self.audit, self.scan, self.bisection, self.repair.run if self.repair else None)):
             run.progress.stop.set()
 
     def open_link(self, link: str) -> None:

@@ -28,7 +28,7 @@ def _finish(writer, path):
     return path
 
 
-def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, template=None):
+def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, template=None, eos=None, add_bos=True):
     """A llama model with the byte-level vocabulary of a tokenizer.json. Ballast replaces its weights with a hole."""
     writer, vocab = _writer(path, "llama"), saved["model"]["vocab"]
     special = {token["content"] for token in saved["added_tokens"]}
@@ -40,8 +40,8 @@ def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, templat
     writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in pieces])
     writer.add_token_merges([each if isinstance(each, str) else " ".join(each) for each in saved["model"]["merges"]])
     writer.add_bos_token_id(vocab["<|endoftext|>"])
-    writer.add_eos_token_id(vocab["<|endoftext|>"])
-    writer.add_add_bos_token(True)
+    writer.add_eos_token_id(eos or vocab["<|endoftext|>"])
+    writer.add_add_bos_token(add_bos)
     if template:
         writer.add_chat_template(template)
     if shards > 1:

@@ -20,7 +20,7 @@ from inspector.runtime.jobs import Progress
 from inspector.workflows.audit.baseline import baseline_findings
 from inspector.workflows.audit.conclusion import conclude
 from inspector.workflows.audit.examiner import Examiner
-from inspector.workflows.audit.plan import AuditPlan, Steps, Witness
+from inspector.workflows.audit.plan import AuditPlan, Part, Witness
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class AuditRequest:
     ignore: Sequence[str] = ()  # as `read_ignored` gives them
     baseline: Sequence[Recording] = ()
     in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
-    witnesses: Sequence[Witness] | None = None  # set after a repair, to those of the earlier audits
+    witnesses: Sequence[Witness] | None = None  # a repair sets this, to those of its earlier audits
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
@@ -73,8 +73,8 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
                 examiner.differed = True
                 examiner.findings.append(finding)
             coverage.append(Coverage("The baseline's texts", sum(len(part.texts) for part in request.baseline), True))
-        parts = plan.parts() if request.witnesses is None else plan.recheck(request.witnesses)
-        for covered in _search(parts, request.seconds, progress):
+        untimed, timed = ([], plan.parts()) if request.witnesses is None else plan.for_a_repair(request.witnesses)
+        for covered in _search([*untimed, *timed], len(untimed), request.seconds, progress):
             coverage.append(covered)
     except InspectorError as error:  # such as a side that won't load again
         examiner.report_failure(error)
@@ -88,7 +88,8 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     return conclude(explain(request.sides, opening), examiner, body)
 
 
-def _search(parts: list[tuple[str, Steps]], seconds: float, progress: Progress) -> Iterator[Coverage]:
+def _search(parts: list[Part], untimed: int, seconds: float, progress: Progress) -> Iterator[Coverage]:
+    """The first `untimed` parts are finished even if the time runs out."""
     deadline, is_over = time.monotonic() + seconds, False
     for number, (what, steps) in enumerate(parts):
         covered, done = 0, not is_over
@@ -96,7 +97,7 @@ def _search(parts: list[tuple[str, Steps]], seconds: float, progress: Progress) 
             progress.update(number / len(parts), what)
             for step in steps:
                 covered, done = covered + (step or 0), done and step is not None
-                if is_over := time.monotonic() > deadline or progress.stop.is_set():
+                if is_over := (number >= untimed and time.monotonic() > deadline) or progress.stop.is_set():
                     done = False
                     break
         yield Coverage(what, covered, done)

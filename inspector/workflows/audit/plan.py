@@ -26,6 +26,7 @@ _RANDOM_BATCHES, _RANDOM_BATCH = 20, 500
 Steps = Iterator[int | None]  # after each piece of work, the number of texts that it covered, or None after a crash
 
 
+Part = tuple[str, Steps]  # a kind of text, and its work
 Witness = tuple[str, Settings]
 
 
@@ -53,7 +54,7 @@ class AuditPlan:
         # A large batch would keep a server, or slow code, past its time limit.
         self._batch = _BATCH if all(side.load().takes_large_batches for side in self._sides) else _SMALL_BATCH
 
-    def parts(self) -> list[tuple[str, Steps]]:
+    def parts(self) -> list[Part]:
         definitions = [("Differences in the definitions", self._definitions())] if self.examiner.pairs else []
         which = "A sample of the tokens" if self._sample_step > 1 else "Every token"
         return [
@@ -74,10 +75,17 @@ class AuditPlan:
             ("Long words and long texts", self._long()),  # last, since a slow side can use up all the time on one
         ]
 
-    def recheck(self, witnesses: Sequence[Witness]) -> list[tuple[str, Steps]]:
-        """The plan after a repair. The old faults come first, and then texts that the repair has never seen."""
-        *likely, new, long = self.parts()
-        return [("The texts that showed a fault before", self._again(witnesses)), likely[0], new, *likely[1:], long]
+    def for_a_repair(self, witnesses: Sequence[Witness]) -> tuple[list[Part], list[Part]]:
+        """The parts that a repair can't be judged without, and the others.
+
+        The first go up to the definitions. After a fault, they start with its witness and with new random texts.
+        """
+        *fixed, fresh, long = self.parts()
+        needed = 3 if self.examiner.pairs else 2
+        if not witnesses:
+            return fixed[:needed], [*fixed[needed:], fresh, long]
+        again = "The texts that showed a fault before", self._again(witnesses)
+        return [again, fresh, *fixed[:needed]], [*fixed[needed:], long]
 
     def _again(self, witnesses: Sequence[Witness]) -> Steps:
         for text, settings in witnesses:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from inspector.comparison.running import run_sides
@@ -116,7 +115,9 @@ class _Repair:
 
     def _audit(self, side: Side) -> Report[AuditBody]:
         """Each has its own seed, and so random texts that no earlier audit or trial has seen."""
-        request, witnesses = self.request, witnesses_of(self.findings) if self.audits or self.findings else None
+        request, witnesses = self.request, witnesses_of(self.findings)
+        if self.audits and not witnesses:  # a fault of a role or a template has no text
+            witnesses = [(PLAIN_TEXT, Settings())]
         sides = [*request.sides[:-1], side]
         self.progress.findings.clear()
         report = audit(
@@ -176,6 +177,8 @@ class _Repair:
             return f"{outcome} {'The copy is saved' if body.saved else 'Nothing is saved'}. In the copy's audit:"
         if not report.passed:
             return f"No edit mends {name}."
+        if not body.finished:
+            return f"Nothing that was tried calls for an edit to {name}."
         return (
             f"{name} needs no edit."
             if passed_before

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from inspector.comparison.side import Side
 from inspector.model.edits import Edit
+from inspector.model.errors import InspectorError
 from inspector.runtime.runners import PrivateRunner
 from inspector.workflows.fix.originals import Original, write_files
 
@@ -37,5 +38,11 @@ class Draft:
 def draft_of(original: Original, source: str) -> Iterator[Draft]:
     with tempfile.TemporaryDirectory(prefix="tokinspect-") as parent:
         draft = Draft(original, Path(parent, "copy"), source)
-        with closing(draft.runner):
-            yield draft
+        try:
+            with closing(draft.runner):
+                yield draft
+        except OSError as error:
+            raise InspectorError(
+                f"A trial copy could not be made ({error.strerror}). Check that the tokenizer's files can be read, "
+                f"and that there is room in {tempfile.gettempdir()}."
+            ) from None

@@ -1,5 +1,6 @@
 """Proposals for a tokenizer.json: its stages, its model's options, and through vocabulary.py its pieces."""
 
+import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -22,14 +23,13 @@ _BYTE_DECODER = {"type": "ByteLevel", "add_prefix_space": True, "trim_offsets": 
 
 def pipeline_proposals(original: JsonFiles, faults: Faults) -> list[Proposal]:
     name = original.json_name
-    if not (data := original.data_of(name)):
+    if not (written := original.read(name)):
         return []
-    written = original.read(name)
     if not faults.reference:
         return list(_by_its_own_checks(name, written, faults))
     # The file is loaded by itself, since a folder's loader may have replaced parts of it.
     with tempfile.TemporaryDirectory(prefix="tokinspect-") as folder:
-        (path := Path(folder, "tokenizer.json")).write_bytes(data)
+        (path := Path(folder, "tokenizer.json")).write_text(json.dumps(written))
         with closing(PrivateRunner(Plan("tokenizers", str(path)))) as runner:
             as_saved = Side(name, None, faults.side.access, runner)
             return [

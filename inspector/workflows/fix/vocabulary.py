@@ -147,7 +147,7 @@ class VocabularyRepair:
         written = self._model["merges"]
         pairs: list[Pair] = [tuple(each.split(" ") if isinstance(each, str) else each) for each in written]  # type: ignore[misc]
         wanted = self._wanted_merges(pairs, own)
-        removed, added = _list_changes(pairs, wanted)
+        removed, added = list_changes(pairs, wanted)
         for index in removed:
             yield self._edit(["model", "merges", index], written[index], None, "segmentation", "remove")
         for index in added:
@@ -181,7 +181,7 @@ class VocabularyRepair:
     def _membership(self, wanted: dict[str, Json]) -> Iterator[Edit]:
         """Which added tokens there are. Their order matters, since it gives them their ids."""
         code, vocab, own = "special-parsing", self._model["vocab"], {token["content"]: token for token in self._listed}
-        removed, added = _list_changes([token["content"] for token in self._listed], list(wanted))
+        removed, added = list_changes([token["content"] for token in self._listed], list(wanted))
         for index in removed:
             text = self._listed[index]["content"]
             yield self._edit(["added_tokens", index], self._listed[index], None, code, "remove")
@@ -213,10 +213,10 @@ class VocabularyRepair:
                 yield from setting(file, token, [*keys, flag], value, _FLAG_CAUSES[flag])
 
 
-def _list_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[list[int], list[int]]:
+def list_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[list[int], list[int]]:
     """The fewest indexes to remove from the old list, and to take from the new one, for the two to be equal.
 
-    >>> _list_changes("abcd", "bcdax")
+    >>> list_changes("abcd", "bcdax")
     ([0], [3, 4])
     """
     if old == new:
