@@ -44,6 +44,8 @@ def folder(tmp_path, gpt2):
     (tmp_path / "data.csv").write_text("text\nflour\n")
     subprocess.run(["gzip", "data.csv"], cwd=tmp_path, check=True)
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(SAMPLES.with_name("adapters") / "js-tiktoken.mjs", tmp_path / "port.mjs")
+    (tmp_path / "node_modules").symlink_to(ROOT / "node_modules")
     return tmp_path
 
 
@@ -59,7 +61,7 @@ def test_commands(block, folder):
             _, name, *arguments = shlex.split(command, comments=True)
             assert get_command(app).commands[name].make_context(name, arguments).params
         elif command.startswith("tokinspect "):
-            command = command.replace("tokinspect audit", "tokinspect audit --seconds 0.1")
+            command = re.sub("^tokinspect (audit|fix)", r"\g<0> --seconds 0.1", command)
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
             assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
             output = done.stdout

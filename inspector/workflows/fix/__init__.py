@@ -133,7 +133,9 @@ class _Repair:
         """The codes that the user accepts, and the checks that the reference fails too."""
         has_reference = len(self.request.sides) == 2
         failed = (found for found in self.findings if found.severity != "info" and found.code not in CAUSES)
-        return {found.code for found in failed if has_reference and 0 in found.sides} | set(self.request.ignore)
+        excused = {found.code for found in failed if has_reference and 0 in found.sides} | set(self.request.ignore)
+        # llama.cpp decodes by the pre-tokenizer's name, and another model's name must not win for that reason.
+        return excused | {"decoding", "round-trip"} if isinstance(self.original, Gguf) else excused
 
     def _to_mend(self, findings: Sequence[Finding]) -> list[Finding]:
         if any(found.code == "different-vocabulary" for found in findings):

@@ -55,7 +55,7 @@ class Trial:
                 results = reference.call(Engine.encode_each, some, *reference.switches(settings))
                 known = {text: ids for text, ids in zip(some, results, strict=True) if isinstance(ids, bytes)}
                 self._batches.append((settings, list(known), list(known.values())))
-            if faults.has("decoding", "round-trip") and reference.has_decoder:
+            if faults.has("decoding", "round-trip") and "decoding" not in excused and reference.has_decoder:
                 lists = reference.encode_many([*PROBES, *(text for text, _ in witnesses_of(faults.findings))], _RELATED)
                 self._decoded = lists, reference.call(Engine.decode_each, lists)
 

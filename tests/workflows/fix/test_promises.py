@@ -18,6 +18,7 @@ from inspector.model.edits import Edit, in_order, pointer
 from inspector.workflows.fix.vocabulary import list_changes
 from tests.helpers.changes import build
 from tests.helpers.families import family
+from tests.helpers.gguf_files import write_model
 from tests.helpers.harness import TOKINSPECT
 from tests.helpers.support import DIVERGING, HOSTILE, PAIR, flags, run
 
@@ -60,19 +61,19 @@ def test_a_path_that_is_taken_is_refused(tmp_path, target):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.usefixtures("llama_cpp")
 def test_nothing_is_left_on_a_full_disk(tmp_path):
-    """The limit lets the compact drafts through, and not the indented copy."""
-    saved = json.loads((SAMPLES / "port.json").read_text())
-    (tmp_path / "port.json").write_text(json.dumps(saved, indent=40))
-    limit = 5 * len(json.dumps(saved, indent=2))
+    large = write_model(
+        tmp_path / "large.gguf", json.loads((SAMPLES / "original.json").read_text()), ballast_gigabytes=1, add_bos=False
+    )
     done = subprocess.run(
-        [TOKINSPECT, "fix", *flags(PAIR[0], tmp_path / "port.json"), *QUICK, "--save", tmp_path / "mended.json"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        [TOKINSPECT, "fix", *flags(PAIR[0], large), *QUICK, "--save", tmp_path / "mended.gguf"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20 << 20, 20 << 20)),
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, "mended.json could not be written" in done.stderr) == (2, True), done.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["port.json"]
+    assert (done.returncode, "mended.gguf could not be written" in done.stderr) == (2, True)
+    assert list(tmp_path.iterdir()) == [large]
 
 
 def test_another_vocabulary_is_not_copied_over(tmp_path):

@@ -190,6 +190,13 @@ def test_a_ggufs_split_is_found_from_a_tokenizer_json(tmp_path):
 
 
 @pytest.mark.usefixtures("llama_cpp")
+def test_of_equal_splits_the_commonest_wins_however_it_decodes(gpt2, tmp_path):
+    bad = write_model(tmp_path / "bad.gguf", json.loads((gpt2 / "tokenizer.json").read_text()), "qwen2")
+    report = inspector.fix([f"tiktoken:{gpt2}", bad], seconds=0.1)
+    assert [edit.new for edit in report.edits] == ["gpt-2"]
+
+
+@pytest.mark.usefixtures("llama_cpp")
 def test_stopping_while_tensors_are_copied_leaves_nothing(tmp_path):
     class Stopping(Progress):
         def update(self, share, line):
