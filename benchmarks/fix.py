@@ -47,7 +47,7 @@ def seeded(saved, names, number, chance):
     """A copy with that many changes, of the first kinds that apply."""
     copy, applied, touched = saved, [], []
     for name in names:
-        with suppress(IndexError):  # an earlier change took away what this one would choose from
+        with suppress(IndexError, ValueError):  # an earlier change took away what this one would edit
             if len(applied) < number and (result := changed(copy, name, chance)):
                 copy, applied, touched = result[0], [*applied, name], touched + result[2]
     return copy, applied, touched

@@ -1,12 +1,11 @@
 """The offer to find the release that made two sides differ, and its result."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
 import streamlit as st
 
-from inspector.comparison.side import Side
+from inspector.comparison.side import Side, new_side
 from inspector.formats.tables import tables_of
 from inspector.model.report import Case, Settings
 from inspector.model.text import count, megabytes, visible
@@ -55,10 +54,11 @@ def _offer(workspace: Workspace, good: tuple[int, Side], bad: tuple[int, Side], 
             visible(f"{letter(good[0])} and {letter(bad[0])} differ only in release: {first} and {second}."),
             width="stretch",
         )
+        # The click is the consent to install them, also where the side came from a link.
         hint = "Installs releases in between, and names the first that gives another result."
         if st.button("Find the release that changed it", help=hint) and not is_running:
-            settings = Settings(workspace.settings.add_special, workspace.settings.parse_special)
-            request = BisectRequest(good[1], first, second, text, replace(settings, related=True))
+            settings = Settings(workspace.settings.add_special, workspace.settings.parse_special, related=True)
+            request = BisectRequest(new_side(good[1].full_spec, workspace.access), first, second, text, settings)
             workspace.bisection = LongRun(partial(bisect, request), {}, f"the releases from {first} to {second}")
         if (disk := st.popover("Installed releases", key="environments", on_change="rerun")).open:
             with disk:

@@ -16,7 +16,7 @@ from inspector.formats.diff import diff_lines, repair_notes
 from inspector.model.edits import Edit
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.fix import FixBody
-from inspector.model.limits import MAX_TOKENIZER_BYTES
+from inspector.model.limits import AUDIT_SECONDS, MAX_TOKENIZER_BYTES
 from inspector.model.report import Report
 from inspector.model.spec import parse_spec
 from inspector.model.text import visible
@@ -26,7 +26,6 @@ from inspector.workflows.fix import FixRequest, fix
 from inspector.workflows.fix.consequences import why_beyond_repair
 from inspector.workflows.fix.originals import Folder, Gguf, Original, can_mend, original_of
 
-_SECONDS = 10  # for each audit; the command takes longer, and looks further
 _LONGEST_WITNESS = 20_000
 
 
@@ -50,8 +49,8 @@ def start_repair(workspace: Workspace, all_sides: Sequence[Side], report: Report
     if finding.witness is None and len(report.text) <= _LONGEST_WITNESS:
         finding = replace(finding, witness=report.text, flags=replace(report.settings, split_at=None).flags)
     known = [replace(finding, sides=list(range(len(sides))))]
-    request = FixRequest(sides, _SECONDS, report.settings.related, in_own_workers=True, known=known)
-    workspace.repair = Repair(LongRun(partial(fix, request), {}, f"audits of at most {_SECONDS} s"), sides)
+    request = FixRequest(sides, AUDIT_SECONDS, report.settings.related, in_own_workers=True, known=known)
+    workspace.repair = Repair(LongRun(partial(fix, request), {}, f"audits of at most {AUDIT_SECONDS} s"), sides)
 
 
 def repair_panel(workspace: Workspace) -> None:
@@ -87,7 +86,7 @@ def _close(workspace: Workspace, repair: Repair) -> None:
 def _add_lane(workspace: Workspace, report: Report[FixBody], original: Original) -> None:
     files = [(name, data) for name, data in original.files(report.body.edits).items() if "/" not in name]
     spec = parse_spec(report.sides[-1].spec)
-    options = (*(option for option in spec.options if option[0] != "name"), ("name", f"{original.name}, mended"))
+    options = (*(option for option in spec.options if option[0] != "name"), ("name", "mended"))
     workspace.add(str(replace(spec, source=f"upload:{workspace.uploads.add(files)}", options=options)))
 
 

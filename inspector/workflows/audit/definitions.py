@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from inspector.comparison.side import Side
+from inspector.engines.base import Engine
 from inspector.model.audit import Difference
 from inspector.model.definition import Definition
 from inspector.model.differences import Differences
@@ -48,7 +49,17 @@ def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
     few = texts.alone(suspects)
     batches = [texts.named_in(steps), few + texts.in_context(few)]
     batches += _in_depth(ours, suspects[:_SUSPECTS_IN_DEPTH])
+    if differences.whole_words:
+        batches.append(texts.alone(_out_of_reach(other if differences.whole_words[0] else one, ours)[:_SUSPECTS]))
     return Study(found, batches, {row.id: row.other_id for row in differences.renumbered})
+
+
+def _out_of_reach(merging: Side, definition: Definition) -> list[bytes]:
+    """The pieces that only whole-word lookup gives. Some have a merge, which earlier merges never let happen."""
+    pieces = [entry.data for entry in definition.entries.values() if entry.kind == "ordinary"]
+    return [
+        piece for piece, ids in zip(pieces, merging.ask(Engine.run_model, pieces) or (), strict=False) if len(ids) > 1
+    ]
 
 
 def _in_depth(definition: Definition, suspects: list[bytes]) -> Iterator[list[str]]:

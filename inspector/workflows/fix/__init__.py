@@ -176,7 +176,7 @@ class _Repair:
             return "Stopped, and nothing was saved. In the last audit:"
         if body.edits:
             outcome = f"{name} is mended by {edits}." if report.passed else f"{name} is mended in part by {edits}."
-            return f"{outcome} {'The copy is saved' if body.saved else 'Nothing is saved'}. In the copy's audit:"
+            return f"{outcome} In the copy's audit:"
         if not report.passed:
             return f"No edit mends {name}."
         if not body.finished:

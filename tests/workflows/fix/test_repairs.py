@@ -73,6 +73,18 @@ def test_three_changes_at_once(tmp_path, kind, names):
     assert any("trained" in warning for warning in report.warnings) == any(name.startswith("ids_") for name in names)
 
 
+def test_lookup_of_a_piece_whose_merge_never_happens(tmp_path):
+    """The definitions' part of the audit must find it, since there is no time for the rest."""
+    saved = json.loads(json.dumps(family("byte-level")))
+    for piece, merge in (("qz", ["q", "z"]), ("zx", ["z", "x"]), ("qzx", ["q", "zx"])):
+        saved["model"]["vocab"][piece] = len(saved["model"]["vocab"])
+        saved["model"]["merges"].append(merge)
+    for name, looks_up in (("original", True), ("port", False)):
+        (tmp_path / name).write_text(json.dumps(saved | {"model": saved["model"] | {"ignore_merges": looks_up}}))
+    report = mended([tmp_path / "original", tmp_path / "port"], tmp_path / "mended", seconds=0.001)
+    assert Tokenizer.from_file(report.saved).encode("qzx").tokens == ["qzx"]
+
+
 def test_towards_tiktoken(tmp_path):
     """Its pattern means something else to tokenizers, and its special token follows a hole in the ids."""
     saved = json.loads((SAMPLES / "port.json").read_text())
