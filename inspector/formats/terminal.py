@@ -52,7 +52,7 @@ def _repair_lines(report: Report) -> Iterator[Text]:
         return
     lines = [Text(line, _DIFF_STYLES.get(line[:1], "")) for line in diff_lines(body.edits)]
     notes = [Text(visible(note), "yellow") for note in repair_notes(body)]
-    if body.edits and not body.saved:
+    if body.edits and not (body.saved or body.partial):
         notes.append(Text("Nothing was saved. To write the copy, add --save PATH."))
     for block in filter(None, (lines, notes)):
         yield from (*block, Text())

@@ -66,7 +66,14 @@ def in_order(edits: Iterable[Edit]) -> list[Edit]:
         index = int(last) if last.isascii() and last.isdigit() and len(last) < 10 else 0
         return edit.file, _ORDER[edit.op], parent, -index if edit.op == "remove" else index
 
-    return sorted({(edit.file, edit.path, edit.op): edit for edit in edits}.values(), key=place)
+    distinct = {(edit.file, edit.path, edit.op): edit for edit in edits}
+
+    def is_overtaken(edit: Edit) -> bool:
+        """Whether it edits a part of something that is replaced or removed whole."""
+        parents = (edit.path[:at] for at, character in enumerate(edit.path) if character == "/")
+        return any((edit.file, parent, op) in distinct for parent in parents for op in ("replace", "remove"))
+
+    return sorted((edit for edit in distinct.values() if not is_overtaken(edit)), key=place)
 
 
 def setting(file: str, holder: dict[str, Any], keys: Iterable[str | int], new: Any, code: str) -> list[Edit]:

@@ -96,7 +96,10 @@ def _with_engine(side: Side) -> Spec:
 
 def _release(side: Side, spec: Spec, version: str) -> Side:
     written = str(replace(spec, version=version.strip().removeprefix("v")))
-    read_spec(written)  # raises if that is no release number
+    try:
+        read_spec(written)
+    except InspectorError:
+        raise InspectorError(f"{version[:40]!r} is not a release number. Write it like 4.57.6.") from None
     return new_side(written, side.access)
 
 

@@ -51,6 +51,15 @@ class OnlyOneRenders(Facts):
         return message, f"Give {second} the chat template of {first}."
 
 
+@dataclass(frozen=True)
+class NoTemplate(Facts):
+    code = "template"
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        return f"{first} has a chat template, and {second} has none.", f"Give {second} the chat template of {first}."
+
+
 def _said(role: str, content: object, **fields: object) -> Message:
     return {"role": role, "content": content, **fields}
 
@@ -87,11 +96,22 @@ def chat_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding
     chats = sample_chats()
     if not any(side.ask(Engine.own_template, chats[0]) is not None or side.load().renders_chats for side in sides):
         return
+    if sides[0].ask(Engine.own_template, chats[0]) and (lacking := _without_a_template(sides, chats[0])):
+        yield [NoTemplate().finding([0, index], kind="missing") for index in lacking]
     for sample in chats:
         report = chat(ChatRequest(sides, sample, Settings(related=related)), Progress())
         sources = [side.ask(Engine.own_template, sample) for side in sides]
         found = (_in_an_audit(finding, report, sources, is_plain=sample is chats[0]) for finding in report.findings)
         yield [replace(each, span=None, example=report) for each in (*found, *_refused_by_one(report, sources)) if each]
+
+
+def _without_a_template(sides: Sequence[Side], sample: Chat) -> list[int]:
+    """Only a whole model can lack one. A bare file, which names no roles, has no place for it."""
+    return [
+        index
+        for index, side in enumerate(sides)
+        if side.setup().roles and not side.load().renders_chats and side.ask(Engine.own_template, sample) is None
+    ]
 
 
 def _in_an_audit(finding: Finding, report: Report, sources: list[str | None], *, is_plain: bool) -> Finding | None:

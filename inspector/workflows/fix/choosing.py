@@ -35,10 +35,10 @@ def choose(proposals: Sequence[Proposal], score: Callable[[list[Edit]], Score]) 
 
 
 def _improved(choice: Choice, proposals: Sequence[Proposal], cost: Callable[[Choice], tuple[Score, int]]) -> Choice:
-    """Change one proposal at a time, the largest first, for as long as that helps."""
+    """Change one proposal at a time, the least welcome first, for as long as that helps."""
     for _ in range(_PASSES):
         before = choice
-        for proposal in sorted(proposals, key=lambda each: -len(each.ways[0])):
+        for proposal in sorted(proposals, key=lambda each: (not each.is_last_resort, -len(each.ways[0]))):
             for other in _alternatives(choice, proposal):
                 if (cost(choice)[0] != PERFECT or _size(other) < _size(choice)) and cost(other) < cost(choice):
                     choice = other

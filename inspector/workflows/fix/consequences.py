@@ -8,6 +8,7 @@ from inspector.model.findings import CAUSES, Finding
 from inspector.model.fix import Unmended
 from inspector.model.text import count
 from inspector.model.wording import joined, quoted
+from inspector.workflows.fix.folder import AS_SAVED
 from inspector.workflows.fix.originals import Folder, Gguf, Original
 from inspector.workflows.fix.proposals import Faults
 
@@ -35,7 +36,9 @@ def unmended(findings: Sequence[Finding], original: Original, faults: Faults) ->
         for found in findings
         if found.severity != "info" or (found.code == "different-vocabulary" and not found.accepted)
     )
-    return list(dict.fromkeys(Unmended(found.code, _reason(found, original, faults)) for found in left))
+    # A mere warning about the reference is no business of the repair's.
+    own = (found for found in left if found.severity == "error" or not faults.reference or found.sides != [0])
+    return list(dict.fromkeys(Unmended(found.code, _reason(found, original, faults)) for found in own))
 
 
 def why_beyond_repair(finding: Finding) -> str | None:
@@ -70,6 +73,11 @@ def warnings(original: Original, mended: Side, edits: Sequence[Edit]) -> Iterato
     before, after = original.side.definition(), mended.definition()
     if not edits or not before or not after:
         return
+    if swap := next((edit for edit in edits if edit.path == "/tokenizer_class" and edit.new == AS_SAVED), None):
+        yield (
+            f"AutoTokenizer now runs the copy's tokenizer.json as it is, without any methods that are particular to "
+            f"{swap.old or 'the old class'}. Code that loads the copy by that class's name still gets the old pipeline."
+        )
     old, new = ({entry.piece: token_id for token_id, entry in each.entries.items()} for each in (before, after))
     if moved := [piece for piece in old if new.get(piece, old[piece]) != old[piece]]:
         yield (

@@ -1,5 +1,6 @@
 """Proposals for a model's folder: how it is loaded, its roles, its chat template and the ids that it declares."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,8 +17,9 @@ from inspector.workflows.audit.chats import sample_chats
 from inspector.workflows.fix.originals import Folder, JsonFiles, can_mend, original_of
 from inspector.workflows.fix.proposals import Faults, Proposal, propose
 
-_CONFIG, _GENERATION, _TEMPLATE = "tokenizer_config.json", "generation_config.json", "chat_template.jinja"
-_AS_SAVED = "PreTrainedTokenizerFast"  # the class that runs a tokenizer.json as it is, in every release
+_CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
+_GENERATION, _TEMPLATE = "generation_config.json", "chat_template.jinja"
+AS_SAVED = "PreTrainedTokenizerFast"  # the class that runs a tokenizer.json as it is, in every release
 # The settings of a config that change tokens, each with the cause that it gives.
 _SETTINGS = {
     **dict.fromkeys(("legacy", "add_prefix_space"), "prefix-space"),
@@ -28,14 +30,9 @@ _SETTINGS = {
     "model_input_names": "segment-ids",
     "tokenizer_class": "loader-override",
 }
-_SWITCHES_TO_TRY = (
-    "legacy",
-    "add_prefix_space",
-    "add_bos_token",
-    "add_eos_token",
-    "clean_up_tokenization_spaces",
-    "split_special_tokens",
-)
+_NOT_SWITCHES = ("additional_special_tokens", "extra_special_tokens", "model_input_names", "tokenizer_class")
+# These are never copied from the reference's config: they are mended by themselves, or name files or code.
+_KEPT_KEYS = re.compile(r"(?:bos|eos|pad|unk)_token|chat_template|added_tokens_decoder|auto_map|.*(?:_files?|_path)")
 
 
 def folder_proposals(folder: Folder, faults: Faults) -> Iterator[Proposal]:
@@ -44,13 +41,13 @@ def folder_proposals(folder: Folder, faults: Faults) -> Iterator[Proposal]:
     yield from _stopping(folder, faults)
     yield from _padding(folder, faults)
     yield from _template(folder, faults)
-    if edits := _set(folder, _CONFIG, "tokenizer_class", _AS_SAVED, "loader-override"):
-        yield from propose([*_class_defaults(folder, faults), *edits])
+    if edits := _set(folder, _CONFIG, "tokenizer_class", AS_SAVED, "loader-override"):
+        yield Proposal([[*_class_defaults(folder, faults), *edits]], is_last_resort=True)
 
 
 def _class_defaults(folder: Folder, faults: Faults) -> Iterator[Edit]:
     """Write down what only the old class knew, or the copy would lose its roles and its token_type_ids."""
-    named = (folder.read(_CONFIG) or {}) | (folder.read("special_tokens_map.json") or {})
+    named = (folder.read(_CONFIG) or {}) | (folder.read(_MAP) or {})
     for token in faults.side.load().special_tokens:
         for key in (f"{role}_token" for role in ROLES if role in token.flags):
             yield from [] if key in named else _set(folder, _CONFIG, key, token.piece, "loader-override")
@@ -72,21 +69,37 @@ def _settings(folder: Folder, faults: Faults) -> Iterator[Proposal]:
         and isinstance(reference := original_of(faults.reference), Folder)
     ):
         other = reference.read(_CONFIG) or {}
+        yield from _as_in_the_reference(folder, config, other, faults)
     for key, code in _SETTINGS.items():
-        if other is not None and other.get(key) != config.get(key):
-            removal = [Edit(_CONFIG, pointer(key), config.get(key), None, code, "remove")]
-            yield from propose(
-                _set(folder, _CONFIG, key, other[key], code) if key in other else removal, is_setting=True
-            )
-        elif key in _SWITCHES_TO_TRY and faults.has(code) and (code == "prefix-space" or faults.can_judge_markers):
+        if key in _NOT_SWITCHES or (other is not None and other.get(key) != config.get(key)):
+            continue
+        # A reference with no such setting, as tiktoken has none for markers, can't show that one is wrong.
+        can_judge = faults.can_judge_markers or code not in ("markers", "special-parsing")
+        if can_judge and (faults.has(code) or (key in config and faults.has("loader-override"))):
             ways = (_set(folder, _CONFIG, key, value, code) for value in (False, True))
             yield from propose(*ways, is_guess=True, is_setting=True)
+
+
+def _as_in_the_reference(
+    folder: Folder, config: dict[str, Any], other: dict[str, Any], faults: Faults
+) -> Iterator[Proposal]:
+    """A class may have settings of its own, such as Whisper's language, so every key that differs is tried."""
+    for key in config | other:
+        if other.get(key) == config.get(key) or _KEPT_KEYS.fullmatch(key):
+            continue
+        code = _SETTINGS.get(key, faults.findings[0].code)
+        if key not in other:
+            edits = [Edit(_CONFIG, pointer(key), config[key], None, code, "remove")]
+        else:
+            edits = _set(folder, _CONFIG, key, other[key], code)
+            edits += _set(folder, _MAP, key, other[key], code) if key in (folder.read(_MAP) or {}) else []
+        yield from propose(edits, is_setting=True)
 
 
 def _role_edits(folder: Folder, role: str, token: Named, code: str) -> Iterator[Edit]:
     """Name a token for a role, in every file that names that role. The end token's ids are set apart from this."""
     key = f"{role}_token"
-    for name in (_CONFIG, "special_tokens_map.json"):
+    for name in (_CONFIG, _MAP):
         saved = folder.read(name) or {}
         if isinstance(saved.get(key), dict):
             yield from setting(name, saved[key], [key, "content"], token.piece, code)

@@ -59,10 +59,10 @@ def gguf_proposals(file: Gguf, faults: Faults) -> Iterator[Proposal]:
             ]
             for key, token_id in zip((_KEYS.EOT_ID, _KEYS.EOM_ID), dict.fromkeys(stops), strict=False):
                 yield from propose(to(key, token_id, "special-role"), is_guess=True)
-    elif faults.has("markers") and faults.can_judge_markers and (ids := reference.encode_many([""], Settings(True))[0]):
-        # A tokenizer.json names no roles, but the markers that it adds to an empty text show them.
-        yield from propose(to(_KEYS.BOS_ID, ids[0], "markers"), is_guess=True)
-        yield from propose(to(_KEYS.EOS_ID, ids[-1], "markers"), is_guess=True)
+    if faults.has("markers") and faults.can_judge_markers and (ids := reference.encode_many([""], Settings(True))[0]):
+        # The markers around an empty text show the roles, also where the reference names none.
+        for key, token_id in ((_KEYS.BOS_ID, ids[0]), (_KEYS.EOS_ID, ids[-1]), (_KEYS.SEP_ID, ids[-1])):
+            yield from propose(to(key, token_id, "markers"), is_guess=True)
 
 
 def _likely_splits(file: Gguf, faults: Faults) -> list[str]:

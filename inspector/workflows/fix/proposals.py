@@ -16,6 +16,8 @@ class Proposal:
     is_guess: bool = False  # set it unless the reference or a finding says what the value should be
     is_setting: bool = False  # settings are tried first, and the pipeline is rewritten only if they are not enough
 
+    is_last_resort: bool = False  # set it if it would also hide faults that a smaller change mends
+
     @property
     def code(self) -> str:
         return self.ways[0][0].code

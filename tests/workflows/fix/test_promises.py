@@ -112,3 +112,8 @@ def test_the_edits_of_a_list_give_the_wanted_list(old, new):
     for edit in in_order(edits):
         edit.applied_to(document)
     assert document == {"list": new}
+
+
+def test_an_edit_inside_a_replaced_value_is_dropped():
+    whole = Edit("", "/stage", None, {"steps": []}, "")
+    assert in_order([Edit("", "/stage/steps/2", None, None, "", "remove"), whole]) == [whole]

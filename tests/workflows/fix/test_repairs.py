@@ -9,7 +9,7 @@ import pytest
 import sentencepiece
 import tiktoken
 from tokenizers import Tokenizer
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, GPT2Tokenizer
 
 import inspector
 from inspector.comparison.side import new_sides
@@ -159,6 +159,23 @@ def test_roles_stop_ids_and_the_template(chatting, tmp_path):
     assert (copy.eos_token, copy.apply_chat_template(MESSAGES)) == ("<|done|>", wanted.apply_chat_template(MESSAGES))
     assert json.loads((tmp_path / "mended" / "generation_config.json").read_text())["eos_token_id"] == copy.eos_token_id
     assert (report.passed, len(report.edits)) == (True, 3)
+
+
+def test_a_missing_template_is_restored(chatting, tmp_path):
+    good, bad, wanted = chatting
+    (bad / "chat_template.jinja").unlink()
+    copy = AutoTokenizer.from_pretrained(mended([good, bad], tmp_path / "mended").saved)
+    assert copy.apply_chat_template(MESSAGES) == wanted.apply_chat_template(MESSAGES)
+
+
+def test_a_wrong_setting_is_reset_and_not_hidden_by_another_class(tmp_path):
+    chat_model(model := tmp_path / "model", None)
+    edit_json(model / "tokenizer_config.json", tokenizer_class="GPT2Tokenizer", add_prefix_space=True)
+    saved = json.loads((model / "tokenizer.json").read_text())
+    (model / "tokenizer.json").write_text(json.dumps(seeded(saved, ["merge_missing"], 0)))
+    report = mended([PAIR[1], model], tmp_path / "mended")
+    assert [edit.keys[0] for edit in report.edits] == ["model", "add_prefix_space"]
+    assert GPT2Tokenizer.from_pretrained(report.saved).encode(LINES[0]) == build(saved).encode(LINES[0]).ids
 
 
 def test_a_model_that_would_not_stop(chatting, tmp_path):
