@@ -62,7 +62,7 @@ def _documents(scan: ScanBody) -> None:
         [("Open", visible(row.place.file), row.place.line, row.problem, literal(row.detail)) for row in rows],
         columns=["open", "file", "line", "problem", "begins"],
     )
-    opener = st.column_config.ButtonColumn("", key="opened_row", width=70)
+    opener = st.column_config.ButtonColumn("", key="opened_row", width=70, pinned=True)  # or it would stretch
     selected = st.dataframe(
         table,
         hide_index=True,

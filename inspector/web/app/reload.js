@@ -29,10 +29,12 @@ export function keepForReload(kept) {
 export function keptOverReload() {
   try {
     const kept = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? "null");
-    sessionStorage.removeItem(STORAGE_KEY);
     const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
     const isReturn = arrival.type === "back_forward" && [kept?.fragment, ""].includes(location.hash);
-    return kept?.workspace && (arrival.type === "reload" || isReturn) ? kept : null;
+    // It stays in the storage, since the user may change the page before the workspace is back.
+    if (kept?.workspace && (arrival.type === "reload" || isReturn)) return kept;
+    sessionStorage.removeItem(STORAGE_KEY);
+    return null;
   } catch {
     return null;
   }

@@ -47,6 +47,7 @@ def visit(browser):
     yield open_link
     for page in pages:
         errors += page.get_by_test_id("stException").all_inner_texts()
+        errors += page.get_by_role("alert").filter(has_text="BidiComponent Error").all_inner_texts()
         errors += ["ran a text as a script"] if page.evaluate("window.hacked") else []
         page.context.close()
     assert errors == []
