@@ -11,7 +11,8 @@ import numpy as np
 
 from benchmarks import prose
 from benchmarks.page import SIDES
-from inspector.comparison.alignment import Pair, align
+from inspector.comparison.alignment import align
+from inspector.comparison.relatedness import Pair
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
 from inspector.comparison.spans import place_tokens
@@ -42,11 +43,11 @@ def quickest(work, runs):
 def spans_and_alignment(spec, text):
     """In this process, so that neither time holds a worker's pipe."""
     engine = load(resolve(parse_spec(spec), Access()).plan)
-    info, encoding = engine.info(), engine.run(text, False, True)
+    info, encoding = engine.info(), engine.tokenize(text, False, True)
 
     def ours():
         tokens = place_tokens(
-            text, encoding, engine.normalize_each if info.normalizes else None, info.notation.word_pattern
+            text, encoding, engine.normalize_each if info.shows_normalizer else None, info.notation.word_pattern
         )
         align(len(text.encode()), {0: tokens, 1: tokens}, [Pair(0, 1, related=False)])
 

@@ -82,6 +82,28 @@ def test_what_stays_under_the_limit_never_becomes_millions_of_objects(read, head
     assert peak_of_refusal("far more entries", read, data) < 2.5 * MAX_UNPACKED_LINK_BYTES
 
 
+@pytest.mark.parametrize(
+    ("message", "head", "tail"),
+    [
+        ("far more numbers", b'{"text":"","settings":{},"sides":[],"other":[', b"0]}"),
+        ("entries: Field required", b'{"text":"","settings":{},"sides":[{"spec":"x","seen":{"ids":[', b"0]}}]}"),
+    ],
+    ids=["anywhere", "in a column"],
+)
+def test_millions_of_numbers_never_become_objects(message, head, tail):
+    assert peak_of_refusal(message, open_link, packed(head, b"1000,", 11, tail)) < 2.5 * 11 * MEGABYTE
+
+
+def test_a_text_or_a_chat_may_hold_what_looks_like_a_column():
+    text = '"ids":[1,2] "chat":'
+    report = inspector.compare(["sample:original"], text)
+    case = read_link(report.link())
+    assert (case.text, case.seen[0].ids) == (text, report.sides[0].ids)
+    messages = [{"role": "user", "content": text, "ids": [1, 2.5]}]
+    report = inspector.chat(["sample:original"], messages, template="{{ messages[0].content }}")
+    assert read_link(report.link()).chat.messages == messages
+
+
 def test_a_text_full_of_brackets_and_quotes_is_no_such_thing():
     text = '[{"\\' * 100_000
     assert read_link(inspector.compare(["./absent"], text).link()).text == text

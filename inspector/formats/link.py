@@ -2,11 +2,13 @@
 
 import base64
 import json
+import operator
 import os
 import re
 import zlib
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
@@ -14,8 +16,10 @@ import numpy as np
 from pydantic import Field
 from pydantic_core import from_json
 
+from inspector.formats.columns import Numbers, SavedColumn, cut_out_columns
 from inspector.formats.first_fault import StopsAtFirstFault
 from inspector.formats.saved import (
+    JSON_STRING,
     Hex,
     Number,
     SavedChatSide,
@@ -34,7 +38,7 @@ from inspector.formats.saved import (
 )
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_UNPACKED_LINK_BYTES
+from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_TEXT_CHARACTERS, MAX_UNPACKED_LINK_BYTES
 from inspector.model.notation import KINDS, Entry
 from inspector.model.report import AnyBody, Case, Report, Settings, SideResult, View
 from inspector.model.text import Column, check_text, to_characters
@@ -44,6 +48,8 @@ LINK_FORMAT = 1
 LOCAL_ADDRESS = "http://localhost:8501/"
 
 _SHORT_LINK = 12_000
+_COLUMNS_PER_SIDE = 7
+_STRING_OR_NUMBER = re.compile(JSON_STRING + rb"|(\d[\d.eE+-]*+|true|false|null|NaN|Infinity)", re.S)
 _TOO_LARGE = "The case is too large for a link. Send the JSON report instead, or shorten the text."
 _REMEDY = "It may have been cut short: copy all of it, or ask for the JSON report."
 
@@ -111,14 +117,14 @@ class _Seen(StopsAtFirstFault):
     Those are mostly zeros, which compress well.
     """
 
-    ids: list[Number]
+    ids: SavedColumn
     entries: dict[Number, tuple[str, Hex]]
-    kinds: list[Annotated[int, Field(ge=0, lt=len(KINDS))]]
-    gaps: list[Number]  # from the end of the token before
-    stretches: list[Number]  # the span's length, less that of the token's bytes
-    inexact: list[Annotated[int, Field(ge=0, le=1)]]
-    faults: list[Annotated[int, Field(ge=0, lt=len(TOKEN_FAULTS))]]
-    slips: list[Number] | None  # reported offsets, less our own in characters; two a token
+    kinds: SavedColumn
+    gaps: SavedColumn  # from the end of the token before
+    stretches: SavedColumn  # the span's length, less that of the token's bytes
+    inexact: SavedColumn
+    faults: SavedColumn
+    slips: SavedColumn | None  # reported offsets, less our own in characters; two a token
     decoded: str | bool | None  # true where it is the text
 
 
@@ -135,8 +141,10 @@ class _Link(StopsAtFirstFault):
     chat: dict[str, Any] | None = None
 
 
-def _sizes(ids: list[int], entries: dict[int, Entry]) -> Column:
-    return np.array([len(entries[each].data) for each in ids], np.int64)
+def _sizes(ids: Numbers, entries: dict[int, Entry]) -> Column:
+    distinct = np.unique(ids)
+    sizes = np.array([len(entries[token_id].data) for token_id in distinct.tolist()], np.int64)
+    return sizes[np.searchsorted(distinct, ids)]
 
 
 def _packed(side: SideResult, text: str) -> dict[str, Any] | None:
@@ -149,7 +157,7 @@ def _packed(side: SideResult, text: str) -> dict[str, Any] | None:
         "entries": {each: (entry.piece, entry.data.hex()) for each, entry in tokens.entries.items()},
         "kinds": tokens.kinds.tolist(),
         "gaps": (tokens.starts - np.append(0, tokens.ends)[:-1]).tolist(),
-        "stretches": (tokens.ends - tokens.starts - _sizes(ids, tokens.entries)).tolist(),
+        "stretches": (tokens.ends - tokens.starts - _sizes(tokens.ids, tokens.entries)).tolist(),
         "inexact": (~tokens.exact).astype(int).tolist(),
         "faults": tokens.faults.tolist(),
         "slips": None if tokens.reported is None else (tokens.reported - ours).ravel().tolist(),
@@ -157,41 +165,69 @@ def _packed(side: SideResult, text: str) -> dict[str, Any] | None:
     }
 
 
-def _unpacked(seen: _Seen, data: bytes) -> Tokens:
-    if any(len(each) != len(seen.ids) for each in (seen.kinds, seen.gaps, seen.stretches, seen.inexact, seen.faults)):
+def _check_columns(seen: _Seen) -> None:
+    lengths = {len(column) for column in (seen.ids, seen.kinds, seen.gaps, seen.stretches, seen.inexact, seen.faults)}
+    if len(lengths) > 1 or (seen.slips is not None and len(seen.slips) != 2 * len(seen.ids)):
         raise ValueError("its columns differ in length")
-    entries = {each: Entry(piece, bytes.fromhex(hexed)) for each, (piece, hexed) in seen.entries.items()}
-    if sum(len(entries[each].piece) + len(entries[each].data) for each in seen.ids) > MAX_UNPACKED_LINK_BYTES:
+    for column, choices in ((seen.kinds, len(KINDS)), (seen.inexact, 2), (seen.faults, len(TOKEN_FAULTS))):
+        if column.min(initial=0) < 0 or column.max(initial=0) >= choices:
+            raise ValueError("a token is of no known kind")
+    distinct, counts = (array.tolist() for array in np.unique(seen.ids, return_counts=True))
+    sizes = (len(piece) + len(hexed) // 2 for piece, hexed in map(seen.entries.__getitem__, distinct))
+    if sum(map(operator.mul, sizes, counts)) > MAX_UNPACKED_LINK_BYTES:
         raise ValueError("its tokens spell far more than a text can hold")
-    lengths = _sizes(seen.ids, entries) + np.array(seen.stretches, np.int64)
-    ends = np.cumsum(np.array(seen.gaps, np.int64) + lengths)
-    slips = None if seen.slips is None else np.array(seen.slips, np.int64).reshape(len(seen.ids), 2)
+
+
+def _unpacked(seen: _Seen, data: bytes) -> Tokens:
+    """A side may have millions of tokens, so this works in place where it can."""
+    _check_columns(seen)
+    entries = {token_id: Entry(piece, bytes.fromhex(hexed)) for token_id, (piece, hexed) in seen.entries.items()}
+    lengths = _sizes(seen.ids, entries)
+    lengths += seen.stretches
+    ends = lengths + seen.gaps
+    np.cumsum(ends, out=ends)
+    starts = np.subtract(ends, lengths, out=lengths)
+    reported = None
+    if seen.slips is not None:
+        reported = to_characters(data, starts, ends)
+        reported += seen.slips.reshape(-1, 2)
     return Tokens(
-        ids=np.array(seen.ids, np.int64),
+        ids=seen.ids.astype(np.int64),
         entries=entries,
-        kinds=np.array(seen.kinds, np.uint8),
-        starts=ends - lengths,
+        kinds=seen.kinds.astype(np.uint8),
+        starts=starts,
         ends=ends,
-        exact=~np.array(seen.inexact, bool),
-        faults=np.array(seen.faults, np.uint8),
-        reported=None if slips is None else to_characters(data, ends - lengths, ends) + slips,
+        exact=seen.inexact == 0,
+        faults=seen.faults.astype(np.uint8),
+        reported=reported,
     )
+
+
+def _parsed(packed: str) -> _Link:
+    rest, columns = cut_out_columns(inflate(packed, MAX_UNPACKED_LINK_BYTES, "link"), MAX_SIDES * _COLUMNS_PER_SIDE)
+    # The other numbers are a chat's own, and a mask or a segment id for each token.
+    most_numbers = MAX_TEXT_CHARACTERS + sum(map(len, columns.values())) // 3
+    numbers = (found for found in _STRING_OR_NUMBER.finditer(rest) if found.lastindex)
+    if len(rest) > 2 * most_numbers and next(islice(numbers, most_numbers, None), None):
+        raise ValueError("it unpacks to far more numbers than a real one")
+    return _Link.model_validate(from_json(rest), context=columns)  # parsing first halves the memory
+
+
+def _result(side: _Side, text: str, data: bytes) -> SideResult:
+    decoded = side.seen and (text if side.seen.decoded is True else side.seen.decoded)
+    tokens = _unpacked(side.seen, data) if side.seen else None
+    side.seen = None  # which frees its columns before the next side's tokens are made
+    return side.added_to(side.result(tokens, len(data), decoded=decoded))
 
 
 def _read_fragment(fragment: str) -> Case:
     version, _, packed = fragment[1:].partition(".")
     with reading("link", _REMEDY):
         check_format("link", int(version[:9]), LINK_FORMAT)
-        saved = _Link.model_validate(
-            from_json(inflate(packed, MAX_UNPACKED_LINK_BYTES, "link"))
-        )  # parsing first halves the memory
+        saved = _parsed(packed)
         check_text(saved.text)
         data = saved.text.encode()
-        seen = []
-        for side in saved.sides:
-            decoded = side.seen and (saved.text if side.seen.decoded is True else side.seen.decoded)
-            tokens = _unpacked(side.seen, data) if side.seen else None
-            seen.append(side.added_to(side.result(tokens, len(data), decoded=decoded)))
+        seen = [_result(side, saved.text, data) for side in saved.sides]
         findings = senders_findings(saved_findings(saved.findings, len(data)), len(seen))
         chat = None if saved.chat is None else saved_chat(saved.chat)
     return Case(saved.text, [side.spec for side in seen], saved.settings, saved.view, seen, findings, chat)

@@ -10,7 +10,6 @@ from dataclasses import asdict, replace
 from itertools import islice
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field, ValidationError
 
 from inspector.diagnose.catalogue import TITLES
@@ -26,10 +25,13 @@ from inspector.model.tokens import Tokens
 Number = Annotated[int, Field(ge=-(1 << 63), lt=1 << 63)]
 Hex = Annotated[str, Field(pattern="^([0-9a-f]{2})*$")]
 
+JSON_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
+
 # A parser needs tens of bytes for each string, list and object. Real ones differ, so they take room even compressed.
-_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]', re.S)
+_STRING_OR_BRACKET = re.compile(JSON_STRING + rb"|\[|\{", re.S)
 _FREE_OBJECTS = 100_000
 _OBJECTS_PER_CHARACTER = 2  # the densest real file that we have seen has 0.7
+_INFLATED_AT_ONCE = 1 << 20
 
 
 class SavedSide(StopsAtFirstFault):
@@ -56,8 +58,9 @@ class SavedSide(StopsAtFirstFault):
         if tokens is None:
             return replace(result, status="failed" if self.status in (None, "ran") else result.status, recorded=False)
         tokens.place_inserted(text_bytes)
-        edges = np.array([tokens.starts, tokens.ends])
-        if (np.diff(edges) < 0).any() or (edges[0] > edges[1]).any() or ((edges < 0) | (edges > text_bytes)).any():
+        starts, ends = tokens.starts, tokens.ends
+        is_in_order = (starts[:-1] <= starts[1:]).all() and (ends[:-1] <= ends[1:]).all() and (starts <= ends).all()
+        if not is_in_order or starts.min(initial=0) < 0 or ends.max(initial=0) > text_bytes:
             raise ValueError("its spans don't fit its text")
         status = result.status if result.could_not_run else "ran"
         return replace(result, status=status, recorded=result.could_not_run, tokens=tokens, **more)
@@ -147,11 +150,15 @@ def senders_findings(findings: list[Finding], sides: int) -> list[Finding]:
     return [replace(finding, link=None, witness=None, flags=[]) for finding in usable]
 
 
-def inflate(packed: str, most_bytes: int, what: str) -> bytes:
+def inflate(packed: str, most_bytes: int, what: str) -> bytearray:
     """Undo base64url and zlib, and return JSON that is safe to parse. Raises ValueError if the data is damaged."""
-    inflater = zlib.decompressobj()
+    inflater, data = zlib.decompressobj(), bytearray()
     try:
-        data = inflater.decompress(base64.urlsafe_b64decode(packed + "=="), most_bytes + 1)
+        pending = base64.urlsafe_b64decode(packed + "==")
+        # In parts, since zlib would hold the whole twice.
+        while len(data) <= most_bytes and (part := inflater.decompress(pending, _INFLATED_AT_ONCE)):
+            data += part
+            pending = inflater.unconsumed_tail
     except (zlib.error, ValueError):
         raise ValueError("it can't be unpacked") from None
     if len(data) > most_bytes:

@@ -69,8 +69,10 @@ def character_starts(data: bytes) -> Column:
 
 def to_characters(data: bytes, starts: Column, ends: Column) -> Column:
     """Byte spans as rows of character spans. Part of a character counts as all of it."""
-    edges = character_starts(data)
-    return np.column_stack([np.searchsorted(edges, starts, "right") - 1, np.searchsorted(edges, ends)])
+    edges, spans = character_starts(data), np.empty((len(starts), 2), np.int64)
+    spans[:, 0] = np.searchsorted(edges[1:], starts, "right")
+    spans[:, 1] = np.searchsorted(edges, ends)
+    return spans
 
 
 def line_and_column(data: bytes, offsets: Column) -> Column:

@@ -86,7 +86,8 @@ class Tokens(Rows[Token]):
 
     def place_inserted(self, text_bytes: int) -> None:
         """Give each inserted token its place: after the token before it. Closing markers go after the whole text."""
-        inserted = self.inserted
+        if not (inserted := self.inserted).any():
+            return
         places = np.maximum.accumulate(np.where(inserted, 0, self.ends))
         if not inserted.all():
             places[np.flatnonzero(~inserted)[-1] + 1 :] = text_bytes

@@ -23,7 +23,7 @@ class Process:
             stderr=self._log,
             cwd=cwd,
             env=os.environ | (environment or {}),
-            start_new_session=True,
+            process_group=0,  # not a session, since Linux gives each of those an equal share, whatever its priority
         )
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD, str(self._child.pid)],

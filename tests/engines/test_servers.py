@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -172,6 +173,20 @@ def test_a_server_that_is_still_loading(monkeypatch):
         load(Plan("server", address))
 
 
+def test_a_request_is_sent_again_if_the_server_hangs_up():
+    asked = []
+
+    def answer(request, body):
+        asked.append(json.loads(body))
+        if len(asked) == 1:
+            request.connection.shutdown(socket.SHUT_RDWR)
+        return 200, {}, b'{"tokens": [7]}'
+
+    with answering(answer) as address:
+        assert connection.Connection(address).ask("/tokenize", {"content": "a"}) == {"tokens": [7]}
+    assert asked == [{"content": "a"}] * 2
+
+
 def test_a_real_llama_router(gguf_model, files, tmp_path):
     if not LLAMA_SERVER:
         pytest.skip("needs llama-server on PATH or in TOKINSPECT_LLAMA_SERVER")
@@ -183,7 +198,8 @@ def test_a_real_llama_router(gguf_model, files, tmp_path):
         assert "bpe, spm" in side(address, "x").error
         for model, reference in (("bpe", PAIR[1]), ("spm", f"sentencepiece:{files}/spm")):
             report = inspector.compare([reference, f"{address},model={model}"], "the flour")
-            assert (report.agree, [found for found in report.findings if 1 in found.sides]) == (True, [])
+            assert report.agree, report.sides[1].error
+            assert [found for found in report.findings if 1 in found.sides] == []
         template = "{{ eos_token }}"  # only the model's own properties name it
         chatted = inspector.chat([f"{address},model=spm"], [{"role": "user", "content": "x"}], template=template)
         assert chatted.sides[0].text == "</s>"

@@ -7,6 +7,7 @@ import random
 import signal
 import subprocess
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -195,7 +196,9 @@ def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
     stall = f"if text == 'stall': pathlib.Path({str(tmp_path / 'stalled')!r}).touch(); time.sleep(600)"
     path = write(tmp_path / "a.jsonl", [*["flour"] * 4_000, "stall"])
     command = [TOKINSPECT, "scan", *flags(PAIR[0], code(WRAPPED.format(stall))), path, "--jobs=1", "--format=json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
         while not (tmp_path / "stalled").exists() and process.poll() is None:
             time.sleep(0.2)
         time.sleep(0.3)

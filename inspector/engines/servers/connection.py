@@ -2,6 +2,8 @@
 
 import os
 import time
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from inspector.model.errors import InspectorError
@@ -62,7 +64,7 @@ class Connection:
         deadline = time.monotonic() + SERVER_SECONDS / 3
         while True:
             try:
-                response = self._client.get(path) if body is None else self._client.post(path, json=body)
+                response = self._send(path, body)
             except httpx.TimeoutException:
                 raise InspectorError(f"The server did not answer in {SERVER_SECONDS} s. Check its load.") from None
             except httpx.HTTPError:
@@ -72,3 +74,12 @@ class Connection:
             if time.monotonic() > deadline:
                 raise InspectorError("The server answered 503: it is still loading its model. Try again when it is up.")
             time.sleep(_POLL_SECONDS)
+
+    def _send(self, path: str, body: dict[str, Any] | None) -> "httpx.Response":
+        """A server may close a kept connection just as it is used again, as llama-server's router does."""
+        import httpx
+
+        send = partial(self._client.request, "GET" if body is None else "POST", path, json=body)
+        with suppress(httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+            return send()
+        return send()
