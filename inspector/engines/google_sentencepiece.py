@@ -40,6 +40,7 @@ class SentencePieceEngine(Engine):
         self.version = sentencepiece.__version__
         self._processor, self._markers = processor, markers
         self._size: int = processor.get_piece_size()
+        self._controls = set(filter(processor.is_control, range(self._size)))
         self._proto = _proto(processor)
         pieces = self._proto.pieces if self._proto else ()
         self._user_defined = {index for index, piece in enumerate(pieces) if piece.type == piece.USER_DEFINED}
@@ -54,7 +55,7 @@ class SentencePieceEngine(Engine):
     def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         ids = as_ids(self._processor.encode(text, **self._markers))
         # Control pieces are never matched in text.
-        inserted = bytes(0 <= each < self._size and self._processor.is_control(each) for each in ids)
+        inserted = bytes(map(self._controls.__contains__, ids))
         if not self._has_offsets:
             return Encoding(ids, inserted=inserted)
         # The library raises if asked for both offsets and markers, so offsets take a second call, to its own class.
@@ -72,7 +73,7 @@ class SentencePieceEngine(Engine):
         # The library has no way to keep control pieces, so we have it decode the runs between them.
         return "".join(
             "".join(map(self._processor.id_to_piece, run)) if control else self._processor.decode(list(run))
-            for control, run in groupby(ids, self._processor.is_control)
+            for control, run in groupby(ids, self._controls.__contains__)
         )
 
     def vocabulary(self) -> Iterable[int]:
@@ -86,7 +87,7 @@ class SentencePieceEngine(Engine):
             return Notation(byte_fallback=True).read(piece)
         if self._processor.is_unknown(token_id):
             return Entry(piece, piece.encode(), "unknown")
-        if self._processor.is_control(token_id):
+        if token_id in self._controls:
             return Entry(piece, piece.encode(), "special")
         return Entry(
             piece, self.notation.spaced(piece).encode(), "added" if token_id in self._user_defined else "ordinary"

@@ -142,9 +142,9 @@ class _Link(StopsAtFirstFault):
 
 
 def _sizes(ids: Numbers, entries: dict[int, Entry]) -> Column:
-    distinct = np.unique(ids)
-    sizes = np.array([len(entries[token_id].data) for token_id in distinct.tolist()], np.int64)
-    return sizes[np.searchsorted(distinct, ids)]
+    """Every id must have an entry."""
+    known = sorted(entries)
+    return np.array([len(entries[token_id].data) for token_id in known], np.int64)[np.searchsorted(known, ids)]
 
 
 def _packed(side: SideResult, text: str) -> dict[str, Any] | None:
