@@ -11,7 +11,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm # .ci/run installs Debian's Chromium
+    container: python:3.11-bookworm # .ci/run installs Debian's Chromium and Firefox
     timeout-minutes: 75
     steps:
       - uses: actions/checkout@v4

@@ -18,6 +18,7 @@ LLAMA_SERVER = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-
 CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 _CLIENT = httpx.Client(headers={"Connection": "close"})  # making one at each poll would slow the server's start
 
 
@@ -56,10 +57,14 @@ def running_app(*flags, program=TOKINSPECT, port=None, cwd=None, **environment):
         yield address, process
 
 
+def launch_chromium(playwright):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+
+
 @contextmanager
 def running_browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        yield launch_chromium(playwright)
 
 
 def link_to(address, specs, text, **settings):

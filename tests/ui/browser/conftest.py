@@ -1,17 +1,22 @@
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
-from tests.helpers.harness import CHROMIUM, running_app, running_browser, settle
+from tests.helpers.harness import CHROMIUM, launch_chromium, running_app, settle
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
-def browser():
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
     if not CHROMIUM:
         pytest.skip("needs Chromium on PATH or in TOKINSPECT_CHROMIUM")
-    with running_browser() as started:
-        yield started
+    return launch_chromium(playwright)
 
 
 @pytest.fixture(scope="session")
