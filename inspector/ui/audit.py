@@ -18,7 +18,7 @@ from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
 from inspector.ui import results
 from inspector.ui.bisection import bisection_panel
-from inspector.ui.forms import kept, kept_files
+from inspector.ui.forms import kept, kept_files, kept_typing
 from inspector.ui.long_run import LongRun
 from inspector.ui.repair import repair_panel, sides_to_mend, start_repair
 from inspector.ui.workspace import Workspace
@@ -60,8 +60,8 @@ def _form(workspace: Workspace) -> dict[str, object]:
         is_clicked = st.button("Audit", type="primary", disabled=not sides)
         with st.popover("Options"):
             most = MAX_PAGE_AUDIT_SECONDS
-            seconds = st.number_input("Seconds, at most", 1, most, **kept(workspace, "seconds", AUDIT_SECONDS))
-            seed = st.number_input("Seed for the random texts", step=1, **kept(workspace, "seed", 0))
+            seconds = st.number_input("Seconds, at most", 1, most, **kept_typing(workspace, "seconds", AUDIT_SECONDS))
+            seed = st.number_input("Seed for the random texts", step=1, **kept_typing(workspace, "seed", 0))
             hint, default = "Even between unrelated vocabularies.", workspace.settings.related
             related = st.checkbox("Always compare ids", help=hint, **kept(workspace, "related", default))
             files = kept_files(

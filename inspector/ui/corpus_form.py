@@ -15,7 +15,7 @@ from inspector.model.wording import clipped
 from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
 from inspector.ui import results
-from inspector.ui.forms import kept, kept_files
+from inspector.ui.forms import kept, kept_files, kept_typing
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Workspace
 from inspector.workflows.scan import ScanRequest, scan
@@ -72,7 +72,7 @@ def _files(workspace: Workspace) -> tuple[list[SavedFile], list[str]]:
     if not right:
         return uploads, []
     label, example = "Or files and folders on this machine, one to a line", "data/train.jsonl"
-    typed = right.text_area(label, placeholder=example, height=68, **kept(workspace, "paths", "")) or ""
+    typed = right.text_area(label, placeholder=example, height=68, **kept_typing(workspace, "paths", "")) or ""
     return uploads, [path for line in typed.splitlines() if (path := line.strip().strip('"'))]
 
 
@@ -91,7 +91,9 @@ def _with_options(corpus: Corpus, workspace: Workspace) -> tuple[Corpus, str | N
     )
     scheduler = None
     if not workspace.access.shared:
-        scheduler = st.text_input("Dask scheduler", placeholder="tcp://host:8786", **kept(workspace, "scheduler", ""))
+        scheduler = st.text_input(
+            "Dask scheduler", placeholder="tcp://host:8786", **kept_typing(workspace, "scheduler", "")
+        )
     return replace(corpus, lines=lines, encoding=encoding, delimiter=delimiter), (scheduler or "").strip() or None
 
 

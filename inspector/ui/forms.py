@@ -14,14 +14,20 @@ Value = TypeVar("Value")
 
 
 def kept(workspace: Workspace, name: str, default: Value) -> dict[str, Any]:
-    """The keyword arguments that tie a widget to the workspace."""
+    """The keyword arguments that tie a widget to the workspace. Its value is set at every run of the page."""
+    arguments = kept_typing(workspace, name, default)
+    st.session_state[arguments["key"]] = arguments.pop("value")
+    return arguments
+
+
+def kept_typing(workspace: Workspace, name: str, default: Value) -> dict[str, Any]:
+    """The same for a box to type in. It only starts with the kept value, so a run doesn't wipe what is being typed."""
     key = f"{name}-{workspace.id}"
 
     def remember() -> None:
         workspace.fields[name] = st.session_state[key]
 
-    st.session_state[key] = workspace.fields.get(name, default)
-    return {"key": key, "on_change": remember}
+    return {"key": key, "on_change": remember, "value": workspace.fields.get(name, default)}
 
 
 def kept_files(workspace: Workspace, name: str, label: str, *, several: bool) -> list[SavedFile]:

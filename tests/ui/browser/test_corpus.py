@@ -47,6 +47,7 @@ def test_an_upload_is_scanned_exported_and_opened_in_compare(visit, shared_app, 
     expect(editor(page)).to_have_value(re.compile("Steps"))
     expect_ids(page, 1, PORT.encode(texts[2]).ids)
     page.get_by_role("link", name="Corpus").click()
+    expect(page.get_by_text("; the column answer")).to_be_visible()
     page.reload()
     expect(page.get_by_text("; the column answer")).to_be_visible()
     expect(page.get_by_text("Out of date")).to_have_count(0)

@@ -60,6 +60,23 @@ def test_after_any_edits_page_changes_and_reloads_the_link_holds_what_was_entere
     assert (case.text, case.specs, case.settings.add_special) == (text, specs, adds)
 
 
+def test_a_side_that_loads_leaves_a_half_typed_field_alone(visit, app, code, tmp_path):
+    waiting = f"import os, time\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.1)\n"
+    page = visit(link_to(f"{app}corpus", [PAIR[0], code(f"{waiting}def tokenizer(text): return [1]")], ""))
+    button(page, "Allow and run").click()
+    expect(page.locator(".card.pending")).to_be_visible()
+    paths = page.get_by_label("on this machine")
+    paths.fill("data/tra")
+    (tmp_path / "go").touch()
+    settle(page, 2)
+    page.wait_for_timeout(1000)
+    expect(paths).to_have_value("data/tra")
+    paths.press("Control+Enter")
+    expect(button(page, "Scan")).to_be_enabled()
+    page.reload()
+    expect(paths).to_have_value("data/tra")
+
+
 def test_a_backslash_that_is_no_escape_stays_in_the_text(visit, app):
     page = visit(link_to(app, PAIR, "a"))
     page.get_by_label("Escapes").check()
