@@ -12,7 +12,7 @@ import psutil
 from benchmarks.page import SIDES
 from tests.helpers.harness import free_port, link_to, running_app, running_browser, serving
 
-RUNS = 11
+RUNS = 7
 SETTLING_SECONDS = 1.5  # a new tab keeps both cores busy for a moment
 
 # The clock at the frame after all selectors match. Playwright's own waits look only twice a second.

@@ -18,7 +18,7 @@ export class Channel {
     this.trigger = () => {};
     /** @type {Action[]} */
     this.actions = [];
-    /** @type {{number: number, action: Action | null} | null} */
+    /** @type {{number: number, action: Action | null, text?: unknown} | null} */
     this.inFlight = null;
     this.number = 0;
     this.isWanted = false;
@@ -55,7 +55,9 @@ export class Channel {
    */
   receive(answered) {
     if (!this.inFlight || this.inFlight.number > answered) return null;
-    const { action } = this.inFlight;
+    const { action, text } = this.inFlight;
+    // The pause counts from here, or after a slow answer the next key would wait for the findings.
+    if (typeof text === "string") this.typedAt = performance.now();
     this.inFlight = null;
     this.stop();
     return action;
