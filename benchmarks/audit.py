@@ -1,6 +1,7 @@
-"""How fast an audit is, and what it finds: `python -m benchmarks.audit [speed] [recall]`."""
+"""How fast an audit is, and what it finds: `python -m benchmarks.audit [speed] [single] [recall]`."""
 
 import random
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -8,6 +9,7 @@ import time
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
@@ -21,6 +23,7 @@ from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
 from inspector.workflows.audit import AuditRequest, audit
 from tests.helpers.changes import CHANGES, build, canonical, changed
+from tests.helpers.harness import TOKINSPECT
 
 MODELS = [
     "openai-community/gpt2",
@@ -28,6 +31,7 @@ MODELS = [
     "google-t5/t5-small",
     "google-bert/bert-base-uncased",
 ]
+CHAT_MODELS = ["HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B"]
 REPEATS = {"merge_missing": 4, "merge_moved": 2, "ids_swapped": 2, "score_changed": 5}  # for each model; else 1 in all
 
 
@@ -85,6 +89,21 @@ def speed(folder):
         )
 
 
+def single(folder):
+    """The whole command on one model, against a bare load of it through transformers. Files are cached."""
+
+    def seconds(*command):
+        start = time.perf_counter()
+        subprocess.run(command, capture_output=True, cwd=folder, check=False)
+        return time.perf_counter() - start
+
+    for name in CHAT_MODELS:
+        loading = sys.executable, "-c", f"import transformers; transformers.AutoTokenizer.from_pretrained({name!r})"
+        rounds = [(seconds(*loading), seconds(TOKINSPECT, "audit", "-t", name)) for _ in range(4)][1:]
+        loaded, audited = map(median, zip(*rounds, strict=True))
+        print(f"{name} alone: {audited:.1f} s, {audited / loaded:.1f} times loading it", flush=True)
+
+
 def changes_behaviour(one, other, touched):
     """Apart from the audit: the model alone, on each touched piece and beside every other piece of the vocabulary."""
     if one.model.__getstate__() == other.model.__getstate__() or not touched:  # a change to the pipeline
@@ -133,6 +152,6 @@ def recall(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (speed, recall):
+        for part in (speed, single, recall):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part(scratch)

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from benchmarks.page import SIDES
-from tests.helpers.harness import free_port, link_to, running_app, running_browser, serving
+from tests.helpers.harness import TOKINSPECT, free_port, link_to, running_browser, serving
 
 RUNS = 7
 SETTLING_SECONDS = 1.5  # a new tab keeps both cores busy for a moment
@@ -41,9 +41,12 @@ def empty_app(page, script):
         return painted(page, f"http://127.0.0.1:{port}/", ['[data-testid="stText"]'], server)
 
 
-def our_app(page, specs):
+def our_app(page, specs, *flags):
     """With no specs, the opening example. Every lane must be there."""
-    with running_app() as (address, server):
+    port = free_port()
+    address, command = f"http://127.0.0.1:{port}/", [TOKINSPECT, "serve", "--port", str(port), *flags]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}  # our page stands for the one that it would open
+    with serving(command, f"{address}_stcore/health", env=environment) as server:
         lanes = [f'[data-side="{side}"]' for side in range(len(specs) or 2)]
         return painted(page, link_to(address, specs, "Hello world") if specs else address, lanes, server)
 
@@ -53,18 +56,24 @@ def main():
     with tempfile.TemporaryDirectory() as folder, running_browser() as browser:
         script = Path(folder, "empty.py")
         script.write_text("import streamlit as st\nst.text('Empty')")
+        apps = {
+            "An empty app": (empty_app, script),
+            "The opening example": (our_app, []),
+            "A link with four tokenizers": (our_app, SIDES),
+            "The same with --no-browser": (our_app, SIDES, "--no-browser"),
+        }
         rows = []
         for _ in range(RUNS + 1):  # the first fills the caches
             row = []
-            for run, argument in ((empty_app, script), (our_app, []), (our_app, SIDES)):
+            for run, *arguments in apps.values():
                 with browser.new_page() as page:
                     time.sleep(SETTLING_SECONDS)
                     start = time.time()
-                    row.append(np.subtract(run(page, argument), (start, 0, 0)))
+                    row.append(np.subtract(run(page, *arguments), (start, 0, 0)))
             rows.append(row)
-    apps = np.array(rows[1:]).swapaxes(0, 1)
-    for name, runs in zip(("An empty app", "The opening example", "A link with four tokenizers"), apps, strict=True):
-        ratios = runs[:, 0] / apps[0, :, 0]  # round by round, since the machine's speed drifts
+    results = np.array(rows[1:]).swapaxes(0, 1)
+    for name, runs in zip(apps, results, strict=True):
+        ratios = runs[:, 0] / results[0, :, 0]  # round by round, since the machine's speed drifts
         print(
             "{}: {:.1f} s, with {:.1f} s of CPU in the server and {:.1f} s in workers.".format(
                 name, *np.median(runs, 0)

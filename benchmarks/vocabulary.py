@@ -52,7 +52,9 @@ def main():
     measure("A word's forms", lambda: [word_forms(side, "bread") for side in sides])
     found = measure("The differences", lambda: compare_definitions(*(side.definition() for side in sides)))
     groups = difference_groups(found, [], "A", "B")
-    measure("Their map and tables", lambda: (id_map(groups, 250_002), [group.table() for group in groups]))
+    measure(
+        "Their map and tables", lambda: (id_map(groups, 250_002), [group.table(group.rows_from(0)) for group in groups])
+    )
 
 
 if __name__ == "__main__":
