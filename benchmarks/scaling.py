@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks import prose
 from benchmarks.page import SIDES
 from inspector.comparison.alignment import align
+from inspector.comparison.matching import word_finder
 from inspector.comparison.relatedness import Pair
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
@@ -44,11 +45,10 @@ def spans_and_alignment(spec, text):
     """In this process, so that neither time holds a worker's pipe."""
     engine = load(resolve(parse_spec(spec), Access()).plan)
     info, encoding = engine.info(), engine.tokenize(text, False, True)
+    find_words = word_finder(info.notation.word_pattern, engine.word_spans)
 
     def ours():
-        tokens = place_tokens(
-            text, encoding, engine.normalize_each if info.shows_normalizer else None, info.notation.word_pattern
-        )
+        tokens = place_tokens(text, encoding, engine.normalize_each if info.shows_normalizer else None, find_words)
         align(len(text.encode()), {0: tokens, 1: tokens}, [Pair(0, 1, related=False)])
 
     ratio = quickest(ours, 7) / quickest(partial(engine.encode, text, False, True), 7)

@@ -6,7 +6,8 @@ left to right, tokens that matched nothing take the text between their neighbour
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import lru_cache
 from itertools import accumulate, chain, groupby, islice, pairwise
 
 import numpy as np
@@ -16,26 +17,32 @@ from inspector.comparison.normalized import any_of
 from inspector.model.notation import Kind
 from inspector.model.text import Mask, character_starts
 
+Spans = list[tuple[int, int]]
+WordFinder = Callable[[list[str]], list[Spans]]  # for each text, the span of each word in characters
+
 WHITESPACE = b" \t\n\r\x0b\x0c"
 _NON_SPACE = re.compile(rb"\S+")
 _ANCHOR_BYTES = 12  # enough to make a chance match rare
-_UNKNOWN_UNITS = [
-    regex.compile(pattern) for pattern in (r"\S+", "[^ ]+", r"\S", "[^ ]")
-]  # one token for a run, or one for each character
 
 
 class Matching:
-    """Token `i` covers `stream[starts[i]:ends[i]]`."""
+    """Token `i` covers `stream[starts[i]:ends[i]]`. `literals` are the tokens that the side matches whole in a text."""
 
     def __init__(
-        self, stream: bytes, pieces: list[bytes], kinds: list[Kind], literals: Collection[bytes], word: str | None
+        self,
+        stream: bytes,
+        pieces: list[bytes],
+        kinds: list[Kind],
+        literals: Collection[bytes],
+        find_words: WordFinder | None,
     ) -> None:
         self._stream, self._kinds = stream, kinds
-        self._unknown_literals = {piece for piece, kind in zip(pieces, kinds, strict=True) if kind == "unknown"}
+        unknown_names = {piece for piece, kind in zip(pieces, kinds, strict=True) if kind == "unknown"}
+        self._has_unknown, self._unknown_literals = bool(unknown_names), frozenset(unknown_names.intersection(literals))
         self._pieces = [b"" if kind == "unknown" else piece for piece, kind in zip(pieces, kinds, strict=True)]
         cores = {piece: without_whitespace(piece) for piece in set(self._pieces)}
         self._cores = [cores[piece] for piece in self._pieces]
-        self._words = _word_spans(stream, literals, word) if word and self._unknown_literals else None
+        self._words = _word_spans(stream, literals, find_words) if find_words and self._has_unknown else None
         self.starts, self.ends = [-1] * len(pieces), [-1] * len(pieces)
         self.unsure: set[int] = set()
         self.not_in_text: set[int] = set()  # their bytes are not in the text at their place
@@ -67,7 +74,7 @@ class Matching:
         positions, spelled = kept.data, b"".join(self._cores)
         offsets = [0, *accumulate(map(len, self._cores))]
         unknown_at = [offsets[index] for index, kind in enumerate(self._kinds) if kind == "unknown"] + [len(spelled)]
-        cursor = 0 if self._unknown_literals else max(text.find(spelled), 0)  # the tokens may be truncated at the left
+        cursor = 0 if self._has_unknown else max(text.find(spelled), 0)  # the tokens may be truncated at the left
         edge = misses = missed_bytes = 0
 
         def anchor(offset: int) -> bytes:
@@ -104,7 +111,7 @@ class Matching:
 
     def _fill_gaps(self) -> None:
         """Give unknown and unmatched tokens the text between their matched neighbours."""
-        if not self.not_in_text and not self._unknown_literals:
+        if not self.not_in_text and not self._has_unknown:
             return
         total = len(self._pieces)
         for unmatched, indexes in groupby(range(total), lambda index: self.starts[index] < 0):
@@ -135,7 +142,7 @@ class Matching:
         gap = self._stream[start:end]
         if self.not_in_text.isdisjoint(claimants):
             text = gap.decode(errors="surrogateescape")
-            for unit in _UNKNOWN_UNITS:
+            for unit in _unknown_units(self._unknown_literals):
                 spans = [found.span() for found in islice(unit.finditer(text), len(claimants) + 1)]
                 if len(spans) == len(claimants):
                     parts = (text[first:last] for first, last in pairwise(chain([0], *spans)))
@@ -198,16 +205,34 @@ class Matching:
             self.unsure.add(leftmost)  # a run was collapsed, and any of its bytes could be the one kept
 
 
+@lru_cache(maxsize=32)
+def _unknown_units(names: frozenset[bytes]) -> list[regex.Pattern[str]]:
+    """What one unknown token may stand for: a run of characters or a single one, or else its own name, typed out."""
+    name = any_of([each.decode() for each in names]).pattern
+    units = [(character, times) for times in ("+", "") for character in (r"\S", "[^ ]")]
+    plain = [character + times for character, times in units]
+    beside_name = [f"{name}|(?:(?!{name}){character}){times}" for character, times in units]
+    return [regex.compile(pattern, cache_pattern=False) for pattern in plain + beside_name]
+
+
 def _code_points(text: str) -> np.typing.NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
-def _word_spans(stream: bytes, literals: Collection[bytes], word: str) -> list[tuple[int, int]]:
-    """The byte span of each word, for a model whose unknown token stands for a whole one."""
-    pattern, edges = regex.compile(word), character_starts(stream).data
+def word_finder(pattern: str | None, ask: Callable[[list[str]], list[Spans] | None]) -> WordFinder | None:
+    """For a model whose unknown token stands for a whole word. The pattern serves where the library can't be asked."""
+    if not pattern:
+        return None
+    return lambda texts: ask(texts) or [[word.span() for word in regex.finditer(pattern, text)] for text in texts]
+
+
+def _word_spans(stream: bytes, literals: Collection[bytes], find_words: WordFinder) -> Spans:
+    """The byte span of each word. A literal is a word of its own."""
+    segments = any_of([each.decode() for each in literals]).split(stream.decode())
+    words, edges = find_words(segments[::2]), character_starts(stream).data
     spans, offset = [], 0
-    for number, segment in enumerate(any_of([each.decode() for each in literals]).split(stream.decode())):
-        found = [(0, len(segment))] if number % 2 else [each.span() for each in pattern.finditer(segment)]
+    for number, segment in enumerate(segments):
+        found = [(0, len(segment))] if number % 2 else words[number // 2]
         spans += [(edges[offset + start], edges[offset + end]) for start, end in found]
         offset += len(segment)
     return spans

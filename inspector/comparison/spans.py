@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspector.comparison.matching import Matching, without_whitespace
+from inspector.comparison.matching import Matching, WordFinder, without_whitespace
 from inspector.comparison.normalized import Normalized, Normalizer, guess_normalizer, normalize_text, with_phrases
 from inspector.model.encoding import Encoding
 from inspector.model.notation import KINDS, Entry
@@ -13,7 +13,13 @@ _LITERAL_KINDS = ("special", "added", "unknown")
 
 
 def place_tokens(
-    text: str, encoding: Encoding, normalize: Normalizer | None, word_pattern: str | None, *, borrowed: bool = False
+    text: str,
+    encoding: Encoding,
+    normalize: Normalizer | None,
+    find_words: WordFinder | None,
+    *,
+    borrowed: bool = False,
+    parses_special: bool = True,
 ) -> Tokens:
     """`borrowed` means that the entries come from another side's vocabulary, so the ids may not spell the text."""
     data, ids = text.encode(), np.array(encoding.ids, np.int64)
@@ -46,10 +52,10 @@ def place_tokens(
         tokens.starts[chosen], tokens.ends[chosen] = edges[:-1], edges[1:]
     elif len(chosen):
         rows = [table[code] for code in codes[chosen].data]
-        literals = {entry.data.decode(errors="replace") for entry in table if entry.kind in _LITERAL_KINDS}
-        stream = normalize_text(
-            text, literals, normalize or guess_normalizer(text, spelled, by_words=bool(word_pattern))
-        )
+        # With parsing off, a model of words splits "[UNK]" like any text. Unigram would still find it as a piece.
+        kinds = ("added",) if find_words and not (parses_special or borrowed) else _LITERAL_KINDS
+        literals = {entry.data.decode(errors="replace") for entry in table if entry.kind in kinds}
+        stream = normalize_text(text, literals, normalize or guess_normalizer(text, spelled, by_words=bool(find_words)))
         if normalize and without_whitespace(stream.data) != without_whitespace(spelled):
             stream = with_phrases(stream, text, normalize)
         _match(
@@ -57,7 +63,7 @@ def place_tokens(
             chosen,
             rows,
             stream,
-            word_pattern,
+            find_words,
             len(data),
             borrowed,
             knows_inserted=encoding.inserted is not None,
@@ -92,16 +98,17 @@ def _match(
     chosen: Column,
     rows: list[Entry],
     stream: Normalized,
-    word_pattern: str | None,
+    find_words: WordFinder | None,
     text_bytes: int,
     borrowed: bool,
     *,
     knows_inserted: bool,
 ) -> None:
     pieces = [
-        stream.literals[row.data.decode(errors="replace")] if row.kind in _LITERAL_KINDS else row.data for row in rows
+        stream.literals.get(row.data.decode(errors="replace"), row.data) if row.kind in _LITERAL_KINDS else row.data
+        for row in rows
     ]
-    match = Matching(stream.data, pieces, [row.kind for row in rows], stream.literals.values(), word_pattern)
+    match = Matching(stream.data, pieces, [row.kind for row in rows], stream.literals.values(), find_words)
     for index, (row, piece, start, end) in enumerate(zip(rows, pieces, match.starts, match.ends, strict=True)):
         if row.kind == "unknown" or index in match.unsure or piece == (body := stream.data[start:end]):
             continue

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from inspector.comparison.matching import word_finder
 from inspector.comparison.side import Side
 from inspector.comparison.spans import place_tokens
 from inspector.engines.base import Engine
@@ -21,7 +22,7 @@ def tokenize(side: Side, text: str, settings: Settings, sides: Sequence[Side]) -
     try:
         side.load()
         side.activity, side.is_warm = "Tokenizing", True
-        return result_of(side, text, side.encode(text, settings), sides)
+        return result_of(side, text, side.encode(text, settings), sides, parses_special=side.switches(settings)[1])
     except Crashed as error:
         side.is_warm = False
         return replace(side.result("crashed", str(error)), timed_out=isinstance(error, TimedOut))
@@ -30,7 +31,9 @@ def tokenize(side: Side, text: str, settings: Settings, sides: Sequence[Side]) -
         return side.result("held" if isinstance(error, NeedsTrust) else "failed", user_message(error, loading=False))
 
 
-def result_of(side: Side, text: str, encoding: Encoding, sides: Sequence[Side]) -> SideResult:
+def result_of(
+    side: Side, text: str, encoding: Encoding, sides: Sequence[Side], *, parses_special: bool = True
+) -> SideResult:
     """Give each of a side's tokens its place in the text."""
     result, reader, notes = side.result("ran"), side, []
     if is_borrowed := encoding.entries is None:
@@ -40,7 +43,8 @@ def result_of(side: Side, text: str, encoding: Encoding, sides: Sequence[Side]) 
         notes.append(f"Read with the vocabulary of {letter(sides.index(reader))}.")
     info = reader.info or reader.load()
     normalize = (lambda units: reader.call(Engine.normalize_each, units)) if info.shows_normalizer else None
-    tokens = place_tokens(text, encoding, normalize, info.notation.word_pattern, borrowed=is_borrowed)
+    find_words = word_finder(info.notation.word_pattern, lambda texts: reader.ask(Engine.word_spans, texts))
+    tokens = place_tokens(text, encoding, normalize, find_words, borrowed=is_borrowed, parses_special=parses_special)
     notes = [*result.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
     result = replace(result, fingerprint=info.fingerprint, notation=info.notation)
     result = replace(result, token_type_ids=encoding.type_ids, assistant_mask=encoding.trained)

@@ -90,6 +90,10 @@ class Engine(ABC):
         """For each token, 1 if it starts a chunk. The value for a special token doesn't matter."""
         return None
 
+    def word_spans(self, texts: list[str]) -> list[list[tuple[int, int]]] | None:
+        """For each normalised text, the span in characters of each word that its model would be given."""
+        return None
+
     def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
         """The ids that the model alone gives for each chunk."""
         return None

@@ -2,12 +2,9 @@
 
 import json
 import operator
-import re
-import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +15,7 @@ from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of,
 from inspector.engines.scripting import Call, Code
 from inspector.model.definition import Model, Setup
 from inspector.model.encoding import Encoding
-from inspector.model.notation import BERT_WORD, Entry, from_byte_level, word_pattern_of
+from inspector.model.notation import Entry, from_byte_level
 
 ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
 
@@ -56,8 +53,6 @@ class TokenizersEngine(Engine):
         unknown = model.get("unk_token")
         self._unknown = tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
         self.notation = notation_of(saved)
-        if self.notation.word_pattern == BERT_WORD and (marks := _punctuation(tokenizer.pre_tokenizer)):
-            self.notation = replace(self.notation, word_pattern=word_pattern_of(re.escape(marks)))
         added_tokens = [token | {"id": token_id} for token_id, token in self._added.items()]
         self._pipeline, self._as_json = pipeline_of(saved), without_vocabulary(saved) | {"added_tokens": added_tokens}
         self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
@@ -147,14 +142,13 @@ class TokenizersEngine(Engine):
 
     def setup(self) -> Setup:
         declared = declared_in(self.file) if self.file else None
-        pad_id, is_unigram = (self._tokenizer.padding or {}).get("pad_id"), self._pipeline["model"][0].name == "Unigram"
         return Setup(
             self._pipeline,
             self._as_json,
             has_json=True,
             declared=declared,
-            pad_id=pad_id,
-            model_finds_special=is_unigram,
+            pad_id=(self._tokenizer.padding or {}).get("pad_id"),
+            model_finds_special=self._pipeline["model"][0].name in ("Unigram", "WordPiece", "WordLevel"),
         )
 
     def tokenizer_json(self) -> str | None:
@@ -162,6 +156,11 @@ class TokenizersEngine(Engine):
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         return word_starts(self._result(text, add_special, parse_special))
+
+    def word_spans(self, texts: list[str]) -> list[list[tuple[int, int]]] | None:
+        if not (pre_tokenizer := self._tokenizer.pre_tokenizer):
+            return None
+        return [[span for _, span in pre_tokenizer.pre_tokenize_str(text)] for text in texts]
 
     def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
         model = self._tokenizer.model
@@ -177,13 +176,6 @@ class TokenizersEngine(Engine):
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         return self
-
-
-def _punctuation(pre_tokenizer: Any) -> str:
-    """The marks that it makes words of. We ask it, since the library's Unicode tables are older than ours."""
-    marks = [mark for mark in map(chr, range(0x20000)) if unicodedata.category(mark)[0] in "PS"]
-    words = {word for word, _ in pre_tokenizer.pre_tokenize_str(" ".join(f"a{mark}a" for mark in marks))}
-    return "".join(mark for mark in marks if mark in words)
 
 
 def word_starts(result: Any) -> bytes | None:

@@ -306,6 +306,9 @@ class TransformersEngine(Engine):
         encodings = getattr(self._call(text, **self._switches(add_special, parse_special)), "encodings", None)
         return word_starts(encodings[0]) if encodings else None
 
+    def word_spans(self, texts: list[str]) -> list[list[tuple[int, int]]] | None:
+        return self._backend.word_spans(texts) if self._backend else None
+
     def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
         return self._backend.run_model(chunks) if self._backend else None
 

@@ -15,12 +15,8 @@ _SHIFT = {byte: 256 + position for position, byte in enumerate(_SHIFTED)}
 _BYTE_PIECE = re.compile("<0x([0-9A-Fa-f]{2})>")
 
 
-def word_pattern_of(punctuation: str) -> str:
-    """A pattern for the regex package: one punctuation mark, or a run of anything else but spaces."""
-    return rf"[{punctuation}]|[^\s{punctuation}]+"
-
-
-BERT_WORD = word_pattern_of(r"\p{P}!-/:-@\[-`{-~")
+_PUNCTUATION = r"\p{P}!-/:-@\[-`{-~"
+BERT_WORD = rf"[{_PUNCTUATION}]|[^\s{_PUNCTUATION}]+"  # for the regex package: one mark, or a run of anything else
 
 
 class Entry(NamedTuple):

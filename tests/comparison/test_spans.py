@@ -79,6 +79,8 @@ def test_any_ids_can_be_drawn_over_any_text(text, ids):
         (T5, "a  東京 b", ["", "a", " ", "東京", " ", "b"]),
         (T5, "<unk>", ["", "<", "unk", ">"]),
         ("tokenizers:google-t5/t5-small", "<unk>aunk", ["<unk>", "", "a", "unk"]),
+        ("tokenizers:google-t5/t5-small", "a東<unk>京", ["", "a", "東", "<unk>", "", "京"]),
+        (BERT + ",parse_special=false,add_special=true", "🦊 [CLS]🦊", [None, "🦊", "[", "CL", "S", "]", "🦊", None]),
         (XLMR, "\x01\x01abc def", ["ab", "c", " de", "f"]),
         (f"tokenizers:{SMOL}", "stop\x04here", ["stop", "here"]),
         ("FacebookAI/roberta-base,add_prefix_space=true", "red</s>fox <mask>", ["red", "</s>", "fox", "<mask>"]),

@@ -8,6 +8,7 @@ from itertools import permutations
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, pre_tokenizers
 
 import inspector
 from inspector.engines.rank_tables import PRESETS
@@ -203,3 +204,43 @@ def test_a_fix_counts_the_other_tokens_with_the_fault():
     del saved["model"]["merges"][20:120]
     [finding] = inspector.compare([build(family("byte-level")), build(saved)], " flour").findings
     assert "99 other merges" in finding.fix
+
+
+def test_an_added_token_is_matched_even_where_a_unigram_model_finds_the_special_ones():
+    one, other = build(family("unigram")), build(family("unigram"))
+    other.add_tokens(["<note>"])
+    assert list(causes([one, other], "a <note>b", parse_special=False)) == ["special-parsing"]
+
+
+@pytest.mark.parametrize("direction", ["left", "right"])
+@pytest.mark.parametrize("other_length", [24, 32])
+def test_padding_is_blamed_only_if_the_sides_pad_differently(direction, other_length):
+    one, other = pair("byte-level", "case_changed")
+    text = "THE FLOUR"
+    assert len(one.encode(text)) != len(other.encode(text))
+    one.enable_padding(direction=direction, length=24)
+    other.enable_padding(direction=direction, length=other_length)
+    assert causes([one, other], text).keys() == {"normalization"} | ({"truncation"} if other_length != 24 else set())
+
+
+@pytest.mark.usefixtures("gpt2")
+@pytest.mark.parametrize("text", ["[UNK]", "[SEP]🦊]1"])
+def test_with_parsing_off_a_marker_is_words_like_any(text):
+    one, other = (Tokenizer.from_pretrained("google-bert/bert-base-uncased") for _ in range(2))
+    other.normalizer.lowercase = False
+    assert list(causes([one, other], text, add_special=True, parse_special=False)) == ["normalization"]
+
+
+def test_an_unknown_token_covers_the_word_that_its_own_pre_tokenizer_made():
+    one, other = build(family("wordpiece")), build(family("wordpiece"))
+    other.pre_tokenizer = pre_tokenizers.Sequence([one.pre_tokenizer, pre_tokenizers.Digits()])
+    report = inspector.compare([one, other], "the٣the")
+    assert [each.code for each in report.findings if each.code in CAUSES] == ["pre-tokenization"]
+    under = ["the٣the".encode()[slice(*token.span)].decode() for token in report.sides[1].tokens]
+    assert under == ["the٣the"[start:end] for start, end in other.encode("the٣the", add_special_tokens=False).offsets]
+
+
+def test_a_special_token_that_a_wordpiece_model_finds_is_a_piece_like_any():
+    one, other = build(family("wordpiece")), build(family("wordpiece"))
+    other.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    assert list(causes([one, other], "the <s>", parse_special=False)) == ["pre-tokenization"]

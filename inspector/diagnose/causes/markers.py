@@ -13,6 +13,7 @@ from inspector.diagnose.causes.truncation import padded
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Words
 from inspector.model.text import Mask
+from inspector.model.tokens import Tokens
 from inspector.model.wording import letter, pieces, sentences
 
 
@@ -58,7 +59,9 @@ def other_markers(one: SideRun, other: SideRun, added: tuple[Mask, Mask]) -> Ite
     my_padding, their_padding = (
         mask & np.isin(each.tokens.ids, pads) for each, mask in zip((one, other), added, strict=True)
     )
-    if my_padding.sum() != their_padding.sum() or my_padding[:1].any() != their_padding[:1].any():
+    differs = my_padding.sum() != their_padding.sum() or my_padding[:1].any() != their_padding[:1].any()
+    # Sides that pad to the same length need more or less padding if some other fault changes the number of tokens.
+    if differs and ((~my_padding).sum() == (~their_padding).sum() or not _pad_alike(one, other, pads)):
         padder, padding = (one, my_padding) if my_padding.sum() > their_padding.sum() else (other, their_padding)
         is_left = padding[:2].all() or my_padding[:1].any() != their_padding[:1].any()
         at = int(np.flatnonzero(padding)[0 if is_left else -1])
@@ -107,10 +110,21 @@ def pad_id(run: SideRun) -> int | None:
         return None
     if run.side.has_vocabulary:
         return run.setup.pad_id
-    tokens = run.cached("shortest", partial(run.tokens_for, "a", run.settings))  # which gets the most padding
-    tokens = run.tokens if tokens is None or tokens.inserted.sum() < run.tokens.inserted.sum() else tokens
+    tokens = _most_padded(run)
     distinct, times = np.unique(tokens.ids[tokens.inserted], return_counts=True)
     return int(distinct[times.argmax()]) if times.max() >= 3 else None
+
+
+def _most_padded(run: SideRun) -> Tokens:
+    """Its tokens for the shortest of texts, or for this text if it can't be asked."""
+    tokens = run.cached("shortest", partial(run.tokens_for, "a", run.settings))
+    return run.tokens if tokens is None or tokens.inserted.sum() < run.tokens.inserted.sum() else tokens
+
+
+def _pad_alike(one: SideRun, other: SideRun, pads: list[int]) -> bool:
+    """Whether both pad, to the same length and at the same end."""
+    mine, theirs = (tokens.inserted & np.isin(tokens.ids, pads) for tokens in map(_most_padded, (one, other)))
+    return bool(len(mine) == len(theirs) and mine.any() and theirs.any() and mine[0] == theirs[0])
 
 
 def _evidence(one: SideRun, here: list[int], other: SideRun, there: list[int], place: str) -> Evidence:

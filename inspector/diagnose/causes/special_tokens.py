@@ -81,13 +81,14 @@ class SpelledOut(Facts):
 
 
 def special_parsing(region: Region) -> Cause | None:
-    if all(not part.run.parses_special and part.run.setup.model_finds_special for part in region.both):
-        return None  # here the token is a piece like any other
+    # If both models find special tokens by themselves, those are pieces like any other. Added ones are still matched.
+    only_added = all(not part.run.parses_special and part.run.setup.model_finds_special for part in region.both)
     for parser, speller in region.either_way:
         matched = Counter(
             [*_matched_whole(speller), *(each.data for each in speller.entries if each.kind == "ordinary")]
         )
-        for token, times in Counter(_matched_whole(parser)).items():
+        added = [each.data for each in parser.entries if each.kind == "added"]
+        for token, times in Counter(added if only_added else _matched_whole(parser)).items():
             if speller.ids and times > matched[token] and _both_spell(region, parser, speller, token):
                 investigate = partial(_spelled_out, region, parser, speller, token)
                 return Cause("special-parsing", investigate, letter(parser.run.index))

@@ -151,6 +151,8 @@ def other_alphabet(region: Region) -> Cause | None:
 def other_text(region: Region) -> Cause | None:
     one, other = (_spelled(region, *pair) for pair in region.either_way)
     if without_whitespace(one) != without_whitespace(other):
+        if _is_misread(region):
+            return unexplained(region)
         for hidden, known in region.either_way:
             is_usual = folded(readable(one)) == folded(readable(other))
             if hidden.run.can_be_asked and not hidden.side.has_vocabulary and not is_usual:
@@ -163,6 +165,19 @@ def other_text(region: Region) -> Cause | None:
     if any(part.run.notation.marks_words for part in region.both):
         return _other_words(region)
     return _other_whitespace(region, one, other) if one != other else None
+
+
+def _is_misread(region: Region) -> bool:
+    """Whether the spellings may differ only because an unknown token shares a character with its neighbour."""
+    is_shared = any(
+        entry.kind == "unknown" and not part.run.tokens.exact[at]
+        for part in region.both
+        for at, entry in enumerate(part.entries, part.low)
+    )
+    if not is_shared:
+        return False
+    one, other = (part.run.normalized(region.start, region.end) for part in region.both)
+    return one is not None and one == other
 
 
 def takes_for_other_text(region: Region, hidden: SideTokens, known: SideTokens) -> bool:
