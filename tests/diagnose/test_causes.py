@@ -8,7 +8,7 @@ from itertools import permutations
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, pre_tokenizers
+from tokenizers import AddedToken, Tokenizer, pre_tokenizers
 
 import inspector
 from inspector.engines.rank_tables import PRESETS
@@ -244,3 +244,9 @@ def test_a_special_token_that_a_wordpiece_model_finds_is_a_piece_like_any():
     one, other = build(family("wordpiece")), build(family("wordpiece"))
     other.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     assert list(causes([one, other], "the <s>", parse_special=False)) == ["pre-tokenization"]
+
+
+def test_a_token_that_one_side_lacks_is_not_also_blamed_for_its_flags():
+    one, other = build(family("byte-level")), build(family("byte-level"))
+    one.add_special_tokens([AddedToken("<gap>", lstrip=True, rstrip=True)])
+    assert list(causes([one, other], "the\n<gap>\nflour")) == ["special-parsing"]
