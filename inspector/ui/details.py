@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from inspector.ui.shell import lazy_tabs
 from inspector.ui.workspace import Workspace
 
 _TABS = ["Divergences", "Tokens", "Special tokens", "Decoded text", "Ids", "Charts", "Repro script"]
@@ -14,7 +13,7 @@ def details(workspace: Workspace) -> None:
         return
     with st.container():  # it keeps the tabs in their place, whatever it holds
         _long_runs(workspace)
-    report, tabs = workspace.inquiry.fullest_report, lazy_tabs(_TABS, "tab")
+    report, tabs = workspace.inquiry.fullest_report, st.tabs(_TABS, key="tab", on_change="rerun")
     if workspace.is_loading or not report.sides:
         return
     from inspector.ui import panels  # pandas takes longer to import than the first lanes to paint

@@ -3,11 +3,9 @@
 import ipaddress
 import os
 import re
-from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit.elements.lib.mutable_tab_container import TabContainer
 
 from inspector.model.report import Case
 from inspector.ui import tabs
@@ -44,15 +42,6 @@ def open_in_compare(case: Case) -> None:
     with workspace.noticing():
         workspace.open_own_case(case)
     st.switch_page("pages/chat.py" if case.chat else "pages/compare.py")
-
-
-def lazy_tabs(names: Sequence[str], key: str) -> Sequence[TabContainer]:
-    """Tabs of which only the open one is filled.
-
-    A click reruns the whole page. The browser may send it together with a message from our component, and Streamlit
-    would then rerun only the component's fragment, which leaves the tab empty.
-    """
-    return st.tabs(names, key=key, on_change=st.rerun)
 
 
 @st.fragment
