@@ -17,7 +17,12 @@ def open_vocabulary(visit, app, specs):
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
+    """Click once the page is at rest: Streamlit loses a click that it sends together with the component's message."""
+    tab = page.get_by_role("tab", name=name)
+    expect(tab).to_be_visible()
+    expect(page.locator(".card:not(.pending)").first).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    tab.click()
 
 
 def expect_cell(page, text):
