@@ -210,7 +210,8 @@ def _swallows(swallower: SideTokens, keeper: SideTokens, at: int, direction: int
     if not whole_characters(run.data, *((end, end + 1) if direction < 0 else (max(start - 1, 0), start))).isspace():
         return False
     if flag in run.flags_at(at):
-        if all(entry.data != run.entries[at].data for entry in keeper.run.tokens.entries.values()):
+        used = keeper.run.cached("spellings", lambda: {entry.data for entry in keeper.run.tokens.entries.values()})
+        if run.entries[at].data not in used:
             return False  # the other side spells the token out, so no flag would help
         theirs = (token for token in keeper.run.result.special_tokens if token.piece.encode() == run.entries[at].data)
         return not any(flag in token.flags for token in theirs)
