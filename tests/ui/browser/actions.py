@@ -64,6 +64,16 @@ def go_to(page, name):
     page.get_by_role("link", name=name, exact=True).click()
 
 
+def open_tab(page, name):
+    """Click once the page is at rest: Streamlit loses a click that it sends together with the component's message."""
+    tab = page.get_by_role("tab", name=name, exact=True)
+    expect(tab).to_be_visible()
+    expect(page.locator(".card:not(.pending)").first).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    tab.click()
+    return page.get_by_role("tabpanel", name=name, exact=True)
+
+
 def type_at_once(pages, texts):
     """No key waits for its tokens, so the visitors' requests overlap."""
     for page in pages:

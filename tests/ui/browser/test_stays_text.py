@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.helpers.harness import add_side, link_to, settle
 from tests.helpers.hostile import STEERING, TEXT, hostile_corpus, hostile_pair
-from tests.ui.browser.actions import button, finding
+from tests.ui.browser.actions import button, finding, open_tab
 from tests.ui.browser.test_corpus import scan, upload
 
 # What the payloads would become.
@@ -26,11 +26,6 @@ def check(page, shown):
     assert page.locator(MARKUP).evaluate_all(FROM_A_PAYLOAD) == []
     text = page.evaluate(ALL_TEXT)
     assert [text[max(at - 60, 0) : at + 20] for at, each in enumerate(text) if each in STEERING] == []
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
-    return page.get_by_role("tabpanel", name=name, exact=True)
 
 
 def test_on_every_page(visit, app, tmp_path):

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from inspector.engines.resolving import SAMPLES
 from tests.helpers.harness import link_to, settle
 from tests.helpers.support import HOSTILE, PAIR, side
-from tests.ui.browser.actions import upload_tokenizer
+from tests.ui.browser.actions import open_tab, upload_tokenizer
 
 RENAMED = ["tokenizers:sample:renamed", "tokenizers:sample:renamed-port"]
 
@@ -14,15 +14,6 @@ def open_vocabulary(visit, app, specs):
     page = visit(link_to(app, specs, "x"), len(specs))
     page.get_by_role("link", name="Vocabulary").click()
     return page
-
-
-def open_tab(page, name):
-    """Click once the page is at rest: Streamlit loses a click that it sends together with the component's message."""
-    tab = page.get_by_role("tab", name=name)
-    expect(tab).to_be_visible()
-    expect(page.locator(".card:not(.pending)").first).to_be_visible()
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    tab.click()
 
 
 def expect_cell(page, text):
