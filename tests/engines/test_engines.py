@@ -105,6 +105,12 @@ def test_presets_are_tiktokens_own(monkeypatch, preset, name):
     assert (PRESETS[preset].pattern, PRESETS[preset].special) == (own["pat_str"], own["special_tokens"])
 
 
+@pytest.mark.parametrize("preset", ["llama3.1", "llama3.2", "llama3.3"])
+def test_later_llama_presets_know_the_renamed_markers(files, preset):
+    text = "<|finetune_right_pad_id|><|eom_id|><|python_tag|>"
+    assert side(f"{files}/ranks.model,preset={preset}", text).ids == [128004, 128008, 128010]
+
+
 def test_an_edited_file_is_read_again(files, tmp_path):
     path = shutil.copy(files / "ranks.model", tmp_path)
     before = side(f"{path},preset=gpt2", " the").ids
