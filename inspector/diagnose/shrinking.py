@@ -15,6 +15,7 @@ from inspector.diagnose.side_run import runs_of
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.limits import SHRINK_SECONDS
 from inspector.model.report import Report, Settings
+from inspector.model.witness import Witness, with_example
 from inspector.runtime.jobs import Job
 
 _SHORT = 24  # in a text with no more characters than this, every substring is tried
@@ -25,10 +26,8 @@ Kept = list[int]  # the indexes of the characters that remain
 
 def can_shrink(sides: Sequence[Side], report: Report, finding: Finding) -> bool:
     """False if a side has tokens for only this text, as pasted ids and recordings do."""
-    return (
-        finding.code not in _UNSHRINKABLE
-        and report.settings.pair_at is None
-        and all(report.sides[side].loaded and sides[side].can_encode for side in finding.sides)
+    return finding.code not in _UNSHRINKABLE and all(
+        report.sides[side].loaded and sides[side].can_encode for side in finding.sides
     )
 
 
@@ -39,8 +38,7 @@ def shrink(sides: Sequence[Side], report: Report, finding: Finding, seconds: flo
     search = _Search(sides, report, finding, time.monotonic() + seconds)
     with suppress(TimeoutError):
         Job(search.run).result(seconds)  # in a job, since one call to a tokenizer that hangs can outlast the limit
-    text, settings = search.case(search.best)
-    return replace(finding, witness=text, flags=settings.flags)
+    return search.witness(search.best).given_to(finding)
 
 
 def shrink_all(sides: Sequence[Side], report: Report) -> Report:
@@ -59,15 +57,13 @@ def with_witness(sides: Sequence[Side], report: Report, finding: Finding, second
     """
     shrunk = shrink(sides, report, finding, seconds) if seconds else finding
     candidates = [(report.text, report.settings)]
-    if shrunk.witness is not None:  # the whole text stays a candidate, since another side may crash on the short one
-        candidates.insert(
-            0, (shrunk.witness, replace(Settings.of_flags(shrunk.flags), related=report.settings.related))
-        )
+    if short := Witness.of(shrunk):  # the whole text stays a candidate, since another side may crash on the short one
+        candidates.insert(0, (short.text, replace(short.settings, related=report.settings.related)))
     for text, settings in candidates:
         example = explain(sides, run_sides(sides, text, settings))
         for found in example.findings:
             if found.shows(finding) and (found.severity == "error" or finding.severity != "error"):
-                return replace(found, witness=text, flags=settings.flags, example=example)
+                return with_example(found, example)
     return None
 
 
@@ -76,13 +72,13 @@ class _Search:
         self._sides, self._report, self._finding, self._deadline = sides, report, finding, deadline
         self.best: Kept = list(range(len(report.text)))
         self._other_causes: set[str] | None = None  # the codes that the best text shows
-        self._refused: set[tuple[str, Settings]] = set()
+        self._refused: set[Witness] = set()
 
-    def case(self, kept: Kept) -> tuple[str, Settings]:
+    def witness(self, kept: Kept) -> Witness:
         text, split = self._report.text, self._report.settings.split_at
-        has_join = self._finding.code == "join-boundary" and split is not None
+        has_join = split is not None and (self._finding.code == "join-boundary" or self._report.settings.as_pair)
         settings = replace(self._report.settings, split_at=sum(at < (split or 0) for at in kept) if has_join else None)
-        return "".join(map(text.__getitem__, kept)), settings
+        return Witness("".join(map(text.__getitem__, kept)), settings)
 
     def run(self) -> None:
         with suppress(TimeoutError):
@@ -102,14 +98,16 @@ class _Search:
         """Keep a shorter text if it shows the finding and no new cause, so that the search stays with one fault."""
         if time.monotonic() > self._deadline:
             raise TimeoutError
-        if not 0 < len(kept) < len(self.best) or (case := self.case(kept)) in self._refused:
+        if not 0 < len(kept) < len(self.best) or (witness := self.witness(kept)) in self._refused:
             return False
-        found = self._findings(*case)
+        if witness.settings.pair_at in (0, len(kept)):  # transformers takes a pair with an empty text for one text
+            return False
+        found = self._findings(*witness)
         codes = {each.code for each in found}
         if any(map(self._is_same, found)) and codes <= (self._other_causes or codes):
             self.best, self._other_causes = kept, codes
             return True
-        self._refused.add(case)
+        self._refused.add(witness)
         return False
 
     def _is_same(self, found: Finding) -> bool:

@@ -195,10 +195,11 @@ def script(call: Call) -> Code:
         "from tokenizers import Tokenizer",
         "tokenizer = Tokenizer.from_str(path.read_text('utf-8-sig'))",
         *([] if call.parse_special else ["tokenizer.encode_special_tokens = True"]),
-        f"encoding = tokenizer.encode(text, add_special_tokens={call.add_special})",
+        f"encoding = tokenizer.encode({call.argument}, add_special_tokens={call.add_special})",
         "ids = encoding.ids",
     ]
-    return call.code_on_file(ENTRY.file_names, lines, SCRIPT_SHOWS | {"offsets": "encoding.offsets"})
+    shows = {"offsets": "encoding.offsets", "token_type_ids": "encoding.type_ids"}
+    return call.code_on_file(ENTRY.file_names, lines, SCRIPT_SHOWS | shows)
 
 
 ENTRY = EngineEntry(

@@ -362,12 +362,13 @@ def script(call: Call) -> Code | None:
     lines += [
         f"from transformers import {loader}",
         f"tokenizer = {loader}.from_pretrained({place})",
-        f"ids = tokenizer.encode(text, {switches})",
+        f"ids = tokenizer.encode({call.argument}, {switches})",
     ]
     offsets = f"tokenizer(text, {switches}, return_offsets_mapping=True)['offset_mapping']"
     stages = "('normalizer', 'pre_tokenizer', 'post_processor', 'decoder')"
     pipeline = f"{{stage: repr(getattr(tokenizer.backend_tokenizer, stage)) for stage in {stages}}}"
-    return Code(lines, SCRIPT_SHOWS | {"offsets": offsets, "pipeline": pipeline})
+    type_ids = f"tokenizer(*text, {switches}).get('token_type_ids')"
+    return Code(lines, SCRIPT_SHOWS | {"offsets": offsets, "pipeline": pipeline, "token_type_ids": type_ids})
 
 
 ENTRY = EngineEntry(

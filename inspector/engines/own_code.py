@@ -140,8 +140,10 @@ def script(call: Call) -> Code | None:
         case "transformers":
             offsets = "tokenizer(text, **switches, return_offsets_mapping=True)['offset_mapping']"
             switches, shows = hf_transformers.script_switches(call), hf_transformers.SCRIPT_SHOWS | {"offsets": offsets}
+            shows["token_type_ids"] = "tokenizer(*text, **switches).get('token_type_ids')"
         case "tokenizers":
             switches, shows = f"add_special_tokens={add}", hf_tokenizers.SCRIPT_SHOWS | {"offsets": "result.offsets"}
+            shows["token_type_ids"] = "result.type_ids"
             lines.append(f"getattr(tokenizer, '_tokenizer', tokenizer).encode_special_tokens = {not parse}")
         case "tiktoken":
             switches, shows = tiktoken_script.switches(call), tiktoken_script.SHOWS
@@ -152,7 +154,7 @@ def script(call: Call) -> Code | None:
             shows, takes_any = {"decoded": "tokenizer.decode(ids) if hasattr(tokenizer, 'decode') else None"}, ""
     lines += [
         f"switches, named = dict({switches}), inspect.signature(encode).parameters",
-        f"result = encode(text, **{{key: switches[key] for key in switches if key in named{takes_any}}})",
+        f"result = encode({call.argument}, **{{key: switches[key] for key in switches if key in named{takes_any}}})",
         "ids = result['input_ids'] if hasattr(result, 'keys') else getattr(result, 'ids', result)",
         "ids = ids.tolist() if hasattr(ids, 'tolist') else list(ids)",
         "ids = [int(each) for each in (ids[0] if ids and isinstance(ids[0], list) else ids)]",

@@ -28,7 +28,7 @@ class Code:
     """`lines` turn the variable `text` into the variable `ids`."""
 
     lines: list[str]
-    shows: dict[str, str] = field(default_factory=dict)  # expressions for: decoded, pieces, offsets, pipeline
+    shows: dict[str, str] = field(default_factory=dict)  # expressions for: decoded, pieces, offsets and so on
     packages: tuple[str, ...] = ()  # what the lines import, besides the engine's own packages
 
 
@@ -42,6 +42,11 @@ class Call:
     add_special: bool
     parse_special: bool
     needs_decoded: bool
+    is_pair: bool  # if so, the variable `text` holds two texts
+
+    @property
+    def argument(self) -> str:
+        return "*text" if self.is_pair else "text"
 
     @property
     def hub_source(self) -> HubSource | None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -89,7 +90,7 @@ def _comparison_records(report: Report) -> list[Record]:
 
 
 def _finding_record(finding: Finding) -> Record:
-    quoted = {"fix": finding.fix, "witness": finding.witness, "flags": " ".join(finding.flags) or None}
+    quoted = {"fix": finding.fix, "witness": finding.witness, "flags": shlex.join(finding.flags) or None}
     return {
         "finding": finding.code,
         "severity": finding.severity,

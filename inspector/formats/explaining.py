@@ -14,6 +14,7 @@ from inspector.model.findings import CAUSES, CONFIDENCES, Finding
 from inspector.model.report import Report
 from inspector.model.stages import Item, Stage
 from inspector.model.text import to_characters
+from inspector.model.witness import Witness
 from inspector.model.wording import clipped
 
 _OFFSET_TOKENS = 4
@@ -88,7 +89,7 @@ def _item_data(item: Item) -> dict[str, Any]:
 
 def _place_data(report: Report, finding: Finding) -> dict[str, Any]:
     # A finding with a link of its own comes from another text, unless its witness is the one drawn.
-    is_here = not finding.link or finding.witness == report.text
+    is_here = not finding.link or ((witness := Witness.of(finding)) and witness.text == report.text)
     span = list(map(int, finding.span)) if finding.span and is_here else None
     offsets = _offsets_near(report, finding.sides[0], span[0]) if span and finding.code == "offsets" else None
     return {"span": span, "offsets": offsets}

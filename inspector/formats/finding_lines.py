@@ -35,9 +35,9 @@ def finding_lines(report: Report) -> Iterator[Text]:
         if finding.fix:
             yield Text.assemble(("   fix: ", "bold"), visible(finding.fix))
         if finding.witness is not None:
-            yield Text.assemble(
-                ("   shortest text: ", "bold"), _witness(finding.witness), *(f" {each}" for each in finding.flags)
-            )
+            *flags, last = finding.flags or [""]
+            words = [_witness(finding.witness), *flags, _witness(last) if flags[-1:] == ["--pair"] else last]
+            yield Text.assemble(("   shortest text: ", "bold"), visible(" ".join(words).rstrip()))
     if report.not_run:
         checks = (
             f"{code} on {listed([each.side for each in rows])}"

@@ -12,7 +12,7 @@ from inspector.formats.explaining import explanation_data, stages_data
 from inspector.formats.link import write_link
 from inspector.model.errors import InspectorError
 from inspector.model.findings import CAUSES
-from inspector.model.report import Case, Report, Settings
+from inspector.model.report import Case, Report
 from inspector.ui.channel import Answer, Channel, Request, channel_of
 from inspector.ui.chat_editor import Draft
 from inspector.ui.inquiry import Inquiry, Span
@@ -52,9 +52,7 @@ def chat_report(workspace: Workspace) -> Report:
 @st.fragment
 def chat_panel(workspace: Workspace) -> None:
     if shrunk := st.session_state.pop("shrunk", None):
-        open_in_compare(
-            Case(shrunk.witness, [side.full_spec for side in workspace.sides], Settings.of_flags(shrunk.flags))
-        )
+        open_in_compare(Case(shrunk.text, [side.full_spec for side in workspace.sides], shrunk.settings))
     channel = channel_of("chat", workspace.id, _Request)
     editor, workspace.has_new_chat = workspace.chat, False
     epoch = workspace.chat_epoch if workspace.epoch else 0  # until the workspace has opened, a link may be on its way

@@ -18,6 +18,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.findings import Finding, NotRun
 from inspector.model.report import Case, Report
 from inspector.model.stages import Stage
+from inspector.model.witness import Witness
 from inspector.runtime.jobs import LatestJob
 
 Result = TypeVar("Result")
@@ -87,8 +88,8 @@ class Inquiry:
             answer = self._explain(snapshot)
         return answer.result
 
-    def advance(self, span: Span | None) -> Finding | None:
-        """Move each open question along. Returns a finding, once, when it has been shrunk."""
+    def advance(self, span: Span | None) -> Witness | None:
+        """Move each open question along. Returns a witness, once, when a finding has been shrunk."""
         snapshot = self.snapshot
         if not (explanation := self._explain(snapshot)):
             return None
@@ -98,17 +99,17 @@ class Inquiry:
             self._staging.result((snapshot, span), work, _PATIENCE_SECONDS)
         return None if self.shrinking is None else self._shrink(snapshot, report, self.shrinking)
 
-    def _shrink(self, snapshot: Snapshot, report: Report, index: int) -> Finding | None:
+    def _shrink(self, snapshot: Snapshot, report: Report, index: int) -> Witness | None:
         finding = report.findings[index]
         work = partial(attempt, lambda: shrink(snapshot.sides, report, finding), finding)
         if not (answer := self._shrinking.result((snapshot, index), work, _PATIENCE_SECONDS)):
             return None
         shrunk, self.shrinking = answer.result, None
-        if shrunk.witness is None:
+        if not (witness := Witness.of(shrunk)):
             self.unshrunk[index] = answer.problem or "It can't be shrunk."
-        elif (shrunk.witness, shrunk.flags) == (report.text, report.settings.flags):
+        elif witness == (report.text, report.settings):
             self.unshrunk[index] = "No shorter text was found."
-        return None if index in self.unshrunk else shrunk
+        return None if index in self.unshrunk else witness
 
     def _explain(self, snapshot: Snapshot) -> Attempt[Report] | None:
         report = snapshot.report

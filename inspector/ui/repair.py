@@ -20,6 +20,7 @@ from inspector.model.limits import AUDIT_SECONDS, MAX_TOKENIZER_BYTES
 from inspector.model.report import Report
 from inspector.model.spec import parse_spec
 from inspector.model.text import visible
+from inspector.model.witness import Witness
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Repair, Workspace
 from inspector.workflows.fix import FixRequest, fix
@@ -47,7 +48,7 @@ def start_repair(workspace: Workspace, all_sides: Sequence[Side], report: Report
     if not (sides := sides_to_mend(all_sides, finding)) or (workspace.repair and not workspace.repair.run.job.done()):
         return
     if finding.witness is None and len(report.text) <= _LONGEST_WITNESS:
-        finding = replace(finding, witness=report.text, flags=replace(report.settings, split_at=None).flags)
+        finding = Witness(report.text, replace(report.settings, split_at=report.settings.pair_at)).given_to(finding)
     known = [replace(finding, sides=list(range(len(sides))))]
     request = FixRequest(sides, AUDIT_SECONDS, report.settings.related, in_own_workers=True, known=known)
     workspace.repair = Repair(LongRun(partial(fix, request), {}, f"audits of at most {AUDIT_SECONDS} s"), sides)

@@ -147,12 +147,12 @@ class Workspace:
 
     def inquire(self, selected: Span | None) -> None:
         """Move the slow work along, and put a finished shrink's text in the editor."""
-        if (shrunk := self.inquiry.advance(selected)) and shrunk.witness is not None:
-            before, after = len(self.report.text), len(shrunk.witness)
+        if shrunk := self.inquiry.advance(selected):
+            before, after = len(self.report.text), len(shrunk.text)
             is_shorter = after < before  # a finding in the files comes with a text of its own
             label = f"Shrunk from {before:,} to {count(after, 'character')}." if is_shorter else "This text shows it."
             self.undos.append(Undo(label, self.text, self.settings))
-            self._show(shrunk.witness, Settings.of_flags(shrunk.flags))
+            self._show(*shrunk)
             self._edited = True
 
     def undo(self) -> None:

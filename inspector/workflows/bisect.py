@@ -16,6 +16,7 @@ from inspector.model.limits import AUDIT_SECONDS
 from inspector.model.report import Report, Settings, SideResult
 from inspector.model.spec import Spec
 from inspector.model.text import count
+from inspector.model.witness import with_example
 from inspector.runtime.jobs import Progress
 from inspector.runtime.releases import Releases, releases_of
 from inspector.workflows.audit import AuditRequest, audit
@@ -75,12 +76,7 @@ def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
     body = search.run(progress)
     neighbours = [_release(request.side, spec, str(version)) for version in (body.last_good, body.first_bad)]
     report = explain(neighbours, run_sides(neighbours, report.text, report.settings))
-    findings = [
-        replace(found, witness=report.text, flags=report.settings.flags, example=report)
-        if found.severity != "info"
-        else found
-        for found in report.findings
-    ]
+    findings = [with_example(found, report) if found.severity != "info" else found for found in report.findings]
     return replace(report, verdict=_verdict(package, aspect, body), findings=findings).with_body(body)
 
 

@@ -6,6 +6,9 @@ import json
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 import inspector
 from inspector.comparison.running import run_sides
@@ -14,10 +17,12 @@ from inspector.diagnose.explanation import explain
 from inspector.diagnose.shrinking import shrink
 from inspector.diagnose.stages import stages
 from inspector.engines.resolving import SAMPLES
+from inspector.model.findings import Finding
 from inspector.model.report import Settings
+from inspector.model.witness import Witness
 from tests.helpers.changes import build
 from tests.helpers.families import family
-from tests.helpers.support import DIVERGING, PAIR, flags, run
+from tests.helpers.support import DIVERGING, PAIR, flags, run, texts
 
 
 def explained(sides, text, **settings):
@@ -102,3 +107,22 @@ def test_a_reader_gets_the_senders_finding_for_a_side_that_is_only_recorded(file
     link = inspector.compare([PAIR[0], files / "tokenizer.json"], DIVERGING).link()
     [finding] = json.loads(run("replay", link, "--format", "json")[1])["findings"]
     assert (finding["confidence"], finding["message"][:15]) == ("proved", "The sender saw:")
+
+
+@pytest.mark.parametrize(("first", "second"), [(DIVERGING, "the \x1b flour"), ("the \x1b flour", DIVERGING)])
+def test_a_pair_shrinks_to_a_pair_that_still_differs(first, second):
+    report = inspector.compare(PAIR, first, pair=second, shrink=True)
+    [finding] = [each for each in report.findings if each.severity == "error"]
+    short = finding.witness, finding.flags[-1]
+    assert finding.flags[:-1] == ["--pair"]
+    assert sorted(map(len, short)) == [1, 3]
+    one, other = (Tokenizer.from_file(str(SAMPLES / f"{name}.json")).encode(*short) for name in ("original", "port"))
+    assert one.ids != other.ids
+    assert f"shortest text: {json.dumps(short[0])} --pair {json.dumps(short[1])}" in str(report)
+
+
+@given(first=texts, second=texts | st.sampled_from(["--pair", "--related", "--split-at"]), is_on=st.booleans())
+def test_a_witness_reads_back_from_its_flags(first, second, is_on):
+    for as_pair in (False, True):
+        witness = Witness(first + second, Settings(is_on, not is_on, split_at=len(first), as_pair=as_pair))
+        assert Witness.of(witness.given_to(Finding("markers", "error", "observed", [0], ""))) == witness

@@ -24,6 +24,8 @@ from inspector.formats.script.quoting import short_expression
 from inspector.model.findings import Finding
 from inspector.model.report import Report, Settings
 from inspector.model.spec import Spec
+from inspector.sources import hub
+from inspector.sources.hub_source import HubSource
 from inspector.sources.trust import Access
 from inspector.sources.uploads import Uploads
 from tests.helpers.chats import END, MESSAGES, PLAIN, chat_model, inspect
@@ -314,3 +316,19 @@ def test_nothing_breaks_out_and_nothing_is_opened(recorded, evil, engine, start,
     assert "INJECTED" not in ast.dump(tree)
     assert not any("INJECTED" in line for line in script.splitlines() if line.startswith("# pip install"))
     compile(script, "repro.py", "exec")
+
+
+@pytest.mark.parametrize("shrink", [False, True])
+def test_a_pair_is_encoded_as_a_pair(run, gpt2, tmp_path, shrink):
+    bert = hub.fetch(HubSource("google-bert/bert-base-uncased", "", None))[0]
+    (port := tmp_path / "port").mkdir()
+    shutil.copy(bert / "tokenizer.json", port)
+    (port / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
+    report = inspector.compare([f"tokenizers:{bert}", port], "salt", pair="--related", add_special=True, shrink=shrink)
+    [finding] = [each for each in report.findings if each.code == "segment-ids"]
+    pair = (finding.witness, finding.flags[-1]) if shrink else ("salt", "--related")
+    assert list(map(len, pair)) == ([1, 1] if shrink else [4, 9])
+    sides, _, error = run(write_script(report, finding))
+    wanted = Tokenizer.from_file(str(bert / "tokenizer.json")).encode(*pair)
+    assert sides == [{"ids": wanted.ids, "token_type_ids": each} for each in (wanted.type_ids, None)]
+    assert error == "AssertionError: the token_type_ids differ"

@@ -14,6 +14,7 @@ from inspector.model.definition import Step
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Settings
 from inspector.model.text import shared_start
+from inspector.model.witness import Witness
 from inspector.model.wording import contrast, each_of, joined, quoted, sentences
 from inspector.vocabulary.declared_ids import declared_ids
 
@@ -69,8 +70,8 @@ def loader_override(run: SideRun) -> Iterator[Finding]:
         span = run.span_of(min(shared_start(ids, saved), len(ids) - 1)) if ids else None
         yield LoaderOverride(changes, "on this text").finding([run.index], "error", "proved", span=span)
     elif probe := run.side.cached("overridden probe", lambda: _overridden_probe(run)):
-        finding = LoaderOverride(changes, "on another text", probe[0]).finding([run.index], "warning")
-        yield replace(finding, witness=probe[0], flags=probe[1].flags)
+        finding = LoaderOverride(changes, "on another text", probe.text).finding([run.index], "warning")
+        yield probe.given_to(finding)
     elif changes:
         yield LoaderOverride(changes, "none found").finding([run.index], "info")
 
@@ -80,13 +81,13 @@ def _differ(one: list[int], other: list[int]) -> bool:
     return one != other and sorted(one) != sorted(other)
 
 
-def _overridden_probe(run: SideRun) -> tuple[str, Settings] | None:
+def _overridden_probe(run: SideRun) -> Witness | None:
     """The shortest of our probes on which the loader changes the ids."""
     for add in (False, True):
         loaded = run.side.ask(Engine.encode_many, PROBES, add, True) or []
         saved = run.side.ask(Engine.encode_as_saved, PROBES, add, True) or []
         if found := [text for text, one, other in zip(PROBES, loaded, saved, strict=False) if _differ(one, other)]:
-            return min(found, key=len), Settings(add_special=add)
+            return Witness(min(found, key=len), Settings(add_special=add))
     return None
 
 

@@ -16,6 +16,7 @@ from inspector.sources.trust import warning
 # What a side must give, beyond its ids, to show a finding.
 _NEEDS = {
     "offsets": ["pieces", "offsets"],
+    "segment-ids": ["token_type_ids"],
     "loader-override": ["pipeline"],
     "decoding": ["decoded"],
     "round-trip": ["decoded"],
@@ -64,7 +65,8 @@ class Part:
         add = bool(own.get("add_special", settings.add_special))
         parse = bool(own.get("parse_special", settings.parse_special))
         entry = ENGINES.get(str(spec.engine))
-        code = entry.script(Call(spec, side, texts, add, parse, "decoded" in needs)) if entry else None
+        call = Call(spec, side, texts, add, parse, "decoded" in needs, settings.pair_at is not None)
+        code = entry.script(call) if entry else None
         return cls(index, side, needs, add, spec, code)
 
     @property
@@ -100,6 +102,8 @@ class Part:
         results = {"ids": ascii(side.ids) if len(side.tokens) <= _MOST_IDS else f"{saved}['ids']"}
         if "decoded" in self.needs and side.decoded is not None:
             results["decoded"] = short_expression(side.decoded) or f"{saved}['decoded']"
+        if "token_type_ids" in self.needs:
+            results["token_type_ids"] = ascii(side.token_type_ids)
         return results
 
     def function(self) -> list[str]:

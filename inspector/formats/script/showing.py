@@ -13,6 +13,12 @@ from inspector.model.text import shared_start, to_characters, whole_characters
 from inspector.model.tokens import Tokens
 from inspector.model.wording import letter
 
+# The causes that leave the ids equal, each with what differs instead.
+_COMPARED = {
+    "decoding": ("decoded", "the decoded texts differ"),
+    "segment-ids": ("token_type_ids", "the token_type_ids differ"),
+}
+
 
 def showing(report: Report, finding: Finding | None, parts: list[Part], settings: Settings) -> list[str]:
     runs, assertions = [], []
@@ -22,8 +28,7 @@ def showing(report: Report, finding: Finding | None, parts: list[Part], settings
         runs += _printed(part)
         assertions += claims
     if not assertions and len(parts) > 1:
-        is_decoding = finding and finding.code == "decoding"
-        key, failure = ("decoded", "the decoded texts differ") if is_decoding else ("ids", "the ids differ")
+        key, failure = _COMPARED.get(finding.code if finding else "", ("ids", "the ids differ"))
         assertions = [_assertion(" == ".join(f"{part.name}[{key!a}]" for part in parts), failure)]
     return runs + assertions
 

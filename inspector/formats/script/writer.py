@@ -10,6 +10,7 @@ from inspector.formats.script.quoting import comment, short_expression
 from inspector.formats.script.showing import prompt_of, showing
 from inspector.model.findings import Finding
 from inspector.model.report import Report, Settings
+from inspector.model.witness import Witness
 
 
 def write_script(report: Report, finding: Finding | None = None) -> str:
@@ -19,27 +20,20 @@ def write_script(report: Report, finding: Finding | None = None) -> str:
     chosen = [index for index in usable if finding and index in finding.sides] or usable
     if not chosen:
         return "# No side has run, so there is nothing to show.\n"
-    if report.settings.pair_at is not None:
-        return "# There is no script for a pair. Call each tokenizer with both texts, as in tokenizer(text, pair).\n"
     code = finding.code if finding else ""
-    text, settings, place = report.text, report.settings, "['text']"
+    text, settings, at = report.text, report.settings, report.settings.pair_at
+    places = ["REPORT['text']"] if at is None else [f"REPORT['text'][:{int(at)}]", f"REPORT['text'][{int(at)}:]"]
     parts = [_on_its_text(report, index, code) for index in chosen]
     needs_spans = finding and code == "offsets" and finding.span  # the true ones are known for the report's text alone
-    if (
-        finding
-        and finding.witness is not None
-        and "--pair" not in finding.flags
-        and not needs_spans
-        and all(part.code for part in parts)
-    ):
-        with suppress(ValueError, IndexError):  # flags that are not ours
-            settings, text = Settings.of_flags(finding.flags), finding.witness
-            place = f"['findings'][{report.findings.index(finding)}]['witness']"
+    with suppress(ValueError, IndexError):  # flags that are not ours
+        if finding and (witness := Witness.of(finding)) and not needs_spans and all(part.code for part in parts):
+            (text, settings), saved = witness, f"REPORT['findings'][{report.findings.index(finding)}]"
+            places = [f"{saved}['witness']", f"{saved}['flags'][-1]"]
             parts = [Part.of(index, report.sides[index], text, settings, code) for index in chosen]
     texts = {
-        part.text: _expression(text, place)
+        part.text: _input(text, settings, places)
         if part.text == "TEXT"
-        else _expression(part.side.text or "", f"['sides'][{part.index}]['text']")
+        else short_expression(part.side.text or "") or f"REPORT['sides'][{part.index}]['text']"
         for part in parts
     }
     body = [
@@ -62,8 +56,11 @@ def _on_its_text(report: Report, index: int, code: str) -> Part:
     return part if side.text == report.text else replace(part, text=f"TEXT_{part.name.upper()}")
 
 
-def _expression(text: str, place: str) -> str:
-    return short_expression(text) or f"REPORT{place}"
+def _input(text: str, settings: Settings, places: list[str]) -> str:
+    """An expression for the text, or for a pair's two. `places` say where the JSON report holds them."""
+    at = settings.pair_at
+    texts = [text] if at is None else [text[:at], text[at:]]
+    return ", ".join(short_expression(each) or place for each, place in zip(texts, places, strict=False))
 
 
 def _header(parts: list[Part], finding: Finding | None, body: list[list[str]]) -> list[str]:

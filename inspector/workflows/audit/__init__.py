@@ -16,11 +16,12 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
 from inspector.model.report import Report, Settings
 from inspector.model.roles import role_rows
+from inspector.model.witness import Witness
 from inspector.runtime.jobs import Progress
 from inspector.workflows.audit.baseline import baseline_findings
 from inspector.workflows.audit.conclusion import conclude
 from inspector.workflows.audit.examiner import Examiner
-from inspector.workflows.audit.plan import AuditPlan, Part, Witness
+from inspector.workflows.audit.plan import AuditPlan, Part
 
 
 @dataclass(frozen=True)

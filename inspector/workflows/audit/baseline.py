@@ -10,6 +10,7 @@ from inspector.model.audit import Recording
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Settings
 from inspector.model.text import shared_start
+from inspector.model.witness import Witness
 from inspector.model.wording import numbers, quoted
 from inspector.workflows.audit.examiner import core_of
 
@@ -58,4 +59,4 @@ def baseline_findings(side: Side, baseline: Sequence[Recording], related: bool, 
             seen.add(code)
             facts = ChangedSinceBaseline(len(changed), total, text, old, new)
             finding = facts.finding([0], "error", "inferred", kind="baseline")
-            yield replace(finding, code=code, witness=text, flags=settings.flags, example=report)
+            yield replace(Witness(text, settings).given_to(finding), code=code, example=report)

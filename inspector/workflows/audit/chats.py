@@ -13,6 +13,7 @@ from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Message
 from inspector.model.findings import Facts, Finding, Severity, Words
 from inspector.model.report import Report, Settings
+from inspector.model.witness import with_example
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress
 from inspector.workflows.chat import ChatRequest, chat
@@ -154,6 +155,4 @@ def pair_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding
     for add_special in (True, False):
         settings = Settings(add_special, related=related, split_at=len(text), as_pair=True)
         report = explain(sides, run_sides(sides, text + pair, settings))
-        flags = [*replace(settings, split_at=None).flags, "--pair", pair]
-        found = [finding for finding in report.findings if finding.code in ("segment-ids", "markers")]
-        yield [replace(finding, witness=text, flags=flags, example=report) for finding in found]
+        yield [with_example(found, report) for found in report.findings if found.code in ("segment-ids", "markers")]

@@ -16,6 +16,7 @@ from inspector.model.errors import Crashed, InspectorError, TimedOut
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Settings
 from inspector.model.text import shared_ends
+from inspector.model.witness import Witness
 from inspector.runtime.jobs import in_parallel
 
 TEXT_CHECKS = ("offsets", "text-lost", "round-trip")  # the other checks don't need many texts
@@ -75,7 +76,7 @@ class Examiner:
         except TimedOut as error:
             if len(texts) == 1:  # it is its own witness, and running it again would take as long again
                 finding = Crash(str(error), timed_out=True).finding([self.sides.index(side)])
-                self.keep([replace(finding, witness=texts[0], flags=settings.flags)])
+                self.keep([Witness(texts[0], settings).given_to(finding)])
             raise
 
     @property

@@ -10,6 +10,7 @@ from inspector.comparison.side import Side
 from inspector.diagnose.probes import PLAIN_TEXT, PROBES
 from inspector.model.audit import Difference, Recording
 from inspector.model.report import Report, Settings
+from inspector.model.witness import Witness
 from inspector.runtime.jobs import in_parallel
 from inspector.vocabulary.differences import matching_flags
 from inspector.workflows.audit import chats, texts
@@ -27,7 +28,6 @@ Steps = Iterator[int | None]  # after each piece of work, the number of texts th
 
 
 Part = tuple[str, Steps]  # a kind of text, and its work
-Witness = tuple[str, Settings]
 
 
 def distinct_settings(sides: Sequence[Side], usual: Settings) -> list[Settings]:

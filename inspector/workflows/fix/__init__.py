@@ -16,6 +16,7 @@ from inspector.model.fix import FixBody
 from inspector.model.limits import AUDIT_SECONDS
 from inspector.model.report import Report, Settings
 from inspector.model.text import count
+from inspector.model.witness import Witness
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress
 from inspector.workflows.audit import AuditRequest, audit
@@ -117,7 +118,7 @@ class _Repair:
         """Each has its own seed, and so random texts that no earlier audit or trial has seen."""
         request, witnesses = self.request, witnesses_of(self.findings)
         if self.audits and not witnesses:  # a fault of a role or a template has no text
-            witnesses = [(PLAIN_TEXT, Settings())]
+            witnesses = [Witness(PLAIN_TEXT, Settings())]
         sides = [*request.sides[:-1], side]
         self.progress.findings.clear()
         report = audit(

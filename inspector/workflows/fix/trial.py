@@ -15,9 +15,10 @@ from inspector.engines.base import Engine
 from inspector.model.errors import InspectorError
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.report import Settings
+from inspector.model.witness import Witness
 from inspector.workflows.audit import chats, texts
 from inspector.workflows.audit.definitions import study
-from inspector.workflows.audit.plan import Witness, distinct_settings, special_texts
+from inspector.workflows.audit.plan import distinct_settings, special_texts
 from inspector.workflows.fix.proposals import Faults
 
 _RELATED = Settings(related=True)
@@ -37,11 +38,8 @@ PERFECT, BROKEN = Score(0, 0), Score(sys.maxsize, 0)
 
 
 def witnesses_of(findings: Sequence[Finding]) -> list[Witness]:
-    """Those of a pair and of a crash are left out: the first is no single text, and the second may hang."""
-    single = (found for found in findings if "--pair" not in found.flags and not found.is_crash)
-    return list(
-        dict.fromkeys((found.witness, Settings.of_flags(found.flags)) for found in single if found.witness is not None)
-    )
+    """That of a crash is left out, since it may hang."""
+    return list(dict.fromkeys(filter(None, (Witness.of(found) for found in findings if not found.is_crash))))
 
 
 class Trial:
