@@ -14,6 +14,7 @@ from inspector.diagnose.accepting import accepting
 from inspector.diagnose.causes import CauseGroup, diagnose
 from inspector.diagnose.causes.ids_only import better_readers
 from inspector.diagnose.checks import run_checks
+from inspector.diagnose.proof import with_proven_fix
 from inspector.diagnose.side_run import SideRun, runs_of
 from inspector.model.findings import CAUSE_BITS, Finding
 from inspector.model.report import Case, Report
@@ -28,13 +29,18 @@ def explain(
     case: Case | None = None,
     checks: Collection[str] | None = None,
     ignored: Sequence[str] = (),
+    *,
+    tries_fixes: bool = True,
 ) -> Report:
-    """`case` is the link or report that was opened, if any. `checks` limits which checks run."""
+    """`case` is the link or report that was opened, if any. `checks` limits which checks run.
+
+    Trying a fix can take seconds on a large vocabulary, so a caller may leave that for later.
+    """
     runs, divergences = runs_of(sides, report), report.divergences
     causes = np.where(divergences.mismatched == 0, CAUSE_BITS["different-vocabulary"], 0)
     findings = list(report.findings)
     for group in cause_groups(report, runs):
-        findings.append(group.finding())
+        findings.append(with_proven_fix(group.finding(), runs) if tries_fixes else group.finding())
         places = np.array(group.places, np.int64).reshape(-1, 2)
         for side in group.sides:
             numbers = divergences.of_tokens(side, len(runs[side].tokens))[places[places[:, 0] == side, 1]]

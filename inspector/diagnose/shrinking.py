@@ -11,6 +11,7 @@ from inspector.comparison.tokenizing import tokenize
 from inspector.comparison.verdict import assemble
 from inspector.diagnose.checks import run_checks
 from inspector.diagnose.explanation import explain, quick_findings
+from inspector.diagnose.proof import with_proven_fix
 from inspector.diagnose.side_run import runs_of
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.limits import SHRINK_SECONDS
@@ -54,17 +55,24 @@ def with_witness(sides: Sequence[Side], report: Report, finding: Finding, second
     """Shrink a finding from `quick_findings`, run the sides on the result, and explain that in full.
 
     Returns the finding as it shows there, with its witness and that report as its example. None if it doesn't show.
+    Its fix has not been tried yet: see `with_fix_tried`.
     """
     shrunk = shrink(sides, report, finding, seconds) if seconds else finding
     candidates = [(report.text, report.settings)]
     if short := Witness.of(shrunk):  # the whole text stays a candidate, since another side may crash on the short one
         candidates.insert(0, (short.text, replace(short.settings, related=report.settings.related)))
     for text, settings in candidates:
-        example = explain(sides, run_sides(sides, text, settings))
+        example = explain(sides, run_sides(sides, text, settings), tries_fixes=False)
         for found in example.findings:
             if found.shows(finding) and (found.severity == "error" or finding.severity != "error"):
                 return with_example(found, example)
     return None
+
+
+def with_fix_tried(sides: Sequence[Side], finding: Finding) -> Finding:
+    """For a finding from `with_witness`."""
+    assert finding.example
+    return with_proven_fix(finding, runs_of(sides, finding.example))
 
 
 class _Search:

@@ -13,6 +13,7 @@ from typing import TypeVar
 from inspector.engines.adapting import memory_capped, template_failure
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
+from inspector.model.edits import Edit
 from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo
 from inspector.model.errors import Crashed, InspectorError, summary, user_message
 from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
@@ -98,9 +99,15 @@ class Engine(ABC):
         """The ids that the model alone gives for each chunk."""
         return None
 
-    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
-        """The texts' ids, with no markers, under each other setting of a stage. The keys name the settings."""
+    def variants(self, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        """The texts' ids, with no markers, under each pre-tokenizer that the library offers, by its option."""
         return {}
+
+    def run_edited(
+        self, edits: list[Edit], texts: list[str], add_special: bool, parse_special: bool
+    ) -> list[tuple[list[int], str]]:
+        """Each text's ids and their decoding, under these edits to its tokenizer.json. Empty if it can't try them."""
+        return []
 
     def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
         """The ids that the files give when no loader rebuilds their pipeline."""

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from inspector.model.definition import Pipeline, Step, for_tokenizers
+from inspector.model.edits import Json
 from inspector.model.notation import BERT_WORD, Notation
-
-Json = dict[str, Any]
 
 _STAGES = {
     "normalizer": "normalizer",

@@ -11,9 +11,11 @@ from typing import Any
 from inspector.engines.adapting import accepted, as_ids, flat, merge_ids
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.hf_editing import Editor
 from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, steps, without_vocabulary
 from inspector.engines.scripting import Call, Code
 from inspector.model.definition import Model, Setup
+from inspector.model.edits import Edit
 from inspector.model.encoding import Encoding
 from inspector.model.notation import Entry, from_byte_level
 
@@ -45,7 +47,7 @@ class TokenizersEngine(Engine):
         self.version = tokenizers.__version__
         self._tokenizer = tokenizer
         self._encode = (wrapper or tokenizer).encode
-        self._batches = not wrapper and type(tokenizer) is tokenizers.Tokenizer
+        self._is_stock = not wrapper and type(tokenizer) is tokenizers.Tokenizer
         saved = json.loads(tokenizer.to_str())
         model = saved["model"]
         # The ids written in the file may be wrong, since the library renumbers added tokens as it loads.
@@ -55,6 +57,7 @@ class TokenizersEngine(Engine):
         self.notation = notation_of(saved)
         added_tokens = [token | {"id": token_id} for token_id, token in self._added.items()]
         self._pipeline, self._as_json = pipeline_of(saved), without_vocabulary(saved) | {"added_tokens": added_tokens}
+        self._editor = Editor(tokenizer, self._as_json)
         self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
         self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")
         if not self._can_spell_special:
@@ -89,7 +92,7 @@ class TokenizersEngine(Engine):
         return Encoding(result.ids, inserted=bytes(result.special_tokens_mask), type_ids=result.type_ids)
 
     def encode_many(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]]:
-        if not self._batches or self._tokenizer.padding:  # a batch would be padded to its longest text
+        if not self._is_stock or self._tokenizer.padding:  # a batch would be padded to its longest text
             return super().encode_many(texts, add_special, parse_special)
         batch = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
         with self._parsing(parse_special):
@@ -146,6 +149,7 @@ class TokenizersEngine(Engine):
             self._pipeline,
             self._as_json,
             has_json=True,
+            runs_as_saved=self._is_stock,
             declared=declared,
             pad_id=(self._tokenizer.padding or {}).get("pad_id"),
             model_finds_special=self._pipeline["model"][0].name in ("Unigram", "WordPiece", "WordLevel"),
@@ -166,11 +170,16 @@ class TokenizersEngine(Engine):
         model = self._tokenizer.model
         return [[token.id for token in model.tokenize(self.notation.write(chunk))] for chunk in chunks]
 
-    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
-        if stage != "truncation" or not (self._tokenizer.truncation or self._tokenizer.padding):
-            return {}
-        copy = TokenizersEngine(self._tokenizer.from_str(self._tokenizer.to_str()))
-        return {"truncation and padding off": copy.unlimited().encode_many(texts, False, parse_special)}
+    def run_edited(
+        self, edits: list[Edit], texts: list[str], add_special: bool, parse_special: bool
+    ) -> list[tuple[list[int], str]]:
+        try:
+            copy = self._editor.copy_with(edits)
+            copy.encode_special_tokens = not parse_special
+            lists = [copy.encode(text, add_special_tokens=add_special).ids for text in texts]
+            return [(ids, copy.decode(ids, skip_special_tokens=False)) for ids in lists]
+        except Exception:  # the library refuses the edits, and raises no narrower type
+            return []
 
     def unlimited(self) -> "TokenizersEngine":
         self._tokenizer.no_truncation()

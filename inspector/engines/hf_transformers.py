@@ -21,6 +21,7 @@ from inspector.engines.mistral import HOW_TO_RUN, MistralEngine
 from inspector.engines.scripting import Call, Code, arguments, find_local
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Model, Pipeline, Setup
+from inspector.model.edits import UNLIMITED, Edit
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.notation import Entry, Notation
@@ -33,6 +34,7 @@ _HARMLESS_OPTIONS = {
     *("do_lower_case", "strip_accents", "tokenize_chinese_chars", "model_max_length"),
     *("padding_side", "truncation_side", *(f"{role}_token" for role in ROLES)),
 }
+_GENERIC_CLASSES = ("TokenizersBackend", "PreTrainedTokenizerFast")  # any other may rebuild the pipeline
 _LOADER_OPTIONS = {"trust_remote_code", "subfolder", "cache_dir", "local_files_only", "tokenizer_type", "gguf_file"}
 
 
@@ -276,13 +278,15 @@ class TransformersEngine(Engine):
             return engine.setup().loaded | {"truncation": [], "padding": []}
 
         declared, model_size = _declarations(self.folder) if self.folder else (None, None)
+        loader_options = [key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}]
         return Setup(
             loaded=pipeline(self._backend) if self._backend else {},
             as_json=self._backend.setup().as_json | {"truncation": None, "padding": None} if self._backend else {},
             has_json=bool(self._backend),
+            runs_as_saved=type(self._tokenizer).__name__ in _GENERIC_CLASSES and not loader_options,
             has_loader=True,
             saved=pipeline(self._as_saved) if self._as_saved else None,
-            loader_options=[key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}],
+            loader_options=loader_options,
             declared=declared,
             model_size=model_size,
             roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),
@@ -299,6 +303,14 @@ class TransformersEngine(Engine):
 
     def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
         return self._as_saved.encode_many(texts, add_special, parse_special) if self._as_saved else None
+
+    def run_edited(
+        self, edits: list[Edit], texts: list[str], add_special: bool, parse_special: bool
+    ) -> list[tuple[list[int], str]]:
+        # Each call switches truncation and padding off, whatever the file says.
+        return (
+            self._backend.run_edited([*edits, *UNLIMITED], texts, add_special, parse_special) if self._backend else []
+        )
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:
         if not self._backend or self._overridden:

@@ -227,8 +227,8 @@ class LlamaEngine(Engine):
         pieces = (self._llama.llama_vocab_get_text(self._vocab, each) for each in ids)
         return bytes(self._wordpiece and piece.startswith("▁".encode()) for piece in pieces)
 
-    def variants(self, stage: str, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
-        if stage != "pre-tokenizer" or self._metadata("tokenizer.ggml.model") != "gpt2":
+    def variants(self, texts: list[str], parse_special: bool) -> dict[str, list[list[int]]]:
+        if self._metadata("tokenizer.ggml.model") != "gpt2":
             return {}
         small, ids = vocabulary_for(self._file, "".join(texts).encode())
         results = {}

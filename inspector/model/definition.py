@@ -99,6 +99,7 @@ class Setup:
     # where the library hides that part, or has no such thing, as tiktoken has no start marker.
     as_json: dict[str, Any] = field(default_factory=dict)
     has_json: bool = False  # whether it runs from one
+    runs_as_saved: bool = False  # whether it runs that file as it is, so that an edit to the file would take effect
     has_loader: bool = False  # whether the library rebuilds the pipeline as it loads the files
     saved: Pipeline | None = None  # the pipeline as those files hold it
     loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes

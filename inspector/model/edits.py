@@ -1,13 +1,14 @@
-"""One change to one of a tokenizer's files. A finding's advice and a repair are both made of these."""
+"""One change to one of a tokenizer's files. A proof, a finding's advice and a repair are all made of these."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+Json = dict[str, Any]
+TOKENIZER_JSON = "tokenizer.json"
 # The first three are those of JSON Patch. `create` makes a whole file, which `new` then describes in words.
 Operation = Literal["replace", "remove", "add", "create"]
 _ORDER: dict[Operation, int] = {"create": 0, "replace": 1, "remove": 2, "add": 3}
-_OFFSETS_ONLY = "trim_offsets"  # a setting that changes no id and no text
 # The stages of a tokenizer.json, apart from its model, and the cause that a fault in each one gets.
 STAGE_CAUSES = {
     "normalizer": "normalization",
@@ -58,6 +59,9 @@ def pointer(*keys: str | int) -> str:
     return "".join(f"/{str(key).replace('~', '~0').replace('/', '~1')}" for key in keys)
 
 
+UNLIMITED = [Edit(TOKENIZER_JSON, pointer(stage), None, None, "truncation") for stage in ("truncation", "padding")]
+
+
 def in_order(edits: Iterable[Edit]) -> list[Edit]:
     """The order in which to apply them: an index counts in the old list, or for an addition in the new one."""
 
@@ -76,34 +80,9 @@ def in_order(edits: Iterable[Edit]) -> list[Edit]:
     return sorted((edit for edit in distinct.values() if not is_overtaken(edit)), key=place)
 
 
-def setting(file: str, holder: dict[str, Any], keys: Iterable[str | int], new: Any, code: str) -> list[Edit]:
+def setting(file: str, holder: Json, keys: Iterable[str | int], new: Any, code: str) -> list[Edit]:
     """The edit, if one is needed, that gives a value to the last of the keys, which is a key of `holder`."""
     *_, key = keys = list(keys)
     if key in holder and holder[str(key)] == new:
         return []
     return [Edit(file, pointer(*keys), holder.get(str(key)), new, code, "replace" if key in holder else "add")]
-
-
-def changes(file: str, keys: list[str | int], written: Any, loaded: Any, wanted: Any, code: str) -> Iterator[Edit]:
-    """The smallest edits that give a stage its wanted value.
-
-    `written` is the stage in the file, and `loaded` the same with the library's defaults filled in.
-    """
-    if loaded == wanted:
-        return
-    values = written, loaded, wanted
-    if all(isinstance(value, list) for value in values) and len(written) == len(loaded) == len(wanted):
-        for index, parts in enumerate(zip(written, loaded, wanted, strict=True)):
-            yield from changes(file, [*keys, index], *parts, code)
-    elif (
-        all(isinstance(value, dict) for value in values)
-        and loaded.keys() == wanted.keys() >= written.keys()
-        and loaded.get("type") == wanted.get("type")
-    ):
-        for key in (key for key in wanted if key != _OFFSETS_ONLY and loaded[key] != wanted[key]):
-            if key in written:
-                yield from changes(file, [*keys, key], written[key], loaded[key], wanted[key], code)
-            else:
-                yield from setting(file, written, [*keys, key], wanted[key], code)
-    else:
-        yield Edit(file, pointer(*keys), written, wanted, code)

@@ -1,5 +1,6 @@
 """The Chat page's component, which holds the editor and the lanes."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Literal
@@ -7,11 +8,13 @@ from typing import Any, Literal
 import streamlit as st
 from pydantic import BaseModel, SkipValidation
 
+from inspector.comparison.side import Side
 from inspector.diagnose.shrinking import can_shrink
 from inspector.formats.explaining import explanation_data, stages_data
 from inspector.formats.link import write_link
+from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSES
+from inspector.model.findings import CAUSES, Finding
 from inspector.model.report import Case, Report
 from inspector.ui.channel import Answer, Channel, Request, channel_of
 from inspector.ui.chat_editor import Draft
@@ -21,10 +24,11 @@ from inspector.ui.workspace import Workspace
 
 _PATIENCE_SECONDS = 0.2
 _SHOWN_BY_A_TEXT = (*CAUSES, "offsets", "text-lost", "round-trip", "loader-override")  # and so need no chat
+_FROM_THE_TEMPLATE = ("template", "stop-token")
 
 
 class _Action(BaseModel):
-    type: Literal["link", "shrink"]
+    type: Literal["link", "shrink", "fix"]
     finding: int | None = None
     version: int | None = None
 
@@ -77,8 +81,22 @@ def chat_panel(workspace: Workspace) -> None:
         answer["explanation"] = explanation_data(editor.report) | {
             "notes": _notes(editor.report),
             "shrinkable": shrinkable,
+            "mendable": [_can_mend(on_text.sides, editor.report, finding) for finding in editor.report.findings],
         }
-    channel.send({**answer, **_diagnosis(editor.inquiry, channel.selection)}, partial(_receive, workspace, channel))
+    diagnosis = _diagnosis(editor.inquiry, channel.selection) | {"is_fixing": workspace.is_fixing}
+    channel.send({**answer, **diagnosis}, partial(_receive, workspace, channel))
+
+
+def _can_mend(sides: Sequence[Side], report: Report[ChatBody], finding: Finding) -> bool:
+    """A template that was typed on the page is in no file, so no edit changes what it does."""
+    from inspector.ui.repair import sides_to_mend  # imported late, so that the first lanes come sooner
+
+    is_in_the_files = finding.code not in _FROM_THE_TEMPLATE or not report.body.chat.template
+    return (
+        finding.code in (*_SHOWN_BY_A_TEXT, *_FROM_THE_TEMPLATE, "pad-token")
+        and is_in_the_files
+        and bool(sides_to_mend(sides, finding))
+    )
 
 
 def _diagnosis(inquiry: Inquiry | None, span: Span | None) -> dict[str, Any]:
@@ -111,13 +129,16 @@ def _receive(workspace: Workspace, channel: Channel[_Request], request: _Request
             editor.edit(Draft(**request.draft))
     if request.draft or request.action or not editor.is_busy:
         editor.notice = None
-    if (
-        editor.inquiry
-        and request.action
-        and request.action.type == "shrink"
-        and request.action.version == channel.version
-    ):
-        editor.inquiry.shrinking = request.action.finding
+    if editor.inquiry and editor.report and (action := request.action) and action.version == channel.version:
+        if action.type == "shrink":
+            editor.inquiry.shrinking = action.finding
+        elif action.type == "fix" and action.finding is not None:
+            from inspector.ui.repair import start_repair
+
+            start_repair(
+                workspace, editor.inquiry.snapshot.sides, editor.report, editor.report.findings[action.finding]
+            )
+            st.rerun()
     if editor.inquiry and request.idle:
         st.session_state.shrunk = editor.inquiry.advance(channel.selection)
     if request.action and request.action.type == "link":

@@ -45,7 +45,7 @@ def sides_to_mend(sides: Sequence[Side], finding: Finding) -> list[Side] | None:
 
 
 def start_repair(workspace: Workspace, all_sides: Sequence[Side], report: Report, finding: Finding) -> None:
-    if not (sides := sides_to_mend(all_sides, finding)) or (workspace.repair and not workspace.repair.run.job.done()):
+    if not (sides := sides_to_mend(all_sides, finding)) or workspace.is_fixing:
         return
     if finding.witness is None and len(report.text) <= _LONGEST_WITNESS:
         finding = Witness(report.text, replace(report.settings, split_at=report.settings.pair_at)).given_to(finding)

@@ -141,7 +141,7 @@ def _permit(spec: str) -> str:
 def _diagnosis(workspace: Workspace, channel: Channel[_Request]) -> _Diagnosis:
     inquiry, span = workspace.inquiry, channel.selection
     diagnosis = _Diagnosis(unfinished=True, undo=workspace.undos[-1].label if workspace.undos else None)
-    diagnosis["is_fixing"] = bool(workspace.repair and not workspace.repair.run.job.done())
+    diagnosis["is_fixing"] = workspace.is_fixing
     if not (explanation := inquiry.explanation):
         return diagnosis
     if not (channel.last and channel.last.explained == channel.version and channel.has_epoch(workspace.epoch)):

@@ -145,6 +145,10 @@ class Workspace:
         if split_at != self.settings.split_at and not self.text_problem:
             self.settings, self._edited = replace(self.settings, split_at=split_at), True
 
+    @property
+    def is_fixing(self) -> bool:
+        return bool(self.repair and not self.repair.run.job.done())
+
     def inquire(self, selected: Span | None) -> None:
         """Move the slow work along, and put a finished shrink's text in the editor."""
         if shrunk := self.inquiry.advance(selected):

@@ -52,6 +52,8 @@ def test_one_random_change_gets_its_cause_and_no_other(change, seed):
     report = inspector.compare(chance.sample([one, other], 2), text, add_special=True)
     assert {each.code for each in report.findings} & CAUSES.keys() == {code}
     assert all(each.causes == [code] for each in report.divergences)
+    # The edit that a repair would make is the proof, so a single change is always proved.
+    assert {each.confidence for each in report.findings if each.code == code} == {"proved"}
 
 
 @pytest.mark.parametrize(
@@ -250,3 +252,26 @@ def test_a_token_that_one_side_lacks_is_not_also_blamed_for_its_flags():
     one, other = build(family("byte-level")), build(family("byte-level"))
     one.add_special_tokens([AddedToken("<gap>", lstrip=True, rstrip=True)])
     assert list(causes([one, other], "the\n<gap>\nflour")) == ["special-parsing"]
+
+
+def test_the_edit_that_a_fix_names_is_the_one_that_mends():
+    saved = json.loads(json.dumps(family("byte-level")))
+    saved["model"]["merges"].remove(["h", "e"])
+    [finding] = causes([build(family("byte-level")), build(saved)], "he").values()
+    merge, index = re.search(r"add (.*) at /model/merges/(\d+)", finding.fix).groups()
+    saved["model"]["merges"].insert(int(index), json.loads(merge))
+    assert (finding.confidence, saved) == ("proved", family("byte-level"))
+
+
+def test_a_fix_is_not_said_to_work_where_the_loader_would_ignore_it(tmp_path):
+    lowered = build(changed(family("byte-level"), "case_changed", random.Random(0))[0])
+    build(family("byte-level")).save(str(tmp_path / "tokenizer.json"))
+    as_saved, rebuilt = (
+        causes([lowered, f"transformers:{tmp_path},class={name}"], "Mix")["normalization"]
+        for name in ("PreTrainedTokenizerFast", "GPT2Tokenizer")
+    )
+    assert ("With the fix applied" in as_saved.message, "With the fix applied" in rebuilt.message) == (True, False)
+    assert ("class=PreTrainedTokenizerFast" in as_saved.fix, "class=PreTrainedTokenizerFast" in rebuilt.fix) == (
+        False,
+        True,
+    )

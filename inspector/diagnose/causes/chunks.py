@@ -49,7 +49,7 @@ class OtherChunks(Facts):
         steps = self.pre_tokenizers.one
         if steps and steps == self.pre_tokenizers.other and steps[0].pattern is not None:
             why = "Both hold the same pattern, so their regex engines read it differently."
-            if not self.pre_tokenizers.has_json or for_tokenizers(steps[0].pattern) == steps[0].pattern:
+            if not self.pre_tokenizers.setup.has_json or for_tokenizers(steps[0].pattern) == steps[0].pattern:
                 fix = f"Rewrite {letter(sides[1])}'s pattern for its regex engine. Check $, \\s and a + after {{m,n}}."
         proof = None
         if self.agreeing:

@@ -1,16 +1,15 @@
 """How two sides' settings for one stage differ, and how to give the second side the first's."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.diagnose.side_run import SideRun
-from inspector.model.definition import Step
-from inspector.model.edits import STAGE_CAUSES, Edit, pointer
+from inspector.edits.advice import stage_advice
+from inspector.edits.stages import stage_edits
+from inspector.model.definition import Setup, Step
+from inspector.model.edits import TOKENIZER_JSON, Edit
 from inspector.model.text import visible
-from inspector.model.wording import contrast, joined, letter
-
-_LONGEST_VALUE = 4_000  # characters; only a compiled table of characters is longer
+from inspector.model.wording import contrast, joined, letter, sentences
 
 
 @dataclass(frozen=True)
@@ -18,11 +17,10 @@ class Contrast:
     stage: str
     one: list[Step] | None  # None for a side that hides the stage
     other: list[Step] | None
-    edit: Edit | None  # what gives the second side's tokenizer.json the first side's stage, if that can be known
-    has_json: bool  # whether the second side runs from a tokenizer.json
-    overridden: tuple[
-        bool, ...
-    ]  # for each side, whether its loader replaced this stage, which its file has as the other
+    edits: list[Edit]  # what gives the second side's tokenizer.json the first side's stage, if that can be known
+    setup: Setup  # the second side's
+    # For each side, whether its loader replaced this stage, which its file has as the other side does.
+    overridden: tuple[bool, ...]
 
     @classmethod
     def of(cls, stage: str, one: SideRun, other: SideRun) -> "Contrast":
@@ -31,12 +29,9 @@ class Contrast:
             saved is not None and saved.get(stage) == wanted and mine != theirs
             for saved, wanted in ((one.setup.saved, theirs), (other.setup.saved, mine))
         )
-        key, edit = stage.replace("-", "_"), None
-        if other.setup.has_json and key in STAGE_CAUSES and key in one.setup.as_json:
-            edit = Edit(
-                "tokenizer.json", pointer(key), other.setup.as_json[key], one.setup.as_json[key], STAGE_CAUSES[key]
-            )
-        return cls(stage, mine, theirs, edit, other.setup.has_json, overridden)
+        key, own = stage.replace("-", "_"), other.setup.as_json
+        edits = stage_edits(TOKENIZER_JSON, key, own, own, one.setup.as_json) if other.setup.has_json else []
+        return cls(stage, mine, theirs, edits, other.setup, overridden)
 
     @property
     def root(self) -> str | None:
@@ -46,18 +41,21 @@ class Contrast:
         return contrast(self.stage, (letter(sides[0]), letter(sides[1])), self.one, self.other)
 
     def fix(self, sides: Sequence[int]) -> str:
-        """A value is given whole, so that it can be pasted."""
         first, second = map(letter, sides)
+        if self.overridden[1] and (options := self.setup.loader_options):
+            return f"{second}'s tokenizer.json has the right {self.stage}. Load it without {visible(joined(options))}."
         if self.overridden[1]:
             return (
                 f"{second}'s tokenizer.json has the right {self.stage}, and its loader replaces it. "
                 "Load it with class=PreTrainedTokenizerFast."
             )
-        if edit := self.edit:
-            key, value = edit.keys[0], json.dumps(edit.new, ensure_ascii=False)
-            if len(value) > _LONGEST_VALUE:
-                return f"In {second}'s {edit.file}, {key} needs a value that is too long to show. Run tokinspect fix."
-            return f"In {second}'s {edit.file}, set {key} to: {visible(value)}"
+        if self.edits:
+            rebuilds = self.setup.has_loader and not self.setup.runs_as_saved
+            return sentences(
+                rebuilds
+                and f"{second}'s loader may rebuild this stage, so load it with class=PreTrainedTokenizerFast.",
+                stage_advice(second, self.edits, self.setup.as_json),
+            )
         if self.one and len(self.one) == 1 and (pattern := self.one[0].pattern):
             return f"Have {second} split the text exactly as this pattern does in {first}: {visible(pattern)}"
         if self.one == []:

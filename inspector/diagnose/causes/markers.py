@@ -35,7 +35,7 @@ class OtherMarkers(Facts):
         if self.switches[0] != self.switches[1]:
             alone = f"Adding special tokens is on for {first if self.switches[0] else second} alone."
             return f"{adds} {alone}", f"Set add_special={str(self.switches[0]).lower()} on {second}."
-        if self.post_processors and self.post_processors.has_json and (why := self.post_processors.words(sides)):
+        if self.post_processors and self.post_processors.setup.has_json and (why := self.post_processors.words(sides)):
             return sentences(adds, why), self.post_processors.fix(sides)
         return (
             sentences(adds, self.post_processors and self.post_processors.words(sides)),

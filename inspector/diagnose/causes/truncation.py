@@ -9,6 +9,7 @@ import numpy as np
 from inspector.diagnose.causes.region import Cause, Evidence, Region, confidence_of
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
+from inspector.model.edits import UNLIMITED
 from inspector.model.findings import Facts, Words
 from inspector.model.text import Mask, count, readable
 from inspector.model.wording import letter, quoted, sentences
@@ -101,5 +102,7 @@ def padded(padder: SideRun, other: SideRun, at: int) -> Evidence:
 
 
 def _agree_unlimited(limited: SideRun, other: SideRun) -> bool:
-    variants = limited.side.ask(Engine.variants, "truncation", [limited.text], limited.parses_special) or {}
-    return any(ids == [other.ids_for(other.text)] for ids in variants.values())
+    if not (limited.setup.loaded.get("truncation") or limited.setup.loaded.get("padding")):
+        return False
+    outcomes = limited.side.ask(Engine.run_edited, UNLIMITED, [limited.text], False, limited.parses_special)
+    return any(ids == other.ids_for(other.text) for ids, _ in outcomes or ())

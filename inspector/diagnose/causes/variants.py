@@ -42,7 +42,7 @@ def agreeing_settings(region: Region) -> AgreeingSettings | None:
     whole = region.one.run.text
     texts = [region.window, whole if len(whole) <= _LONGEST_TEXT else region.window, *TELLING_TEXTS]
     for changed, fixed in reversed(region.either_way):
-        variants = changed.side.ask(Engine.variants, "pre-tokenizer", texts, changed.run.parses_special)
+        variants = changed.side.ask(Engine.variants, texts, changed.run.parses_special)
         if not variants:
             continue
         wanted = [fixed.run.ids_for(text) for text in texts]

@@ -35,7 +35,7 @@ export class Inquiry {
     if (data.version !== drawn) return;
     if (data.explanation && this.version !== drawn) {
       this.version = drawn;
-      const { findings, shrinkable, mendable = [] } = data.explanation; // Chat has no Fix button
+      const { findings, shrinkable, mendable } = data.explanation;
       this.shrinkers = [...findings].map((each, index) =>
         shrinkable[index] ? this.shrinker(each, index, drawn) : null,
       );

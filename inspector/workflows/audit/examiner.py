@@ -11,7 +11,7 @@ from inspector.comparison.side import Side
 from inspector.comparison.verdict import Crash
 from inspector.diagnose.checks.markers import DoubledMarker
 from inspector.diagnose.explanation import quick_findings
-from inspector.diagnose.shrinking import with_witness
+from inspector.diagnose.shrinking import with_fix_tried, with_witness
 from inspector.model.errors import Crashed, InspectorError, TimedOut
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Settings
@@ -135,7 +135,8 @@ class Examiner:
                 if not (found := with_witness(self.sides, report, finding, _SHRINK_SECONDS)):
                     self._seen.discard(key)
                 elif self._is_new(("reported", found.key)):
-                    self.findings.append(found)
+                    self.findings.append(found)  # it shows at once, while its fix is tried
+                    self.findings[-1] = with_fix_tried(self.sides, found)
 
     def keep(self, findings: Iterable[Finding]) -> None:
         """Add findings that need no shrinking, each fault once."""

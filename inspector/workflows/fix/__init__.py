@@ -8,8 +8,9 @@ from pathlib import Path
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.diagnose.probes import PLAIN_TEXT
+from inspector.edits.proposal import Proposal
 from inspector.model.audit import AuditBody
-from inspector.model.edits import Edit, in_order
+from inspector.model.edits import TOKENIZER_JSON, Edit, in_order
 from inspector.model.errors import InspectorError
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.fix import FixBody
@@ -23,11 +24,11 @@ from inspector.workflows.audit import AuditRequest, audit
 from inspector.workflows.fix import consequences
 from inspector.workflows.fix.choosing import choose
 from inspector.workflows.fix.draft import Draft, draft_of
+from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.folder import declared_id_proposals, folder_proposals
 from inspector.workflows.fix.gguf_keys import gguf_proposals
-from inspector.workflows.fix.originals import TOKENIZER_JSON, Folder, Gguf, JsonFiles, Original, original_of
+from inspector.workflows.fix.originals import Folder, Gguf, JsonFiles, Original, original_of
 from inspector.workflows.fix.pipeline import pipeline_proposals
-from inspector.workflows.fix.proposals import Faults, Proposal
 from inspector.workflows.fix.saving import Stopped, check_can_save, check_free, save
 from inspector.workflows.fix.trial import Score, Trial, witnesses_of
 

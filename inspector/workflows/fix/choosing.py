@@ -7,8 +7,8 @@ asks for is applied at once, and each proposal is then taken away again, to see 
 
 from collections.abc import Callable, Iterator, Sequence
 
+from inspector.edits.proposal import Proposal
 from inspector.model.edits import Edit, in_order
-from inspector.workflows.fix.proposals import Proposal
 from inspector.workflows.fix.trial import PERFECT, Score
 
 Choice = dict[Proposal, int]  # which way each chosen proposal takes

@@ -8,9 +8,9 @@ from inspector.model.findings import CAUSES, Finding
 from inspector.model.fix import Unmended
 from inspector.model.text import count
 from inspector.model.wording import joined, quoted
+from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.folder import AS_SAVED
 from inspector.workflows.fix.originals import Folder, Gguf, Original
-from inspector.workflows.fix.proposals import Faults
 
 _LIBRARY = "It comes from the library's own code, which no file changes."
 _REASONS = {

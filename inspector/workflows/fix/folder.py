@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.diagnose.causes.roles import role_differences
 from inspector.diagnose.checks.stopping import DoesNotStop
+from inspector.edits.proposal import Proposal, propose
 from inspector.engines.base import Engine
 from inspector.engines.google_sentencepiece import markers_in
 from inspector.engines.hf_transformers import ROLES
@@ -14,8 +15,8 @@ from inspector.model.roles import Named
 from inspector.sources.file_types import is_sentencepiece
 from inspector.vocabulary.declared_ids import declared_ids
 from inspector.workflows.audit.chats import sample_chats
+from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.originals import Folder, JsonFiles, can_mend, original_of
-from inspector.workflows.fix.proposals import Faults, Proposal, propose
 
 _CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
 _GENERATION, _TEMPLATE = "generation_config.json", "chat_template.jinja"

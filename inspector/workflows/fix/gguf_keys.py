@@ -9,13 +9,14 @@ from gguf import Keys, TokenType
 from inspector.diagnose.causes.roles import role_differences
 from inspector.diagnose.causes.variants import TELLING_TEXTS
 from inspector.diagnose.checks.stopping import DoesNotStop
+from inspector.edits.proposal import Proposal, propose
 from inspector.engines.base import Engine
 from inspector.model.edits import Edit
 from inspector.model.report import Settings
 from inspector.sources.gguf_editing import value_of
+from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.folder import wanted_template
 from inspector.workflows.fix.originals import Gguf, can_mend, original_of
-from inspector.workflows.fix.proposals import Faults, Proposal, propose
 
 _KEYS = Keys.Tokenizer
 _ROLE_KEYS = {"bos": _KEYS.BOS_ID, "eos": _KEYS.EOS_ID, "pad": _KEYS.PAD_ID, "unk": _KEYS.UNK_ID}
@@ -73,7 +74,7 @@ def _likely_splits(file: Gguf, faults: Faults) -> list[str]:
     witnesses = (found.witness for found in faults.findings if found.witness)
     texts = [*TELLING_TEXTS, *(text for text in witnesses if len(text) <= _LONGEST_WITNESS)]
     wanted = faults.reference.ask(Engine.encode_many, texts, False, False) or []
-    variants = faults.side.ask(Engine.variants, "pre-tokenizer", texts, False) or {}
+    variants = faults.side.ask(Engine.variants, texts, False) or {}
     best_first = sorted(variants, key=lambda name: -sum(map(operator.eq, variants[name], wanted)))
     return [name.removeprefix("pre=") for name in best_first[:_MOST_SPLITS]]
 

@@ -17,14 +17,13 @@ from inspector.engines.base import Engine
 from inspector.engines.entry import Plan
 from inspector.engines.google_sentencepiece import with_pieces_renamed
 from inspector.engines.registry import ENGINES
-from inspector.model.edits import Edit
+from inspector.model.edits import TOKENIZER_JSON, Edit
 from inspector.model.errors import InspectorError
 from inspector.runtime.runners import WorkerRunner
 from inspector.sources.file_types import TEMPLATES_FOLDER, TOKENIZER_FILES
 from inspector.sources.gguf_editing import copy_rest, copy_with, value_of, with_values
 from inspector.sources.gguf_metadata import Metadata, read_metadata, without_tensors
 
-TOKENIZER_JSON = "tokenizer.json"
 # What a folder's copy holds besides its tokenizer, unless the weights are asked for.
 _SMALL_FILES = ("*config.json", "*.jinja", "*.py", "*.md", "LICENSE*", f"{TEMPLATES_FOLDER}/*")
 Copied = Callable[[int], None]  # told the size of each large block that is written

@@ -19,7 +19,7 @@ from inspector.model.witness import Witness
 from inspector.workflows.audit import chats, texts
 from inspector.workflows.audit.definitions import study
 from inspector.workflows.audit.plan import distinct_settings, special_texts
-from inspector.workflows.fix.proposals import Faults
+from inspector.workflows.fix.faults import Faults
 
 _RELATED = Settings(related=True)
 _FILE_CHECKS = ("declared-id", "loader-override")

@@ -12,7 +12,7 @@ from inspector.comparison.verdict import Crash
 from inspector.datasets.documents import Document
 from inspector.diagnose.catalogue import TITLES
 from inspector.diagnose.explanation import explain, quick_findings
-from inspector.diagnose.shrinking import with_witness
+from inspector.diagnose.shrinking import with_fix_tried, with_witness
 from inspector.model.errors import InspectorError
 from inspector.model.findings import CAUSES, Facts, Finding, Words
 from inspector.model.limits import MAX_TEXT_CHARACTERS, SCAN_SHRINK_SECONDS, SHRUNK_CAUSES, STOPPING_SECONDS
@@ -166,7 +166,7 @@ class CauseFinder:
             for other in found.example.findings
             if other.code == "loader-override" and other.severity == "error"
         ]
-        return [replace(found, count=finding.count), *loaders]
+        return [replace(with_fix_tried(sides, found) if seconds else found, count=finding.count), *loaders]
 
 
 def _counted(example: Kept, documents: int) -> FoundCause:

@@ -1,12 +1,15 @@
 """The Fix button, and the offer to bisect."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 from tokenizers import Tokenizer
+from transformers import AutoTokenizer, GenerationConfig
 
 from inspector.engines.resolving import SAMPLES
+from tests.helpers.chats import END, PLAIN, chat_model
 from tests.helpers.harness import add_side, link_to, settle
 from tests.helpers.support import DIVERGING, PAIR
 
@@ -57,3 +60,19 @@ def test_two_releases_can_be_bisected(visit, app, files, tmp_path):
     expect(page.locator(".st-key-bisection")).to_contain_text("changed between tokenizers 0.20.0", timeout=120_000)
     page.get_by_role("button", name="Installed releases").click()
     expect(page.get_by_text("MB on disk")).to_be_visible()
+
+
+def test_a_chat_that_would_not_stop_can_be_fixed(visit, app, tmp_path):
+    model = chat_model(tmp_path / "model", PLAIN)
+    (tmp_path / "model" / "generation_config.json").write_text('{"eos_token_id": 5}')
+    page = visit(link_to(f"{app}chat", PAIR[1:], ""), 1)
+    add_side(page, model)
+    page.get_by_role("button", name="Fix", exact=True).click(timeout=60_000)
+    settle(page, 3)
+    expect(page.locator(".st-key-repair")).to_contain_text("@@ /eos_token_id (stop-token) @@")
+    expect(page.locator(".finding.error .whose")).to_have_text("B")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the copy").click()
+    shutil.unpack_archive(download.value.path(), tmp_path / "mended", "zip")
+    end = AutoTokenizer.from_pretrained(tmp_path / "mended").convert_tokens_to_ids(END)
+    assert end in GenerationConfig.from_pretrained(tmp_path / "mended").eos_token_id

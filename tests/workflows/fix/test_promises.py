@@ -12,10 +12,10 @@ from markdown_it import MarkdownIt
 from tokenizers import Tokenizer
 
 import inspector
+from inspector.edits.vocabulary import list_changes
 from inspector.engines.resolving import SAMPLES
 from inspector.formats.json_report import read_report
 from inspector.model.edits import Edit, in_order, pointer
-from inspector.workflows.fix.vocabulary import list_changes
 from tests.helpers.changes import build
 from tests.helpers.families import family
 from tests.helpers.gguf_files import write_model

@@ -1,4 +1,4 @@
-"""Proposals for the pieces, ids, scores, merges and added tokens of a tokenizer.json."""
+"""Edits to the pieces, ids, scores, merges and added tokens of a tokenizer.json."""
 
 import math
 from collections import Counter
@@ -9,36 +9,28 @@ from typing import Any
 import numpy as np
 
 from inspector.comparison.side import Side
+from inspector.edits.proposal import Proposal, propose
 from inspector.engines.hf_pipeline import added_token
-from inspector.model.edits import Edit, Operation, pointer, setting
+from inspector.model.edits import Edit, Json, Operation, pointer, setting
 from inspector.model.notation import Entry, to_byte_level
 from inspector.vocabulary.differences import compare_definitions
 from inspector.vocabulary.merge_differences import out_of_order
-from inspector.workflows.fix.originals import JsonFiles
-from inspector.workflows.fix.proposals import Proposal, propose
 
-Json = dict[str, Any]
 Pair = tuple[str, str]
+VOCABULARY_CAUSES = ("segmentation", "id-mismatch", "special-parsing", "special-whitespace")
 _LEAST_SHARED = 0.9  # of the pieces; to mend a side with fewer would be to copy another vocabulary over it
 _FLAG_CAUSES = {"lstrip": "special-whitespace", "rstrip": "special-whitespace"} | dict.fromkeys(
     ("single_word", "normalized", "special"), "special-parsing"
 )
-_CONFIG, _DECLARED = "tokenizer_config.json", "added_tokens_decoder"
+CONFIG, _DECLARED = "tokenizer_config.json", "added_tokens_decoder"
 
 
-class VocabularyRepair:
-    def __init__(self, original: JsonFiles, written: Json, as_saved: Side, reference: Side) -> None:
-        """`written` is the tokenizer.json, and `as_saved` the same file as the library loads it."""
-        self._file, self._model, self._as_saved, self._reference = (
-            original.json_name,
-            written["model"],
-            as_saved,
-            reference,
-        )
+class VocabularyEdits:
+    def __init__(self, file: str, written: Json, as_saved: Side, reference: Side, config: Json | None = None) -> None:
+        """`written` is the tokenizer.json, `as_saved` that file as the library loads it, and `config` its folder's."""
+        self._file, self._model, self._as_saved, self._reference = file, written["model"], as_saved, reference
         self._listed: list[Json] = written.get("added_tokens") or []
-        self._declared: dict[str, Json] | None = (
-            (original.read(_CONFIG) or {}).get(_DECLARED) if self._file != _CONFIG else None
-        )
+        self._declared: dict[str, Json] | None = (config or {}).get(_DECLARED)
         self._wanted = reference.definition()
 
     def proposals(self) -> Iterator[Proposal]:
@@ -198,15 +190,15 @@ class VocabularyRepair:
         if (declared := self._declared) is not None:
             by_id = {str(token["id"]): {key: token[key] for key in token if key != "id"} for token in tokens}
             for key in declared.keys() - by_id.keys():
-                yield Edit(_CONFIG, pointer(_DECLARED, key), declared[key], None, code, "remove")
+                yield Edit(CONFIG, pointer(_DECLARED, key), declared[key], None, code, "remove")
             for key in (key for key in by_id if declared.get(key, {}).get("content") != by_id[key]["content"]):
-                yield from setting(_CONFIG, declared, [_DECLARED, key], by_id[key], code)
+                yield from setting(CONFIG, declared, [_DECLARED, key], by_id[key], code)
 
     def _flags(self, wanted: dict[str, Json], flag: str) -> Iterator[Edit]:
         places: list[tuple[str, list[str | int], Json]] = [
             (self._file, ["added_tokens", index], token) for index, token in enumerate(self._listed)
         ]
-        places += [(_CONFIG, [_DECLARED, key], token) for key, token in (self._declared or {}).items()]
+        places += [(CONFIG, [_DECLARED, key], token) for key, token in (self._declared or {}).items()]
         for file, keys, token in places:
             value = wanted.get(token["content"], {}).get(flag)
             if value is not None and token.get(flag, False) != value:
