@@ -31,6 +31,7 @@ requirements: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -r requirements.txt -e .
+	$(BIN)/python -m compileall -q inspector  # pip does this for all but an editable install
 	touch $@
 
 # One extra from pyproject.toml, such as .venv/installed-gguf.

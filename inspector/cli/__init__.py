@@ -1,5 +1,7 @@
 """The `tokinspect` command. Each module here is one command, and imports its work only when it runs."""
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated, NoReturn
@@ -36,6 +38,7 @@ def start(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python would spend 0.4 s collecting garbage on its way out
     try:
         app()
     except InspectorError as error:

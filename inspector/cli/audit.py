@@ -36,9 +36,9 @@ def audit(
     from inspector.sources.writing import write_whole
     from inspector.workflows.audit import AuditRequest, audit
 
-    request = AuditRequest(
-        new_sides(tokenizers), seconds, seed, related, read_ignored(ignore or []), load_baseline(baseline)
-    )
+    sides, ignored, recordings = new_sides(tokenizers), read_ignored(ignore or []), load_baseline(baseline)
+    will_be_saved = form == "json" or bool(save_texts)
+    request = AuditRequest(sides, seconds, seed, related, ignored, recordings, will_be_saved=will_be_saved)
     if save_texts:
         check_output(save_texts, request.sides, [baseline])
 

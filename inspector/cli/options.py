@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +9,26 @@ import typer
 
 from inspector.formats import Format
 
+
+def _with_a_head_start(specs: list[str]) -> list[str]:
+    """Import transformers while the command imports its own work, if a spec looks like a model's name or folder."""
+    from inspector.runtime.worker_process import start_ahead
+
+    if any(map(_looks_like_a_model, specs)):
+        start_ahead()
+    return specs
+
+
+def _looks_like_a_model(spec: str) -> bool:
+    source = spec.removeprefix("transformers:").partition(",")[0]
+    if os.path.exists(source):  # noqa: PTH110 (it never raises)
+        return Path(source).is_dir()
+    return bool(re.fullmatch(r"[\w.-]+/[\w.@-]+", source))
+
+
+_SIDE_HELP = "A side: a Hub id, a path, cl100k_base… Repeat it."
 Tokenizers = Annotated[
-    list[str],
-    typer.Option("--tokenizer", "-t", metavar="SPEC", help="A side: a Hub id, a path, cl100k_base… Repeat it."),
+    list[str], typer.Option("--tokenizer", "-t", metavar="SPEC", help=_SIDE_HELP, callback=_with_a_head_start)
 ]
 AddSpecial = Annotated[bool, typer.Option(help="Add the markers that go around a text.")]
 ParseSpecial = Annotated[bool, typer.Option(help="Turn a special token's text into that token.")]

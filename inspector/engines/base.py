@@ -181,6 +181,10 @@ class Engine(ABC):
     def definition(self) -> Definition:
         return Definition(self._entries or {}, self.notation, self.model())
 
+    def ordinary_pieces(self) -> list[bytes]:
+        """The bytes of each. This is far quicker than `definition`."""
+        return [entry.data for entry in (self._entries or {}).values() if entry.kind == "ordinary" and entry.data]
+
     def tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         return self.read_ids(self.encode(text, add_special, parse_special))
 

@@ -55,10 +55,13 @@ def pipeline_of(saved: Json) -> Pipeline:
     return {name: [found for step in steps(saved[key]) if (found := _step(key, step))] for key, name in _STAGES.items()}
 
 
-def without_vocabulary(saved: Json) -> Json:
-    """The vocabulary and the merges are too large to pass around."""
+def without_vocabulary(serialized: str) -> Json:
+    """Read what `Tokenizer.to_str` gives, but for the vocabulary and the merges, which are too large to pass around."""
+    # A BPE model writes those two last, and parsing them would take a third of the time that loading does.
+    bpe = re.search(r'"model":\{"type":"BPE",.*?(?=,"vocab":\{)', serialized)
+    saved = json.loads(serialized[: bpe.end()] + "}}" if bpe else serialized)
     options = {key: value for key, value in saved["model"].items() if key not in ("vocab", "merges")}
-    return {key: saved[key] for key in _STAGES} | {"model": options}
+    return {key: saved[key] for key in (*_STAGES, "added_tokens")} | {"model": options}
 
 
 def added_token(token_id: int, content: str, *, special: bool, flags: Collection[str] = ()) -> Json:

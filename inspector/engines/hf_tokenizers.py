@@ -1,5 +1,6 @@
 """Hugging Face `tokenizers`: a `tokenizer.json`, run exactly as saved."""
 
+import codecs
 import json
 import operator
 from array import array
@@ -30,7 +31,7 @@ def load(plan: Plan) -> Engine:
 def from_file(path: Path) -> "TokenizersEngine":
     import tokenizers
 
-    engine = TokenizersEngine(tokenizers.Tokenizer.from_str(path.read_text("utf-8-sig")))
+    engine = TokenizersEngine(tokenizers.Tokenizer.from_buffer(path.read_bytes().removeprefix(codecs.BOM_UTF8)))
     engine.file = path
     return engine
 
@@ -48,7 +49,7 @@ class TokenizersEngine(Engine):
         self._tokenizer = tokenizer
         self._encode = (wrapper or tokenizer).encode
         self._is_stock = not wrapper and type(tokenizer) is tokenizers.Tokenizer
-        saved = json.loads(tokenizer.to_str())
+        saved = without_vocabulary(tokenizer.to_str())
         model = saved["model"]
         # The ids written in the file may be wrong, since the library renumbers added tokens as it loads.
         self._added = {tokenizer.token_to_id(token["content"]): token for token in saved["added_tokens"]}
@@ -56,7 +57,7 @@ class TokenizersEngine(Engine):
         self._unknown = tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
         self.notation = notation_of(saved)
         added_tokens = [token | {"id": token_id} for token_id, token in self._added.items()]
-        self._pipeline, self._as_json = pipeline_of(saved), without_vocabulary(saved) | {"added_tokens": added_tokens}
+        self._pipeline, self._as_json = pipeline_of(saved), saved | {"added_tokens": added_tokens}
         self._editor = Editor(tokenizer, self._as_json)
         self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
         self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")

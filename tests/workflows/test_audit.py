@@ -7,6 +7,7 @@ import random
 from dataclasses import replace
 
 import pytest
+from tokenizers import Tokenizer
 
 import inspector
 from inspector.api import Result
@@ -187,3 +188,13 @@ def test_the_sweep_holds_every_byte_and_is_seeded():
     )
     one, other = (texts.fuzzed(random.Random(7), ["a", "b"], ["<s>"], 20) for _ in range(2))
     assert one == other
+
+
+def test_one_side_records_every_token_only_for_a_baseline(tmp_path):
+    printed = run("audit", "-t", PAIR[0])[1]
+    assert "Checks on every token" in printed and "Every token, alone" not in printed
+    run("audit", "-t", PAIR[0], "--save-texts", tmp_path / "texts.jsonl")
+    texts = {json.loads(line)["text"] for line in (tmp_path / "texts.jsonl").read_bytes().splitlines()}
+    tokenizer = Tokenizer.from_file(str(SAMPLES / "original.json"))
+    words = {tokenizer.decode([each]) for each in tokenizer.get_vocab().values()}
+    assert {word for word in words if word.strip().isalpha()} <= texts

@@ -34,6 +34,7 @@ class AuditRequest:
     baseline: Sequence[Recording] = ()
     in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
     witnesses: Sequence[Witness] | None = None  # a repair sets this, to those of its earlier audits
+    will_be_saved: bool = True  # whether its ids may become a baseline
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
@@ -66,7 +67,7 @@ def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
 
     pairs = [(pair.first, pair.second) for pair in pairs_of(opening.sides) if pair.related]
     examiner = Examiner(request.sides, pairs, progress.findings)
-    plan, coverage = AuditPlan(examiner, opening, request.seed), []
+    plan, coverage = AuditPlan(examiner, opening, request.seed, request.will_be_saved), []
     try:
         if request.baseline:  # it is checked whatever the time, so that a slow machine can't make a build pass
             progress.update(0, "The baseline")

@@ -8,6 +8,7 @@ from itertools import chain, product
 
 from inspector.comparison.side import Side
 from inspector.diagnose.probes import PLAIN_TEXT, PROBES
+from inspector.engines.base import Engine
 from inspector.model.audit import Difference, Recording
 from inspector.model.report import Report, Settings
 from inspector.model.witness import Witness
@@ -46,9 +47,10 @@ def special_texts(sides: Sequence[Side]) -> list[str]:
 
 
 class AuditPlan:
-    def __init__(self, examiner: Examiner, opening: Report, seed: int) -> None:
+    def __init__(self, examiner: Examiner, opening: Report, seed: int, will_be_saved: bool) -> None:
         self.examiner, self._sides, self._settings, self._seed = examiner, examiner.sides, opening.settings, seed
         self._opening = opening
+        self._needs_ids = will_be_saved or len(self._sides) > 1  # otherwise they would be compared with nothing
         self.recordings: list[Recording] = []
         self.differences: list[Difference] = []
         # A large batch would keep a server, or slow code, past its time limit.
@@ -57,6 +59,10 @@ class AuditPlan:
     def parts(self) -> list[Part]:
         definitions = [("Differences in the definitions", self._definitions())] if self.examiner.pairs else []
         which = "A sample of the tokens" if self._sample_step > 1 else "Every token"
+        tokens = [
+            ("Every token, alone", self._swept(lambda: self._pieces)),
+            (f"{which}, in context", self._swept(lambda: texts.in_context(self._sampled_pieces))),
+        ]
         return [
             ("Texts that often break ports", self._likely()),
             ("Roles, chats and pairs", self._whole_model()),
@@ -67,8 +73,7 @@ class AuditPlan:
             ("Every byte", self._swept_and_checked(texts.every_byte)),
             ("Unicode by script and category", self._swept_and_checked(texts.by_category, share=10)),
             ("Composed and decomposed forms", self._swept_and_checked(texts.normal_forms, share=5)),
-            ("Every token, alone", self._swept(lambda: self._pieces)),
-            (f"{which}, in context", self._swept(lambda: texts.in_context(self._sampled_pieces))),
+            *(tokens if self._needs_ids else ()),
             ("Every assigned character", self._swept(texts.every_character)),
             (f"Checks on {which.lower()}", self._checked(lambda: self._sampled_pieces)),
             ("Random texts", self._fuzz()),
@@ -103,9 +108,8 @@ class AuditPlan:
     @cached_property
     def _pieces(self) -> list[str]:
         """A text for each ordinary piece of every vocabulary."""
-        definitions = in_parallel(Side.definition, self._sides)
-        entries = (entry for definition in definitions if definition for entry in definition.entries.values())
-        return texts.alone(dict.fromkeys(entry.data for entry in entries if entry.kind == "ordinary" and entry.data))
+        lists = in_parallel(lambda side: side.call(Engine.ordinary_pieces), self._sides)
+        return texts.alone(dict.fromkeys(chain.from_iterable(lists)))
 
     @property
     def _sample_step(self) -> int:
@@ -189,8 +193,9 @@ class AuditPlan:
 
     def _fuzz(self) -> Steps:
         chance = random.Random(self._seed)
+        size = _RANDOM_BATCH if len(self._sides) > 1 else _SMALL_BATCH
         for _ in range(_RANDOM_BATCHES):
-            some = texts.fuzzed(chance, self._pieces or PROBES, self._special, _RANDOM_BATCH)
+            some = texts.fuzzed(chance, self._pieces or PROBES, self._special, size)
             settings = chance.choice(self._all_settings)
             yield from self._sweep(some, settings, record=False)
             yield from (0 for _ in self._one_at_a_time(some[:3], settings))

@@ -129,10 +129,10 @@ def long_texts() -> list[str]:
 
 
 def fuzzed(chance: random.Random, pieces: Sequence[str], special: Sequence[str], number: int) -> list[str]:
-    characters = _category_runs()
+    characters, common = _category_runs(), pieces[: len(pieces) // 20 + 1]
     sources: list[Callable[[], str]] = [
         lambda: chance.choice(pieces),
-        lambda: chance.choice(pieces[: len(pieces) // 20 + 1]),
+        lambda: chance.choice(common),
         lambda: chance.choice(_PLAIN),
         lambda: chance.choice(_PLAIN) * chance.randint(2, 9),
         lambda: chance.choice((" ", "  ", "\n", "\r\n", "\t")),
