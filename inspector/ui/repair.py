@@ -21,6 +21,7 @@ from inspector.model.report import Report
 from inspector.model.spec import parse_spec
 from inspector.model.text import visible
 from inspector.model.witness import Witness
+from inspector.model.wording import joined, letter
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Repair, Workspace
 from inspector.workflows.fix import FixRequest, fix
@@ -61,6 +62,8 @@ def repair_panel(workspace: Workspace) -> None:
         return
     with st.container(border=True, key="repair"):
         results.panel_title("Repair", partial(_close, workspace, repair))
+        if note := _own_letters(repair.sides, workspace.sides):
+            st.caption(note)
         if not (
             report := results.outcome(repair.run, {}, "tokenizer-repair", {"markdown": "Markdown, for a pull request"})
         ):
@@ -77,6 +80,16 @@ def repair_panel(workspace: Workspace) -> None:
                 with workspace.noticing():
                     _add_lane(workspace, report, original_of(repair.sides[-1]))
                 st.rerun()
+
+
+def _own_letters(sides: Sequence[Side], on_page: Sequence[Side]) -> str | None:
+    """A repair's report has only its own sides, so their letters can differ from those on the page."""
+    moved = [
+        f"{letter(index)} is the page's {letter(on_page.index(side))}"
+        for index, side in enumerate(sides)
+        if side in on_page and on_page.index(side) != index
+    ]
+    return f"In this panel, {joined(moved)}." if moved else None
 
 
 def _close(workspace: Workspace, repair: Repair) -> None:

@@ -71,6 +71,7 @@ def test_a_chat_that_would_not_stop_can_be_fixed(visit, app, tmp_path):
     settle(page, 3)
     expect(page.locator(".st-key-repair")).to_contain_text("@@ /eos_token_id (stop-token) @@")
     expect(page.locator(".finding.error .whose")).to_have_text("B")
+    expect(page.locator(".st-key-repair")).to_contain_text("In this panel, A is the page's B.")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the copy").click()
     shutil.unpack_archive(download.value.path(), tmp_path / "mended", "zip")
