@@ -34,7 +34,8 @@ def roles_of(tokenizer: Any, folder: Path | None, piece_of: Callable[[int], str 
     claims = []
     for name in ("tokenizer_config.json", "special_tokens_map.json"):
         saved = read_json(folder, name) or {}
-        claims += [Claim(name, role, [by_text(value)]) for role in ROLE_NAMES if (value := saved.get(f"{role}_token"))]
+        named = {role: saved[f"{role}_token"] for role in ROLE_NAMES if f"{role}_token" in saved}
+        claims += [Claim(name, role, [by_text(value)] if value else []) for role, value in named.items()]
     generation, config = read_json(folder, "generation_config.json"), read_json(folder, "config.json")
     if config:  # a model for text and images keeps its ids in a part of its config
         config = (config.get("text_config") or {}) | {key: value for key, value in config.items() if value is not None}

@@ -287,6 +287,7 @@ class TransformersEngine(Engine):
             has_loader=True,
             saved=pipeline(self._as_saved) if self._as_saved else None,
             loader_options=loader_options,
+            spells_special=bool(getattr(self._tokenizer, "split_special_tokens", False)),
             declared=declared,
             model_size=model_size,
             roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),

@@ -103,6 +103,7 @@ class Setup:
     has_loader: bool = False  # whether the library rebuilds the pipeline as it loads the files
     saved: Pipeline | None = None  # the pipeline as those files hold it
     loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
+    spells_special: bool = False  # whether its config makes it treat special tokens as ordinary text
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that declares it
     model_size: int | None = None  # the model's vocab_size
     roles: Roles | None = None  # None for a file that names none, such as a tokenizer.json

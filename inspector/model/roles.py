@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 ROLE_NAMES = {"bos": "start", "eos": "end", "pad": "padding", "unk": "unknown"}
+MODEL_CONFIGS = ("generation_config.json", "config.json")  # these name tokens by id, and the first has priority
 CONVERTED = "llama.cpp, once converted"  # a forecast, since the converter has rules of its own for some models
 
 
@@ -20,7 +21,7 @@ class Claim(NamedTuple):
 
     source: str
     role: str
-    tokens: list[Named]
+    tokens: list[Named]  # empty if the file sets the role to null
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Roles:
     tokens: dict[str, Named] = field(default_factory=dict)  # by role, as the loaded tokenizer has them
     claims: list[Claim] = field(default_factory=list)
     stops: dict[str, list[Named]] = field(default_factory=dict)  # by runtime
+
+    @property
+    def is_folder(self) -> bool:
+        return CONVERTED in self.stops
 
     @property
     def stop_ids(self) -> set[int]:
@@ -62,6 +67,6 @@ def role_rows(side: int, roles: Roles | None) -> list[RoleRow]:
         RoleRow(side, name, claim.source, claim.tokens)
         for role, name in ROLE_NAMES.items()
         for claim in claims
-        if claim.role == role
+        if claim.role == role and claim.tokens
     ]
     return rows + [RoleRow(side, "stop", runtime, tokens) for runtime, tokens in roles.stops.items()]

@@ -74,12 +74,12 @@ def repair_panel(workspace: Workspace) -> None:
         for note in repair_notes(report.body):
             st.text(visible(note))
         if edits and not report.body.partial:
-            _download(original_of(repair.sides[-1]), edits, repair.sides)
             if not repair.has_lane:
                 repair.has_lane = True
                 with workspace.noticing():
                     _add_lane(workspace, report, original_of(repair.sides[-1]))
                 st.rerun()
+            _download(repair, edits)
 
 
 def _own_letters(sides: Sequence[Side], on_page: Sequence[Side]) -> str | None:
@@ -104,14 +104,17 @@ def _add_lane(workspace: Workspace, report: Report[FixBody], original: Original)
     workspace.add(str(replace(spec, source=f"upload:{workspace.uploads.add(files)}", options=options)))
 
 
-def _download(original: Original, edits: list[Edit], sides: Sequence[Side]) -> None:
+def _download(repair: Repair, edits: list[Edit]) -> None:
+    original = original_of(repair.sides[-1])
     if isinstance(original, Gguf) and (original.plan.origin or original.large_bytes(True) > MAX_TOKENIZER_BYTES):
         st.caption("Its weights are too large for a browser. With the GGUF on your disk, this writes the copy:")
-        words = [word for side in sides for word in ("-t", side.full_spec)]
+        words = [word for side in repair.sides for word in ("-t", side.full_spec)]
         st.code(visible(shlex.join(["tokinspect", "fix", *words, "--save", "mended.gguf"])), "sh", wrap_lines=True)
         return
     name = f"mended-{original.name}" + (".zip" if isinstance(original, Folder) else "")
-    st.download_button("Download the copy", partial(_copy, original, edits), name, on_click="ignore", type="primary")
+    # A callable would get a new address at each rerun, so a click during one could find nothing.
+    repair.copy = repair.copy or _copy(original, edits)
+    st.download_button("Download the copy", repair.copy, name, on_click="ignore", type="primary")
 
 
 def _copy(original: Original, edits: list[Edit]) -> bytes:

@@ -49,6 +49,11 @@ class Contrast:
                 f"{second}'s tokenizer.json has the right {self.stage}, and its loader replaces it. "
                 "Load it with class=PreTrainedTokenizerFast."
             )
+        if self.edits and self.setup.has_loader and self.setup.saved is None:
+            return (
+                f"{second} has no tokenizer.json, so its loader builds the {self.stage} from tokenizer_config.json. "
+                "tokinspect fix finds the setting to change there, or else adds a tokenizer.json."
+            )
         if self.edits:
             rebuilds = self.setup.has_loader and not self.setup.runs_as_saved
             return sentences(

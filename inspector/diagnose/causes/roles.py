@@ -12,7 +12,7 @@ from inspector.diagnose.causes.region import Cause
 from inspector.diagnose.side_run import SideRun
 from inspector.model.errors import InspectorError
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.roles import ROLE_NAMES, Named, Roles
+from inspector.model.roles import MODEL_CONFIGS, ROLE_NAMES, Named, Roles
 from inspector.model.text import shared_start
 from inspector.model.wording import letter, numbers, token_names
 
@@ -32,8 +32,26 @@ class OtherRole(Facts):
             ids = [token.id for token in self.one]
             return f"{first} stops on {one}, and {second} on {other}.", f"Set the end token's ids to {ids}{where}."
         return (
-            f"The {ROLE_NAMES[self.role]} token is {one} in {first}, and {other} in {second}.",
+            f"The {ROLE_NAMES[self.role]} token is {one} in {first}, and "
+            + (f"{other} in {second}." if self.other else f"{second} has none."),
             f"Set {self.role}_token to {one}{where}.",
+        )
+
+
+@dataclass(frozen=True)
+class OtherConfiguredRole(Facts):
+    code = "special-role"
+    role: str
+    source: str  # one of MODEL_CONFIGS
+    one: list[Named]
+    other: list[Named]
+
+    def words(self, sides: Sequence[int]) -> Words:
+        (first, second), ids = map(letter, sides), [token.id for token in self.one]
+        return (
+            f"In {self.source}, {self.role}_token_id names {token_names(self.one)} in {first}, and "
+            f"{token_names(self.other)} in {second}.",
+            f"Set {self.role}_token_id to {ids[0] if len(ids) == 1 else ids} in {second}'s {self.source}.",
         )
 
 
@@ -41,20 +59,50 @@ def other_roles(sides: Sequence[Side], first: int, second: int) -> list[Finding]
     with suppress(InspectorError):
         one, other = (sides[index].setup().roles if sides[index].can_encode else None for index in (first, second))
         if one and other:
-            return [facts.finding([first, second], kind=facts.role) for facts in role_differences(one, other)]
+            return [facts.finding([first, second], kind=facts.role) for facts in _each_once(one, other)]
     return []
 
 
+def _each_once(one: Roles, other: Roles) -> Iterator[OtherRole | OtherConfiguredRole]:
+    differences: list[OtherRole | OtherConfiguredRole] = [*role_differences(one, other)]
+    differences += configured_differences(one, other)
+    said = set()
+    for difference in differences:
+        if difference.role not in said:
+            said |= {"eos"} if difference.role == "stop" else {difference.role}
+            yield difference
+
+
+def configured_differences(one: Roles, other: Roles) -> Iterator[OtherConfiguredRole]:
+    """The model's own configs name tokens by id. Where only the ids or only the pieces differ, the vocabularies do."""
+    wanted = {(source, role): tokens for source, role, tokens in one.claims if source in MODEL_CONFIGS}
+    for source, role, tokens in other.claims:
+        if named := wanted.get((source, role)):
+            has_same_ids = {token.id for token in named} == {token.id for token in tokens}
+            if not has_same_ids and {token.piece for token in named} != {token.piece for token in tokens}:
+                yield OtherConfiguredRole(role, source, named, tokens)
+
+
+def _is_lost(role: str, one: Roles, other: Roles) -> bool:
+    """Whether the second folder lacks a role that the first has. Loaders and converters each fill in their own
+    defaults, so that counts only if one of the tokenizers' files mentions the role.
+    """
+    claims = (claim for claim in (*one.claims, *other.claims) if claim.source not in MODEL_CONFIGS)
+    return one.is_folder and other.is_folder and any(claim.role == role for claim in claims)
+
+
 def role_differences(one: Roles, other: Roles) -> Iterator[OtherRole]:
-    """A role that only one side names is no difference, since files and loaders each fill in their own defaults."""
+    """A role that only the second side has is no difference, since it changes nothing that worked with the first."""
 
     def sources(role: str) -> list[str]:
         return [claim.source for claim in other.claims if claim.role == role]
 
-    shared = [role for role in ROLE_NAMES if role in one.tokens and role in other.tokens]
-    differing = [role for role in shared if one.tokens[role].piece != other.tokens[role].piece]
-    for role in differing:
-        yield OtherRole(role, [one.tokens[role]], [other.tokens[role]], sources(role))
+    differing = []
+    for role, token in one.tokens.items():
+        own = other.tokens.get(role)
+        if own.piece != token.piece if own else _is_lost(role, one, other):
+            differing.append(role)
+            yield OtherRole(role, [token], [own] if own else [], sources(role))
 
     # llama.cpp stops on more tokens than any file names, so it need only stop on those of the other side.
     mine, theirs = (_stops(roles) for roles in (one, other))

@@ -65,6 +65,7 @@ class PrefixSpace(Facts):
     other: Excerpt
     after_special: bool
     before_whitespace: bool
+    agree_on_plain_start: bool
 
     def words(self, sides: Sequence[int]) -> Words:
         place = "after a special token" if self.after_special else "at the start"
@@ -72,10 +73,22 @@ class PrefixSpace(Facts):
         return (
             f"{self.inserter.name} inserts a space {place}, and {self.other.name} does not: {self.inserter} against "
             f"{self.other}.",
-            f"Switch the prefix space {'on' if self.inserter.side == sides[0] else 'off'} in {letter(sides[1])}. The "
-            "setting is add_prefix_space, prepend_scheme or legacy in transformers and tokenizers, add_dummy_prefix in "
-            "SentencePiece, and add_space_prefix in a GGUF.",
+            self._fix(letter(sides[1]), is_wanted=self.inserter.side == sides[0]),
         )
+
+    def _fix(self, side: str, *, is_wanted: bool) -> str:
+        if not self.agree_on_plain_start:
+            return (
+                f"Switch the prefix space {'on' if is_wanted else 'off'} in {side}. The setting is add_prefix_space or "
+                "prepend_scheme in transformers and tokenizers, add_dummy_prefix in SentencePiece, and "
+                "add_space_prefix in a GGUF."
+            )
+        keep = "Leave add_prefix_space as it is, since they agree at the start of a plain text."
+        if self.after_special and not self.before_whitespace:
+            legacy, scheme = ("true", "always") if is_wanted else ("false", "first")
+            return f"Set legacy to {legacy} in {side}, or prepend_scheme to {scheme} in its tokenizer.json. {keep}"
+        step = "a Prepend normaliser, which always adds it" if is_wanted else "Metaspace, which keeps to a typed one"
+        return f"In {side}'s tokenizer.json, add the space with {step}. {keep}"
 
 
 @dataclass(frozen=True)
@@ -320,7 +333,8 @@ def _prefix_space(region: Region, fuller: SideTokens, barer: SideTokens, *, afte
     start, end = region.context
     typed = f"{whole_characters(region.data, start, region.start)} {whole_characters(region.data, region.start, end)}"
     before_whitespace = region.data[region.start : region.start + 1].isspace()
-    facts = PrefixSpace(fuller.excerpt, barer.excerpt, after_special, before_whitespace)
+    one, other = (part.run.spelling_of("x") for part in (fuller, barer))
+    facts = PrefixSpace(fuller.excerpt, barer.excerpt, after_special, before_whitespace, one == other == b" x")
     return facts, confidence_of(proved=region.agrees_after(barer, typed), observed=region.has_both_vocabularies)
 
 

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from inspector.comparison.side import Side
 from inspector.diagnose.causes.region import Cause, Evidence, Region, confidence_of
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
 from inspector.model.edits import UNLIMITED
-from inspector.model.findings import Facts, Words
+from inspector.model.findings import Facts, Finding, Words
 from inspector.model.text import Mask, count, readable
 from inspector.model.wording import letter, quoted, sentences
 
@@ -48,6 +49,27 @@ class Padded(Facts):
             self.is_saved and "That setting is saved in the tokenizer.",
         )
         return message, _fix("padding", self.side, sides, is_saved=self.is_saved)
+
+
+@dataclass(frozen=True)
+class PadsBatches(Facts):
+    code = "truncation"
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        message = (
+            f"{second} pads the texts of a batch to the longest of them, and {first} does not. That setting is saved "
+            "in the tokenizer, and a single text does not show it."
+        )
+        return message, _fix("padding", sides[1], sides, is_saved=True)
+
+
+def batch_padding(sides: Sequence[Side], first: int, second: int) -> list[Finding]:
+    one, other = (sides[index].setup() for index in (first, second))
+    padding = other.as_json.get("padding") or {}
+    if one.loaded.get("padding") == [] and padding.get("strategy") == "BatchLongest":
+        return [PadsBatches().finding([first, second], "warning", kind="padding")]
+    return []
 
 
 def _fix(setting: str, side: int, sides: Sequence[int], *, is_saved: bool) -> str:

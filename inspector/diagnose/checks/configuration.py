@@ -26,6 +26,7 @@ class LoaderOverride(Facts):
     effect: Literal["on this text", "on another text", "none found", "asked for"]
     witness: str = ""
     options: Sequence[str] = ()
+    spells_special: bool = False  # whether its config switches off the parsing of special tokens
 
     def words(self, sides: Sequence[int]) -> Words:
         names = "the file", "the loaded tokenizer"
@@ -37,6 +38,9 @@ class LoaderOverride(Facts):
             "Load the file as it is, with class=PreTrainedTokenizerFast or the tokenizers library, if the model was "
             "trained with it. Report the difference to transformers."
         )
+        if self.spells_special:
+            opening += " Its config has it spell special tokens out as text."
+            fix = f"Set split_special_tokens to false in tokenizer_config.json. {fix if self.changes else ''}".strip()
         match self.effect:
             case "on this text":
                 return f"{opening} Run as saved, the file gives other ids for this text.", fix
@@ -68,10 +72,11 @@ def loader_override(run: SideRun) -> Iterator[Finding]:
     # The config may add special tokens to those of the file, and that is no change to the pipeline.
     if _differ(saved, ids) and (changes or not run.flags.keys() & set(ids) - set(saved)):
         span = run.span_of(min(shared_start(ids, saved), len(ids) - 1)) if ids else None
-        yield LoaderOverride(changes, "on this text").finding([run.index], "error", "proved", span=span)
+        facts = LoaderOverride(changes, "on this text", spells_special=setup.spells_special)
+        yield facts.finding([run.index], "error", "proved", span=span)
     elif probe := run.side.cached("overridden probe", lambda: _overridden_probe(run)):
-        finding = LoaderOverride(changes, "on another text", probe.text).finding([run.index], "warning")
-        yield probe.given_to(finding)
+        facts = LoaderOverride(changes, "on another text", probe.text, spells_special=setup.spells_special)
+        yield probe.given_to(facts.finding([run.index], "warning"))
     elif changes:
         yield LoaderOverride(changes, "none found").finding([run.index], "info")
 

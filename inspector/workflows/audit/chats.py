@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.diagnose.causes.roles import other_roles
+from inspector.diagnose.causes.truncation import batch_padding
 from inspector.diagnose.checks.stopping import pad_token
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.side_run import runs_of
 from inspector.engines.base import Engine
-from inspector.model.chat import Chat, Message
+from inspector.model.chat import Chat
 from inspector.model.findings import Facts, Finding, Severity, Words
 from inspector.model.report import Report, Settings
+from inspector.model.text import literal, shared_ends
 from inspector.model.witness import with_example
-from inspector.model.wording import letter
+from inspector.model.wording import letter, quoted
 from inspector.runtime.jobs import Progress
+from inspector.workflows.audit.samples import rarer_chats, sample_chats
 from inspector.workflows.chat import ChatRequest, chat
 
 # A model need not take every kind of chat, so what is an error on a user's own chat is less on ours.
@@ -28,16 +32,7 @@ _SEVERITIES: dict[str, Severity | None] = {
     "join-boundary": "warning",
     "template-refused": "info",
 }
-_TOOL = {
-    "name": "look_up",
-    "description": "Find a fact.",
-    "parameters": {
-        "type": "object",
-        "properties": {"topic": {"type": "string", "description": "What to find."}},
-        "required": ["topic"],
-    },
-}
-_CALL = {"id": "call12345", "type": "function", "function": {"name": "look_up", "arguments": {"topic": "tides"}}}
+_CONTEXT = 24  # characters that are shown before a difference
 
 
 @dataclass(frozen=True)
@@ -61,49 +56,67 @@ class NoTemplate(Facts):
         return f"{first} has a chat template, and {second} has none.", f"Give {second} the chat template of {first}."
 
 
-def _said(role: str, content: object, **fields: object) -> Message:
-    return {"role": role, "content": content, **fields}
+@dataclass(frozen=True)
+class OtherSources(Facts):
+    code = "template"
+    before: str
+    one: str
+    other: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        one, other = (quoted(text) if text else "nothing" for text in (self.one, self.other))
+        where = f"After {literal(self.before)}" if self.before else "At the start"
+        return (
+            f"The templates of {first} and {second} are written differently, but give the model the same on each "
+            f"chat that we tried. {where}, {first} has {one} and {second} has {other}.",
+            None,
+        )
 
 
-def sample_chats() -> list[Chat]:
-    """The first is the plainest."""
-    turns = [_said("user", "Why is the sea salty?"), _said("assistant", "Rivers carry minerals to it.")]
-    more = [_said("user", "And lakes?"), _said("assistant", "Most of them drain.")]
-    tools = [{"type": "function", "function": _TOOL}]
-    result = _said("tool", "Two a day.", name="look_up", tool_call_id=_CALL["id"])
-
-    def thinking(messages: list[Message], *, inline: bool) -> list[Message]:
-        thought = "Start from the water cycle."
-        opening, fields = (f"<think>\n{thought}\n</think>\n\n", {}) if inline else ("", {"reasoning_content": thought})
-        return [
-            _said("assistant", opening + each["content"], **fields) if each["role"] == "assistant" else each
-            for each in messages
-        ]
-
-    return [
-        Chat(turns),
-        Chat(turns[:1], add_generation_prompt=True),
-        Chat([_said("system", "Answer in one line."), *turns, *more]),
-        Chat([_said("developer", "Answer in one line."), *turns]),
-        *(Chat(thinking(turns + more, inline=inline)) for inline in (False, True)),
-        Chat(turns, tools),
-        Chat([turns[0], _said("assistant", "", tool_calls=[_CALL]), result, turns[1]], tools),
-        Chat([_said("user", [{"type": "text", "text": text} for text in ("Read this.", "Then that.")]), turns[1]]),
-    ]
-
-
-def chat_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding]]:
+def chat_findings(sides: Sequence[Side], pairs: list[tuple[int, int]], related: bool) -> Iterator[list[Finding]]:
     """The findings on each sample chat. There are none if no side has a template."""
     chats = sample_chats()
     if not any(side.ask(Engine.own_template, chats[0]) is not None or side.load().renders_chats for side in sides):
         return
     if sides[0].ask(Engine.own_template, chats[0]) and (lacking := _without_a_template(sides, chats[0])):
         yield [NoTemplate().finding([0, index], kind="missing") for index in lacking]
+    shown = []
     for sample in chats:
-        report = chat(ChatRequest(sides, sample, Settings(related=related)), Progress())
-        sources = [side.ask(Engine.own_template, sample) for side in sides]
-        found = (_in_an_audit(finding, report, sources, is_plain=sample is chats[0]) for finding in report.findings)
-        yield [replace(each, span=None, example=report) for each in (*found, *_refused_by_one(report, sources)) if each]
+        yield (findings := _findings_on(sample, sides, related, is_plain=sample is chats[0]))
+        shown += [tuple(finding.sides) for finding in findings if finding.code == "template"]
+    for pair in (pair for pair in pairs if pair not in shown):
+        first, second = (sides[index] for index in pair)
+        if facts := _other_sources(first, second):
+            rare = (_findings_on(sample, sides, related, is_plain=False) for sample in _telling_chats(first, second))
+            showing = (each for each in chain.from_iterable(rare) if (each.code, *each.sides) == ("template", *pair))
+            yield [next(showing, facts.finding(pair, "info", kind="source"))]
+
+
+def _telling_chats(first: Side, second: Side) -> Iterator[Chat]:
+    """The rarer chats on which the templates differ. One side renders both, since renderers differ on such chats."""
+    for sample in rarer_chats():
+        both = [replace(sample, template=side.ask(Engine.own_template, sample)) for side in (first, second)]
+        if len(set(second.ask(Engine.texts_of, both) or ())) > 1:
+            yield sample
+
+
+def _findings_on(sample: Chat, sides: Sequence[Side], related: bool, *, is_plain: bool) -> list[Finding]:
+    report = chat(ChatRequest(sides, sample, Settings(related=related)), Progress())
+    sources = [side.ask(Engine.own_template, sample) for side in sides]
+    found = (_in_an_audit(finding, report, sources, is_plain=is_plain) for finding in report.findings)
+    return [replace(each, span=None, example=report) for each in (*found, *_refused_by_one(report, sources)) if each]
+
+
+def _other_sources(first: Side, second: Side) -> OtherSources | None:
+    """A model may have a second template, for chats with tools."""
+    for sample in (Chat([]), Chat([], tools=[{}])):
+        one, other = (side.ask(Engine.own_template, sample) for side in (first, second))
+        if one and other and one != other:
+            head, tail = shared_ends(one, other)
+            mine, theirs = (source[head : len(source) - tail] for source in (one, other))
+            return OtherSources(one[max(head - _CONTEXT, 0) : head], mine, theirs)
+    return None
 
 
 def _without_a_template(sides: Sequence[Side], sample: Chat) -> list[int]:
@@ -142,9 +155,10 @@ def _refused_by_one(report: Report, sources: list[str | None]) -> Iterator[Findi
             yield OnlyOneRenders(refuser, one.error or other.error or "").finding([first, second])
 
 
-def role_findings(sides: Sequence[Side], pairs: list[tuple[int, int]], opening: Report) -> list[Finding]:
+def setting_findings(sides: Sequence[Side], pairs: list[tuple[int, int]], opening: Report) -> list[Finding]:
+    """What no single text shows: the special roles, and the padding of a batch."""
     padding = [finding for run in runs_of(sides, opening).values() for finding in pad_token(run)]
-    return [finding for pair in pairs for finding in other_roles(sides, *pair)] + padding
+    return [found for pair in pairs for find in (other_roles, batch_padding) for found in find(sides, *pair)] + padding
 
 
 def pair_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding]]:

@@ -157,9 +157,9 @@ class AuditPlan:
             self.examiner.examine(PLAIN_TEXT, settings)
 
     def _whole_model(self) -> Steps:
-        sides, related = self._sides, self._settings.related
-        self.examiner.keep(chats.role_findings(sides, self.examiner.pairs, self._opening))
-        for findings in chain(chats.chat_findings(sides, related), chats.pair_findings(sides, related)):
+        sides, pairs, related = self._sides, self.examiner.pairs, self._settings.related
+        self.examiner.keep(chats.setting_findings(sides, pairs, self._opening))
+        for findings in chain(chats.chat_findings(sides, pairs, related), chats.pair_findings(sides, related)):
             self.examiner.keep(findings)
             yield 1
 

@@ -1,8 +1,7 @@
 """Where each message's own text lies in a rendered chat.
 
 A search could match the wrong place, such as the message "user" in a header. So the chat is rendered once more with
-numbered fences
-around each text, inside any whitespace that a template may trim.
+numbered fences around each text, inside any whitespace that a template may trim.
 """
 
 import re

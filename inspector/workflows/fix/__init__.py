@@ -29,6 +29,7 @@ from inspector.workflows.fix.folder import declared_id_proposals, folder_proposa
 from inspector.workflows.fix.gguf_keys import gguf_proposals
 from inspector.workflows.fix.originals import Folder, Gguf, JsonFiles, Original, original_of
 from inspector.workflows.fix.pipeline import pipeline_proposals
+from inspector.workflows.fix.roles import renumbered_roles
 from inspector.workflows.fix.saving import Stopped, check_can_save, check_free, save
 from inspector.workflows.fix.trial import Score, Trial, witnesses_of
 
@@ -162,14 +163,19 @@ class _Repair:
         if not proposals:
             return []
         trial = Trial(faults, self._excused)
+        renumbered = list(renumbered_roles(self.original, faults)) if isinstance(self.original, Folder) else []
+
+        def completed(edits: list[Edit]) -> list[Edit]:
+            moves_ids = any(edit.code == "id-mismatch" for edit in edits)
+            return _with_creation(in_order([*renumbered, *edits]) if moves_ids else edits, self.original)
 
         def score(edits: list[Edit]) -> Score:
             if self.progress.stop.is_set():
                 raise Stopped
             self.progress.update(0.5, f"Trying a copy with {count(len(edits), 'edit')}")
-            return trial.score(self.draft.with_edits(edits))
+            return trial.score(self.draft.with_edits(completed(edits)))
 
-        return _with_creation(choose(proposals, score), self.original)
+        return completed(choose(proposals, score))
 
     def _outcome(self, report: Report[FixBody], passed_before: bool) -> str:
         body, name = report.body, letter(len(self.request.sides) - 1)

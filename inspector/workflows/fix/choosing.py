@@ -1,8 +1,7 @@
 """Choose among the proposals the fewest edits that leave the fewest faults.
 
 One fault can hide another: while all ids are shifted, no other edit makes a single text agree. So all that the
-reference
-asks for is applied at once, and each proposal is then taken away again, to see whether it was needed.
+reference asks for is applied at once, and each proposal is then taken away again, to see whether it was needed.
 """
 
 from collections.abc import Callable, Iterator, Sequence

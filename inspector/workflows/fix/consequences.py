@@ -73,9 +73,10 @@ def warnings(original: Original, mended: Side, edits: Sequence[Edit]) -> Iterato
     before, after = original.side.definition(), mended.definition()
     if not edits or not before or not after:
         return
-    if swap := next((edit for edit in edits if edit.path == "/tokenizer_class" and edit.new == AS_SAVED), None):
+    if swap := next((edit for edit in edits if edit.path == "/tokenizer_class"), None):
+        now = "runs the copy's tokenizer.json as it is" if swap.new == AS_SAVED else "loads the copy with another class"
         yield (
-            f"AutoTokenizer now runs the copy's tokenizer.json as it is, without any methods that are particular to "
+            f"AutoTokenizer now {now}, without any methods that are particular to "
             f"{swap.old or 'the old class'}. Code that loads the copy by that class's name still gets the old pipeline."
         )
     old, new = ({entry.piece: token_id for token_id, entry in each.entries.items()} for each in (before, after))

@@ -1,25 +1,23 @@
-"""Proposals for a model's folder: how it is loaded, its roles, its chat template and the ids that it declares."""
+"""Proposals for a model's folder: how it is loaded, and the ids that it declares."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from inspector.diagnose.causes.roles import role_differences
-from inspector.diagnose.checks.stopping import DoesNotStop
 from inspector.edits.proposal import Proposal, propose
+from inspector.edits.vocabulary import CONFIG
 from inspector.engines.base import Engine
 from inspector.engines.google_sentencepiece import markers_in
 from inspector.engines.hf_transformers import ROLES
 from inspector.model.edits import Edit, pointer, setting
-from inspector.model.roles import Named
 from inspector.sources.file_types import is_sentencepiece
 from inspector.vocabulary.declared_ids import declared_ids
-from inspector.workflows.audit.chats import sample_chats
 from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.originals import Folder, JsonFiles, can_mend, original_of
+from inspector.workflows.fix.roles import TOKEN_MAP, role_proposals
+from inspector.workflows.fix.templates import template_proposals
 
-_CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
-_GENERATION, _TEMPLATE = "generation_config.json", "chat_template.jinja"
+_ADDED_TOKENS = "added_tokens.json"
 AS_SAVED = "PreTrainedTokenizerFast"  # the class that runs a tokenizer.json as it is, in every release
 # The settings of a config that change tokens, each with the cause that it gives.
 _SETTINGS = {
@@ -38,38 +36,33 @@ _KEPT_KEYS = re.compile(r"(?:bos|eos|pad|unk)_token|chat_template|added_tokens_d
 
 def folder_proposals(folder: Folder, faults: Faults) -> Iterator[Proposal]:
     yield from _settings(folder, faults)
-    yield from _roles(folder, faults)
-    yield from _stopping(folder, faults)
-    yield from _padding(folder, faults)
-    yield from _template(folder, faults)
-    if edits := _set(folder, _CONFIG, "tokenizer_class", AS_SAVED, "loader-override"):
+    yield from role_proposals(folder, faults)
+    yield from template_proposals(folder, faults)
+    yield from propose(_added_tokens_file(folder, faults), is_setting=True)
+    if edits := folder.setting(CONFIG, "tokenizer_class", AS_SAVED, "loader-override"):
         yield Proposal([[*_class_defaults(folder, faults), *edits]], is_last_resort=True)
 
 
 def _class_defaults(folder: Folder, faults: Faults) -> Iterator[Edit]:
     """Write down what only the old class knew, or the copy would lose its roles and its token_type_ids."""
-    named = (folder.read(_CONFIG) or {}) | (folder.read(_MAP) or {})
+    named = (folder.read(CONFIG) or {}) | (folder.read(TOKEN_MAP) or {})
     for token in faults.side.load().special_tokens:
         for key in (f"{role}_token" for role in ROLES if role in token.flags):
-            yield from [] if key in named else _set(folder, _CONFIG, key, token.piece, "loader-override")
+            yield from [] if key in named else folder.setting(CONFIG, key, token.piece, "loader-override")
     pair = faults.side.ask(Engine.encode_pair, "a", "b", True, True)
     if pair and pair.type_ids is not None and "model_input_names" not in named:
         inputs = ["input_ids", "token_type_ids", "attention_mask"]
-        yield from _set(folder, _CONFIG, "model_input_names", inputs, "loader-override")
-
-
-def _set(folder: JsonFiles, name: str, key: str, value: Any, code: str) -> list[Edit]:
-    return setting(name, folder.read(name) or {}, [key], value, code)
+        yield from folder.setting(CONFIG, "model_input_names", inputs, "loader-override")
 
 
 def _settings(folder: Folder, faults: Faults) -> Iterator[Proposal]:
-    config, other = folder.read(_CONFIG) or {}, None
+    config, other = folder.read(CONFIG) or {}, None
     if (
         faults.reference
         and can_mend(faults.reference)
         and isinstance(reference := original_of(faults.reference), Folder)
     ):
-        other = reference.read(_CONFIG) or {}
+        other = reference.read(CONFIG) or {}
         yield from _as_in_the_reference(folder, config, other, faults)
     for key, code in _SETTINGS.items():
         if key in _NOT_SWITCHES or (other is not None and other.get(key) != config.get(key)):
@@ -77,7 +70,7 @@ def _settings(folder: Folder, faults: Faults) -> Iterator[Proposal]:
         # A reference with no such setting, as tiktoken has none for markers, can't show that one is wrong.
         can_judge = faults.can_judge_markers or code not in ("markers", "special-parsing")
         if can_judge and (faults.has(code) or (key in config and faults.has("loader-override"))):
-            ways = (_set(folder, _CONFIG, key, value, code) for value in (False, True))
+            ways = (folder.setting(CONFIG, key, value, code) for value in (False, True))
             yield from propose(*ways, is_guess=True, is_setting=True)
 
 
@@ -90,89 +83,24 @@ def _as_in_the_reference(
             continue
         code = _SETTINGS.get(key, faults.findings[0].code)
         if key not in other:
-            edits = [Edit(_CONFIG, pointer(key), config[key], None, code, "remove")]
+            edits = [Edit(CONFIG, pointer(key), config[key], None, code, "remove")]
         else:
-            edits = _set(folder, _CONFIG, key, other[key], code)
-            edits += _set(folder, _MAP, key, other[key], code) if key in (folder.read(_MAP) or {}) else []
+            edits = folder.setting(CONFIG, key, other[key], code)
+            edits += folder.setting(TOKEN_MAP, key, other[key], code) if key in (folder.read(TOKEN_MAP) or {}) else []
         yield from propose(edits, is_setting=True)
 
 
-def _role_edits(folder: Folder, role: str, token: Named, code: str) -> Iterator[Edit]:
-    """Name a token for a role, in every file that names that role. The end token's ids are set apart from this."""
-    key = f"{role}_token"
-    for name in (_CONFIG, _MAP):
-        saved = folder.read(name) or {}
-        if isinstance(saved.get(key), dict):
-            yield from setting(name, saved[key], [key, "content"], token.piece, code)
-        elif name == _CONFIG or key in saved:
-            yield from setting(name, saved, [key], token.piece, code)
-    for name in (_GENERATION, "config.json") if role != "eos" else ():
-        if (folder.read(name) or {}).get(f"{key}_id") is not None:
-            yield from _set(folder, name, f"{key}_id", token.id, code)
-
-
-def _stop_edits(folder: Folder, ids: list[int | None], code: str) -> list[Edit]:
-    """generate() reads config.json only where there is no generation config."""
-    name = next((name for name in (_GENERATION, "config.json") if name in folder.contents), None)
-    return _set(folder, name, "eos_token_id", ids[0] if len(ids) == 1 else ids, code) if name and ids else []
-
-
-def _roles(folder: Folder, faults: Faults) -> Iterator[Proposal]:
-    wanted, own = faults.reference and faults.reference.setup().roles, faults.side.setup().roles
-    if not wanted or not own:
+def _added_tokens_file(folder: Folder, faults: Faults) -> Iterator[Edit]:
+    """Older releases list the added tokens in a file of their own, which the loader still reads."""
+    listed = folder.read(_ADDED_TOKENS) or {}
+    if not listed or not faults.reference or not (wanted := faults.reference.definition()):
         return
-    for difference in role_differences(wanted, own):
-        role, edits = difference.role, list[Edit]()
-        if role != "stop":
-            edits += _role_edits(folder, role, difference.one[0], "special-role")
-        if role in ("eos", "stop"):
-            stops = wanted.stops.get("transformers") or difference.one
-            edits += _stop_edits(folder, [token.id for token in stops], "special-role")
-            claimed = {claim.source: claim.tokens for claim in wanted.claims if claim.role == "eos"}
-            if (ids := [token.id for token in claimed.get("config.json", ())]) and "config.json" in folder.contents:
-                edits += _set(folder, "config.json", "eos_token_id", ids[0] if len(ids) == 1 else ids, "special-role")
-        yield from propose(edits, is_setting=True)
-
-
-def _stopping(folder: Folder, faults: Faults) -> Iterator[Proposal]:
-    facts = next((found.facts for found in faults.findings if isinstance(found.facts, DoesNotStop)), None)
-    roles = faults.side.setup().roles
-    if not facts or not facts.ending or not roles or (faults.reference and faults.reference.setup().roles):
-        return
-    marker = facts.ending[0]
-    stops = dict.fromkeys([*(token.id for token in roles.stops.get("transformers", ())), marker.id])
-    yield from propose(_stop_edits(folder, list(stops), "stop-token"), is_setting=True)
-    yield from propose(_role_edits(folder, "eos", marker, "stop-token"), is_setting=True)
-
-
-def _padding(folder: Folder, faults: Faults) -> Iterator[Proposal]:
-    """Pad with a token that was set aside for that or for nothing, or else with the unknown or the end token."""
-    setup = faults.side.setup()
-    if not faults.has("pad-token") or not setup.roles:
-        return
-    spare = [
-        Named(token.id, token.piece)
-        for word in ("pad", "reserved", "unused")
-        for token in faults.side.load().special_tokens
-        if word in token.piece.lower() and token.id < (setup.model_size or token.id + 1)
-    ]
-    tokens = [*spare[:1], *(setup.roles.tokens[role] for role in ("unk", "eos") if role in setup.roles.tokens)]
-    yield from propose(*(_role_edits(folder, "pad", token, "pad-token") for token in tokens), is_setting=True)
-
-
-def wanted_template(faults: Faults) -> str | None:
-    return faults.reference.ask(Engine.own_template, sample_chats()[0]) if faults.reference else None
-
-
-def _template(folder: Folder, faults: Faults) -> Iterator[Proposal]:
-    if (wanted := wanted_template(faults)) is None:
-        return
-    if (written := folder.read(_TEMPLATE)) is not None:  # the library prefers this file to the config
-        yield from propose(
-            [Edit(_TEMPLATE, "", written, wanted, "template")] if written != wanted else [], is_setting=True
-        )
-    elif not isinstance((folder.read(_CONFIG) or {}).get("chat_template"), list):  # several templates, by name
-        yield from propose(_set(folder, _CONFIG, "chat_template", wanted, "template"), is_setting=True)
+    ids = {entry.piece: token_id for token_id, entry in wanted.entries.items()}
+    for text in listed:
+        if text in ids:
+            yield from setting(_ADDED_TOKENS, listed, [text], ids[text], "id-mismatch")
+        else:
+            yield Edit(_ADDED_TOKENS, pointer(text), listed[text], None, "special-parsing", "remove")
 
 
 def declared_id_proposals(files: JsonFiles, faults: Faults) -> list[Proposal]:

@@ -15,8 +15,8 @@ from inspector.model.edits import Edit
 from inspector.model.report import Settings
 from inspector.sources.gguf_editing import value_of
 from inspector.workflows.fix.faults import Faults
-from inspector.workflows.fix.folder import wanted_template
 from inspector.workflows.fix.originals import Gguf, can_mend, original_of
+from inspector.workflows.fix.templates import wanted_templates
 
 _KEYS = Keys.Tokenizer
 _ROLE_KEYS = {"bos": _KEYS.BOS_ID, "eos": _KEYS.EOS_ID, "pad": _KEYS.PAD_ID, "unk": _KEYS.UNK_ID}
@@ -42,7 +42,7 @@ def gguf_proposals(file: Gguf, faults: Faults) -> Iterator[Proposal]:
         return
     yield from propose(*(to(_KEYS.PRE, name, "pre-tokenization") for name in _likely_splits(file, faults)))
     yield from propose(_token_types(file, faults))
-    yield from propose(to(_KEYS.CHAT_TEMPLATE, wanted_template(faults), "template"))
+    yield from propose(to(_KEYS.CHAT_TEMPLATE, wanted_templates(faults).get("default"), "template"))
     for key, code in _SWITCHES.items():
         if faults.has(code) and (code != "markers" or faults.can_judge_markers):
             yield from propose(*(to(key, value, code) for value in (True, False)), is_guess=True)

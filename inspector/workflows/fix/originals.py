@@ -17,7 +17,7 @@ from inspector.engines.base import Engine
 from inspector.engines.entry import Plan
 from inspector.engines.google_sentencepiece import with_pieces_renamed
 from inspector.engines.registry import ENGINES
-from inspector.model.edits import TOKENIZER_JSON, Edit
+from inspector.model.edits import TOKENIZER_JSON, Edit, setting
 from inspector.model.errors import InspectorError
 from inspector.runtime.runners import WorkerRunner
 from inspector.sources.file_types import TEMPLATES_FOLDER, TOKENIZER_FILES
@@ -74,9 +74,14 @@ class JsonFiles(Original):
     def data_of(self, name: str) -> bytes | None:
         return self.contents.get(name)
 
+    def setting(self, name: str, key: str, value: Any, code: str) -> list[Edit]:
+        """The edit, if one is needed, that gives a value to a key at the top of a JSON file."""
+        return setting(name, self.read(name) or {}, [key], value, code)
+
     def files(self, edits: Sequence[Edit], *, is_draft: bool = False) -> dict[str, bytes]:
-        files = dict(self.contents)
-        for name, some in groupby(edits, lambda edit: edit.file):
+        removed = {edit.file for edit in edits if edit.op == "remove" and not edit.path}
+        files = {name: data for name, data in self.contents.items() if name not in removed}
+        for name, some in groupby((edit for edit in edits if edit.file not in removed), lambda edit: edit.file):
             files[name] = self._edited(name, [edit for edit in some if edit.op != "create"], is_draft)
         return files
 

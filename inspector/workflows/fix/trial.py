@@ -101,16 +101,16 @@ class Trial:
 
     def _findings(self, side: Side) -> Iterator[Finding]:
         faults = self._faults
-        sides = [faults.reference, side] if faults.reference else [side]
+        sides, pairs = ([faults.reference, side], [(0, 1)]) if faults.reference else ([side], [])
         opening = run_sides(sides, PLAIN_TEXT, _RELATED)
-        yield from chats.role_findings(sides, [(0, 1)] if faults.reference else [], opening)
+        yield from chats.setting_findings(sides, pairs, opening)
         yield from (found for found in quick_findings(sides, opening, _FILE_CHECKS) if found.code in _FILE_CHECKS)
         for check in (found for found in faults.findings if found.code not in CAUSES):
             for text, settings in witnesses_of([check]):
                 again = quick_findings(sides, run_sides(sides, text, settings), [check.code])
                 yield from (found for found in again if found.code == check.code)
         if faults.has("template", "stop-token"):
-            on_chats = chain.from_iterable(chats.chat_findings(sides, related=True))
+            on_chats = chain.from_iterable(chats.chat_findings(sides, pairs, related=True))
             yield from (
                 found for found in on_chats if found.code in ("template", "stop-token") and found.kind != "renderer"
             )

@@ -21,26 +21,17 @@ from tests.helpers.changes import CHANGES, build, changed
 from tests.helpers.chats import END, MESSAGES, PLAIN, chat_model
 from tests.helpers.families import LINES, family
 from tests.helpers.gguf_files import write_model
+from tests.helpers.repairs import edit_json, mended
 from tests.helpers.support import DIVERGING, PAIR
 
 AWKWARD = ["  a  b ", " <s> x </s> ", "ﬁ é ß § ’ — &amp; ... colour\r\n``", "IT'S 12345 🦊", "<think> [NOTE] <tool_7>"]
 TEXTS = [*LINES, *AWKWARD, "".join(LINES) * 3]
 
 
-def mended(sides, target, **options):
-    report = inspector.fix(sides, save=target, **{"seconds": 1} | options)
-    assert report.saved, report.verdict
-    return report
-
-
 def assert_same(one, other, texts=TEXTS):
     for text in texts:
         assert (ids := one.encode(text).ids) == other.encode(text).ids, text
         assert one.decode(ids, False) == other.decode(ids, False)
-
-
-def edit_json(path, **values):
-    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | values))
 
 
 def seeded(saved, names, seed):
