@@ -27,7 +27,7 @@ settings.load_profile("seeded")
 
 
 # These start a browser, a cluster, a compiler or a process for each command or script, or install other releases of a
-# library.
+# library. Any other test that takes more than a few seconds is marked as slow by itself.
 _SLOW = (
     "browser",
     "test_adapters.py",

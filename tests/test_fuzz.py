@@ -193,6 +193,7 @@ def test_a_chats_link(sent_chat, data):
         use_in_every_way(read_link(link))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.data())
 def test_a_chats_report(sent_chat, data):
@@ -207,6 +208,7 @@ def test_a_chats_finding_with_one_side(sent_chat, code):
     use_in_every_way(read_link(write_link(replace(sent_chat, findings=findings))))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(restructured(REQUEST).map(bytes.decode) | damaged(json.dumps(REQUEST, ensure_ascii=False), SYNTAX))
 def test_a_chats_messages(text):

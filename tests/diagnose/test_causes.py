@@ -125,6 +125,7 @@ def test_unrelated_sides_get_no_other_cause(files):
     assert [each.code for each in report.findings if each.code in CAUSES] == ["different-vocabulary"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("gpt2")
 def test_real_faults_on_the_hub():
     found = causes(["sentencepiece:google-t5/t5-small", "tokenizers:google-t5/t5-small"], "------- a </s> b")

@@ -126,6 +126,7 @@ def test_an_id_past_the_vocabulary_names_the_token_that_was_added(name):
     assert token in finding.message
 
 
+@pytest.mark.slow
 def test_witnesses_are_short():
     for change in ("split_added", "merge_missing", "case_changed"):
         other = build(changed(family("byte-level"), change, random.Random(1))[0])

@@ -88,6 +88,7 @@ def test_it_is_explained_shrunk_and_scripted(program, tmp_path):
     assert str(PORT.encode(report.findings[0].witness).ids) in shown.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "said"),
     [

@@ -21,6 +21,7 @@ def with_no_hub(*specs):
     return json.loads(output)["sides"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("gpt2")
 def test_each_hub_engine_loads_from_the_cache_with_the_hub_unreachable():
     specs = [f"{engine}:openai-community/gpt2" for engine in ("transformers", "tokenizers", "tiktoken")]

@@ -67,6 +67,7 @@ def test_a_hung_side_does_not_hold_up_the_others(code, monkeypatch):
         assert [each.status for each in comparer.report(sides, text, Settings(), None, 1).sides] == ["ran", "pending"]
 
 
+@pytest.mark.slow
 def test_no_worker_outlives_a_killed_parent(code, tmp_path):
     started = tmp_path / "started"
     spec = code(f"import re\ndef tokenizer(text):\n    open({str(started)!r}, 'w')\n    re.match('(a*)*b', 'a' * 99)")

@@ -44,6 +44,7 @@ def hub_with(files):
     return answering(answer)
 
 
+@pytest.mark.slow
 def test_the_class_is_chosen_by_the_name_and_named_templates_are_fetched(gpt2, tmp_path):
     files = {
         "tokenizer.json": (gpt2 / "tokenizer.json").read_bytes(),

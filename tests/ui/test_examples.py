@@ -6,6 +6,7 @@ from scripts import train_samples
 from tests.helpers.support import replayed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.title)
 def test_an_example_shows_what_it_claims_even_in_a_shared_app(example, request):
     if example.needs_hub:

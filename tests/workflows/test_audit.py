@@ -136,6 +136,7 @@ def test_a_failure_that_no_text_repeats_does_not_pass():
     assert ([(each.code, each.witness) for each in report.findings], report.passed) == ([("crash", None)], False)
 
 
+@pytest.mark.slow
 def test_the_command_and_its_exit_status(tmp_path):
     status, out, _ = run("audit", *flags(*PAIR), "--seconds", "0.01", "--format", "json")
     [finding] = json.loads(out)["findings"]
@@ -190,6 +191,7 @@ def test_the_sweep_holds_every_byte_and_is_seeded():
     assert one == other
 
 
+@pytest.mark.slow
 def test_one_side_records_every_token_only_for_a_baseline(tmp_path):
     printed = run("audit", "-t", PAIR[0])[1]
     assert "Checks on every token" in printed and "Every token, alone" not in printed

@@ -72,6 +72,7 @@ def test_text_ids_and_mask_are_those_of_transformers(model, gguf, prompt):
     assert "No assistant mask" in report.sides[2].notes[-1]
 
 
+@pytest.mark.slow
 def test_two_releases_give_what_each_gives_by_itself(gpt2):
     messages = [*user(DIVERGING), MESSAGES[1]]
     status, output, _ = run(
@@ -316,6 +317,7 @@ def test_a_template_may_itself_be_json():
     assert with_template(Chat(MESSAGES), template).template == template
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     (messages := tmp_path / "m.json").write_text(
         json.dumps({"messages": MESSAGES[:1], "add_generation_prompt": True}), "utf-16"

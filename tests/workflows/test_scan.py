@@ -170,6 +170,7 @@ def test_unrelated_sides_are_counted_by_script(tmp_path, gpt2):
     assert (found["Latin", 0], found["Ethiopic", 0][1], found["Ethiopic", 1]) == ((2, 0), 0, (2, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "said"),
     [("os.abort()", "died"), ("raise ValueError('no')", "ValueError"), ("time.sleep(60)", "out of time")],
@@ -192,6 +193,7 @@ def test_live_objects_scan_too(tmp_path):
     assert (report.documents, report.mismatched, report.findings[0].severity) == (9, 3, "error")
 
 
+@pytest.mark.slow
 def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
     stall = f"if text == 'stall': pathlib.Path({str(tmp_path / 'stalled')!r}).touch(); time.sleep(600)"
     path = write(tmp_path / "a.jsonl", [*["flour"] * 4_000, "stall"])
@@ -208,6 +210,7 @@ def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
     assert report["verdict"].startswith("Partial")
 
 
+@pytest.mark.slow
 def test_the_command_exits_as_diff_does(tmp_path):
     path = write(tmp_path / "a.jsonl", ["flour", {"text": None}])
     status, said, _ = run("scan", *flags(*PAIR), "a.jsonl", cwd=tmp_path)
@@ -247,6 +250,7 @@ def chats(number):
     ]
 
 
+@pytest.mark.slow
 def test_chats_under_two_releases_match_a_plain_loop(tmp_path, gpt2):
     from transformers import AutoTokenizer
 

@@ -42,6 +42,7 @@ def found(report, code):
     return [finding for finding in report.findings if finding.code == code]
 
 
+@pytest.mark.slow
 def test_a_changed_end_token_is_caught_alone_and_against_the_original(smol):
     end = {"eos_token": END}
     folder = smol(tokenizer_config=end, special_tokens_map=end, generation_config={"eos_token_id": 0})
@@ -136,6 +137,7 @@ def test_every_side_renders_as_apply_chat_template_does(tmp_path_factory, extra,
     assert render_template(template, Chat(messages, options=options), {}).text == wanted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_server", [True, False])
 def test_a_gguf_whose_template_has_drifted_is_caught(files, tmp_path, llama_cpp, monkeypatch, has_server):
     if has_server and not LLAMA_SERVER:
@@ -199,6 +201,7 @@ def test_a_rollout_tells_sampled_ids_from_lost_text(tmp_path):
     assert {cause.code: cause.documents for cause in report.causes} == {"non-canonical": 1, "different-text": 1}
 
 
+@pytest.mark.slow
 def test_segment_ids_of_a_pair(gpt2, tmp_path):
     bert = hub.fetch(HubSource("google-bert/bert-base-uncased", "", None))[0]
     shutil.copy(bert / "tokenizer.json", tmp_path)
