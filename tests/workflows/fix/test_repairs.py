@@ -120,6 +120,7 @@ def test_a_loader_that_overrides_its_file_and_the_weights(tmp_path):
     report = mended([model], tmp_path / "bare")
     wanted = Tokenizer.from_file(str(model / "tokenizer.json")).encode(DIVERGING).ids
     assert AutoTokenizer.from_pretrained(report.saved).encode(DIVERGING) == wanted
+    assert [warning for warning in report.warnings if "particular to GPT2Tokenizer" in warning]
     assert sorted(path.name for path in (tmp_path / "bare").iterdir()) == ["tokenizer.json", "tokenizer_config.json"]
     mended([model], tmp_path / "whole", with_weights=True)
     assert (tmp_path / "whole" / "model.safetensors").read_bytes() == weights
