@@ -83,6 +83,18 @@ def test_a_decoder_that_changes_the_text():
     assert (finding.span, finding.message) == ([1, 2], 'A decodes to "n!= 0" where its tokens spell "n != 0".')
 
 
+@pytest.mark.usefixtures("gpt2")
+@pytest.mark.parametrize("text", ["\u2603 [UNK]", "[UNK] a \u2603", "[ UNK ] \u2603"])
+def test_ordinary_tokens_that_spell_a_marker_are_no_fault_of_decoding(text):
+    from tokenizers import Tokenizer
+
+    bert = Tokenizer.from_pretrained("google-bert/bert-base-cased")
+    bert.encode_special_tokens = True
+    tokens = bert.encode(text, add_special_tokens=False).tokens
+    assert {"[UNK]", "[", "]"} <= set(tokens)
+    assert "round-trip" not in alarms([bert], text, parse_special=False)
+
+
 def test_a_piece_that_looks_up_to_another_id():
     def shadow(saved):
         saved["model"]["vocab"].append(list(saved["model"]["vocab"][10]))

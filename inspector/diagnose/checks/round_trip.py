@@ -47,7 +47,8 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
 
     entries = run.tokens.entries.values()
     literals = {entry.data.decode(errors="replace") for entry in entries if entry.kind not in ("ordinary", "byte")}
-    between = any_of(literals | {_SENTENCEPIECE_UNKNOWN})
+    literals.add(_SENTENCEPIECE_UNKNOWN)
+    between = any_of(literals)
     spelled = b"".join(entry.data for entry in run.entries).decode(errors="replace")
     given, meant, typed = (between.split(text)[::2] for text in (decoded, spelled, run.text))
     if "".join(given) == "".join(typed):
@@ -55,8 +56,9 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
     # Decoders add and remove spaces beside special tokens, and between words if their tokens hold no spaces.
     if run.keeps_whitespace:
         one, other = ("".join(part.strip(" ") for part in parts) for parts in (given, meant))
-    else:
-        one, other = ("".join("".join(parts).replace("▁", " ").split()) for parts in (given, meant))
+    else:  # the spaces go first, since ordinary tokens may spell a marker, and be decoded with spaces inside it
+        unspaced = any_of([_without_spaces(literal) for literal in literals])
+        one, other = (unspaced.sub("", _without_spaces(text)) for text in (decoded, spelled))
     if by_design := one == other:
         markers = {run.entries[at].piece for at in np.flatnonzero(run.tokens.inserted)}
         one, other = any_of([marker for marker in markers if marker not in run.text]).sub("", decoded), run.text
@@ -70,6 +72,10 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
         _placed(decoded, one[:at]), _placed(run.text if by_design else spelled, other[:at]), by_design
     )
     yield facts.finding([run.index], "info" if by_design else "error", span=span, kind=kind)
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.replace("▁", " ").split())
 
 
 def _placed(text: str, start: str) -> tuple[str, int]:
