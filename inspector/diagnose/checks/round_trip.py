@@ -50,12 +50,11 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
     literals.add(_SENTENCEPIECE_UNKNOWN)
     between = any_of(literals)
     spelled = b"".join(entry.data for entry in run.entries).decode(errors="replace")
-    given, meant, typed = (between.split(text)[::2] for text in (decoded, spelled, run.text))
-    if "".join(given) == "".join(typed):
+    if between.sub("", decoded) == between.sub("", run.text):
         return
     # Decoders add and remove spaces beside special tokens, and between words if their tokens hold no spaces.
     if run.keeps_whitespace:
-        one, other = ("".join(part.strip(" ") for part in parts) for parts in (given, meant))
+        one, other = ("".join(part.strip(" ") for part in between.split(text)[::2]) for text in (decoded, spelled))
     else:  # the spaces go first, since ordinary tokens may spell a marker, and be decoded with spaces inside it
         unspaced = any_of([_without_spaces(literal) for literal in literals])
         one, other = (unspaced.sub("", _without_spaces(text)) for text in (decoded, spelled))
