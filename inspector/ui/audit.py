@@ -18,6 +18,7 @@ from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
 from inspector.ui import results
 from inspector.ui.bisection import bisection_panel
+from inspector.ui.clicks import is_pressed
 from inspector.ui.forms import kept, kept_files, kept_typing
 from inspector.ui.long_run import LongRun
 from inspector.ui.repair import repair_panel, sides_to_mend, start_repair
@@ -57,7 +58,7 @@ def _form(workspace: Workspace) -> dict[str, object]:
     sides, is_running = workspace.tokenizers, bool(workspace.audit and not workspace.audit.job.done())
     with st.container(horizontal=True, vertical_alignment="center"):
         # It stays enabled while an audit runs, since a disabled button loses the focus.
-        is_clicked = st.button("Audit", type="primary", disabled=not sides)
+        is_clicked = is_pressed("Audit", "start_audit", type="primary", disabled=not sides)
         with st.popover("Options"):
             most = MAX_PAGE_AUDIT_SECONDS
             seconds = st.number_input("Seconds, at most", 1, most, **kept_typing(workspace, "seconds", AUDIT_SECONDS))

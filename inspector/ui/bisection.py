@@ -12,6 +12,7 @@ from inspector.model.text import count, megabytes, visible
 from inspector.model.wording import letter
 from inspector.runtime.environments import clear_environments, environment_sizes
 from inspector.ui import results
+from inspector.ui.clicks import is_pressed
 from inspector.ui.long_run import LongRun
 from inspector.ui.shell import open_in_compare
 from inspector.ui.workspace import Workspace
@@ -41,7 +42,7 @@ def bisection_panel(workspace: Workspace, text: str | None) -> None:
             if report := results.outcome(run, {}, "tokenizer-bisection", {}):
                 for finding in (found for found in report.findings if found.severity != "info"):
                     st.text(visible(finding.message))
-                if report.body.first_bad and st.button("Compare those two releases"):
+                if report.body.first_bad and is_pressed("Compare those two releases", "open_releases"):
                     open_in_compare(Case.of(report))
                 results.tables(tables_of(report))
 
@@ -56,7 +57,7 @@ def _offer(workspace: Workspace, good: tuple[int, Side], bad: tuple[int, Side], 
         )
         # The click is the consent to install them, also where the side came from a link.
         hint = "Installs releases in between, and names the first that gives another result."
-        if st.button("Find the release that changed it", help=hint) and not is_running:
+        if is_pressed("Find the release that changed it", "start_bisection", help=hint) and not is_running:
             settings = Settings(workspace.settings.add_special, workspace.settings.parse_special, related=True)
             request = BisectRequest(new_side(good[1].full_spec, workspace.access), first, second, text, settings)
             workspace.bisection = LongRun(partial(bisect, request), {}, f"the releases from {first} to {second}")

@@ -15,6 +15,7 @@ from inspector.model.wording import clipped
 from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
 from inspector.ui import results
+from inspector.ui.clicks import is_pressed
 from inspector.ui.forms import kept, kept_files, kept_typing
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Workspace
@@ -50,7 +51,9 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
         "options": (corpus.lines, corpus.encoding, corpus.delimiter, length),
     }
     is_running = bool(workspace.scan and not workspace.scan.job.done())
-    if button.button("Scan", type="primary", disabled=not sides or not files) and not is_running:
+    with button:
+        is_clicked = is_pressed("Scan", "start_scan", type="primary", disabled=not sides or not files)
+    if is_clicked and not is_running:
         jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
         request = ScanRequest(sides, corpus, settings, jobs, scheduler, max_length=length, in_own_workers=True)
         origin = clipped(", ".join(files), 200) + (f"; the column {corpus.column}" if corpus.column else "")

@@ -12,6 +12,7 @@ from inspector.model.scan import ScanBody
 from inspector.model.text import literal, visible
 from inspector.ui import corpus_charts, results
 from inspector.ui.charts import NO_TOOLBAR
+from inspector.ui.clicks import is_pressed
 from inspector.ui.shell import open_in_compare
 
 _MOST_ROWS = 2_000
@@ -73,8 +74,8 @@ def _documents(scan: ScanBody) -> None:
     ).selection["cells"]
     # A keyboard can't press a button in a table, so this one opens the row of the selected cell.
     chosen = rows[min(selected[0][0] if selected else 0, len(rows) - 1)]
-    is_pressed = st.button(f"Open line {chosen.place.line:,} in Compare", key="open_document")
-    if (clicked := st.session_state.get("opened_row")) or is_pressed:
+    opens_chosen = is_pressed(f"Open line {chosen.place.line:,} in Compare", "open_document")
+    if (clicked := st.session_state.get("opened_row")) or opens_chosen:
         try:
             case = scan.case_at((rows[clicked.row] if clicked else chosen).place)
         except InspectorError as error:

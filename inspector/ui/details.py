@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from inspector.ui.clicks import lazy_tabs
 from inspector.ui.workspace import Workspace
 
 _TABS = ["Divergences", "Tokens", "Special tokens", "Decoded text", "Ids", "Charts", "Repro script"]
@@ -13,7 +14,7 @@ def details(workspace: Workspace) -> None:
         return
     with st.container():  # it keeps the tabs in their place, whatever it holds
         _long_runs(workspace)
-    report, tabs = workspace.inquiry.fullest_report, st.tabs(_TABS, key="tab", on_change="rerun")
+    report, tabs = workspace.inquiry.fullest_report, lazy_tabs(_TABS, "tab")
     if workspace.is_loading or not report.sides:
         return
     from inspector.ui import panels  # pandas takes longer to import than the first lanes to paint

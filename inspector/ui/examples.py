@@ -7,6 +7,7 @@ import streamlit as st
 from inspector.model.chat import Chat
 from inspector.model.report import Case, Settings
 from inspector.model.text import literal
+from inspector.ui.clicks import is_pressed
 from inspector.ui.shell import open_in_compare
 
 _SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -166,7 +167,7 @@ def _card(example: Example) -> None:
     if example.case.text:
         st.code(literal(example.case.text), language=None, wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button("Open in Chat" if example.case.chat else "Open in Compare", key=example.title):
+        if is_pressed("Open in Chat" if example.case.chat else "Open in Compare", example.title):
             open_in_compare(example.case)
         st.badge(example.code, color="violet")
         st.badge(

@@ -12,6 +12,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.roles import Roles, role_rows
 from inspector.model.text import literal, visible
 from inspector.model.wording import letter
+from inspector.ui.clicks import lazy_tabs
 from inspector.ui.vocabulary_differences import differences_panel
 from inspector.ui.vocabulary_pipeline import pipeline_panel
 from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, match_table, side_label, with_vocabulary
@@ -52,7 +53,7 @@ def vocabulary(workspace: Workspace) -> None:
         "Differences": differences_panel,
         "Pipeline": pipeline_panel,
     }
-    for tab, panel in zip(st.tabs(list(panels), key="vocabulary_tab", on_change="rerun"), panels.values(), strict=True):
+    for tab, panel in zip(lazy_tabs(list(panels), "vocabulary_tab"), panels.values(), strict=True):
         if tab.open:
             with tab:
                 try:
