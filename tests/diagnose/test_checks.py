@@ -81,6 +81,28 @@ def test_a_decoder_that_changes_the_text():
 
     finding = alarms([edited("byte-level", tidy)], "n != 0")["round-trip"]
     assert (finding.span, finding.message) == ([1, 2], 'A decodes to "n!= 0" where its tokens spell "n != 0".')
+    assert "clean_up_tokenization_spaces" in finding.fix
+
+
+def test_the_clean_up_is_not_blamed_for_other_changes():
+    def respell(saved):
+        step = {"type": "Replace", "pattern": {"String": "ou"}, "content": "o"}
+        saved["decoder"] = {"type": "Sequence", "decoders": [saved["decoder"], step]}
+
+    assert "clean_up" not in alarms([edited("byte-level", respell)], "flour !!")["round-trip"].fix
+
+
+def test_a_speech_models_decoder_merges_repeats_by_design(tmp_path):
+    from transformers import Wav2Vec2CTCTokenizer
+
+    pieces = ["<pad>", "<s>", "</s>", "<unk>", "|", *"ABFGOT"]
+    (tmp_path / "vocab.json").write_text(json.dumps({piece: place for place, piece in enumerate(pieces)}))
+    tokenizer, text = Wav2Vec2CTCTokenizer(tmp_path / "vocab.json"), "A FOOT  BAG"
+    ids = tokenizer.encode(text)
+    assert (tokenizer.decode(ids), tokenizer.decode(ids, group_tokens=False)) == ("A FOT BAG", text)
+    [finding] = inspector.compare([tokenizer], text).findings
+    assert (finding.code, finding.severity, finding.span) == ("round-trip", "info", [3, 4])
+    assert "group_tokens=False" in finding.fix
 
 
 @pytest.mark.usefixtures("gpt2")

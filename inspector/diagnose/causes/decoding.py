@@ -16,6 +16,12 @@ CLEAN_UP_FIX = (
 )
 
 
+def is_cleaned_up(decoded: str, text: str) -> bool:
+    """Whether they differ only in spaces, and first where a library's clean-up would have removed one from `text`."""
+    at, removed = shared_start(decoded, text), (" .", " ,", " !", " ?", " '", " n't")
+    return decoded.replace(" ", "") == text.replace(" ", "") and text.startswith(removed, at)
+
+
 @dataclass(frozen=True)
 class OtherDecoding(Facts):
     code = "decoding"
@@ -26,9 +32,7 @@ class OtherDecoding(Facts):
     def words(self, sides: Sequence[int]) -> Words:
         (first, second), at = map(letter, sides), shared_start(self.one, self.other)
         shorter, longer = sorted((self.one, self.other), key=len)
-        is_clean_up = shorter.replace(" ", "") == longer.replace(" ", "") and longer.startswith(
-            (" .", " ,", " !", " ?", " '", " n't"), at
-        )
+        is_clean_up = is_cleaned_up(shorter, longer)
         message = sentences(
             f"The ids are the same, but {first} decodes them to {excerpt(self.one, at)} and {second} to "
             f"{excerpt(self.other, at)}.",

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import regex
 
 from inspector.comparison.normalized import any_of
-from inspector.diagnose.causes.decoding import CLEAN_UP_FIX
+from inspector.diagnose.causes.decoding import CLEAN_UP_FIX, is_cleaned_up
 from inspector.diagnose.checks.check import Check
 from inspector.diagnose.side_run import CannotRun, SideRun
 from inspector.engines.base import Engine
@@ -17,6 +18,7 @@ from inspector.model.wording import each_of, excerpt, pieces, quoted
 
 _SENTENCEPIECE_UNKNOWN = "⁇"
 _STREAMED_TOKENS = 32
+_DECODER_FIX = "The model's input is not affected. Check the decoder's steps, or decode by joining the tokens' bytes."
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,15 @@ class DecodesOtherwise(Facts):
     decoded: tuple[str, int]  # what the library gave, and the place of the difference in that
     expected: tuple[str, int]
     by_design: bool  # whether the tokens themselves hold no more of the text
+    is_clean_up: bool
 
     def words(self, sides: Sequence[int]) -> Words:
         decoded, expected = excerpt(*self.decoded), excerpt(*self.expected)
         if self.by_design:
             reason = "its tokens keep no more of the text than that"
             return f"{each_of(sides)} decodes {expected} to {decoded}: {reason}.", None
-        return f"{each_of(sides)} decodes to {decoded} where its tokens spell {expected}.", CLEAN_UP_FIX
+        fix = CLEAN_UP_FIX if self.is_clean_up else _DECODER_FIX
+        return f"{each_of(sides)} decodes to {decoded} where its tokens spell {expected}.", fix
 
 
 def round_trip(run: SideRun) -> Iterator[Finding]:
@@ -49,9 +53,12 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
     literals = {entry.data.decode(errors="replace") for entry in entries if entry.kind not in ("ordinary", "byte")}
     literals.add(_SENTENCEPIECE_UNKNOWN)
     between = any_of(literals)
-    spelled = b"".join(entry.data for entry in run.entries).decode(errors="replace")
     if between.sub("", decoded) == between.sub("", run.text):
         return
+    if merged := _merged_repeat(run):
+        yield merged
+    kept = [entry for entry, _ in groupby(run.entries)] if merged else run.entries
+    spelled = b"".join(entry.data for entry in kept).decode(errors="replace")
     # Decoders add and remove spaces beside special tokens, and between words if their tokens hold no spaces.
     if run.keeps_whitespace:
         one, other = ("".join(part.strip(" ") for part in between.split(text)[::2]) for text in (decoded, spelled))
@@ -59,6 +66,8 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
         unspaced = any_of([_without_spaces(literal) for literal in literals])
         one, other = (unspaced.sub("", _without_spaces(text)) for text in (decoded, spelled))
     if by_design := one == other:
+        if merged:
+            return
         markers = {run.entries[at].piece for at in np.flatnonzero(run.tokens.inserted)}
         one, other = any_of([marker for marker in markers if marker not in run.text]).sub("", decoded), run.text
         if markers and (one := one.strip(" ")) == other.strip(" "):
@@ -67,9 +76,8 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
     at = shared_start(one, other)
     span = [len(run.text[:edge].encode()) for edge in (at, at + 1)] if run.text.startswith(other[:at]) else None
     kind = "design" if by_design else "spaces" if one.replace(" ", "") == other.replace(" ", "") else "characters"
-    facts = DecodesOtherwise(
-        _placed(decoded, one[:at]), _placed(run.text if by_design else spelled, other[:at]), by_design
-    )
+    expected = _placed(run.text if by_design else spelled, other[:at])
+    facts = DecodesOtherwise(_placed(decoded, one[:at]), expected, by_design, is_cleaned_up(one, other))
     yield facts.finding([run.index], "info" if by_design else "error", span=span, kind=kind)
 
 
@@ -83,6 +91,32 @@ def _placed(text: str, start: str) -> tuple[str, int]:
     for character in start:
         at = text.find(character, at) + 1 or at
     return text, at
+
+
+@dataclass(frozen=True)
+class MergesRepeats(Facts):
+    code = "round-trip"
+    once: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{each_of(sides)} decodes {quoted(self.once)} twice in a row as one {quoted(self.once)}. A speech model "
+            "trained with CTC needs that for its output, but it garbles the labels.",
+            "To decode labels in transformers, pass group_tokens=False.",
+        )
+
+
+def _merged_repeat(run: SideRun) -> Finding | None:
+    """A note if the decoder takes a repeated id for one, as it shows on the first such pair in the text."""
+    repeats = np.flatnonzero(np.diff(run.tokens.ids) == 0)
+    at = next((int(at) for at in repeats if run.entries[at].kind == "ordinary" and run.entries[at].data.strip()), None)
+    if at is None:
+        return None
+    pair = run.tokens.ids[at : at + 2].tolist()
+    once, twice = run.side.ask(Engine.decode_each, [pair[:1], pair]) or (None, None)
+    if not once or once != twice:
+        return None
+    return MergesRepeats(once).finding([run.index], "info", span=run.span_of(at), kind="repeats")
 
 
 @dataclass(frozen=True)
