@@ -15,9 +15,8 @@ from playwright.sync_api import expect, sync_playwright
 
 TOKINSPECT = str(Path(sys.executable).with_name("tokinspect"))
 LLAMA_SERVER = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")
-CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
+_CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the first is the quickest
+CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(filter(None, map(shutil.which, _CHROMIUMS)), None)
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 _CLIENT = httpx.Client(headers={"Connection": "close"})  # making one at each poll would slow the server's start
 

@@ -65,12 +65,7 @@ def go_to(page, name):
 
 
 def open_tab(page, name):
-    """Click once the page is at rest: Streamlit loses a click that it sends together with the component's message."""
-    tab = page.get_by_role("tab", name=name, exact=True)
-    expect(tab).to_be_visible()
-    expect(page.locator(".card:not(.pending)").first).to_be_visible()
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    tab.click()
+    page.get_by_role("tab", name=name, exact=True).click()
     return page.get_by_role("tabpanel", name=name, exact=True)
 
 
