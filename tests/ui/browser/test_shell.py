@@ -14,7 +14,8 @@ def test_the_case_carries_across_pages_and_over_a_reload_on_any(visit, app):
     page.reload()
     settle(page, 2)
     go_to(page, "Examples")
-    expect(page.locator(".card")).to_have_count(0)
+    expect(button(page, "Open in Compare").first).to_be_visible()
+    expect(page.locator(".card:visible")).to_have_count(0)
     page.reload()
 
     go_to(page, "Compare")
