@@ -111,6 +111,20 @@ def test_later_llama_presets_know_the_renamed_markers(files, preset):
     assert side(f"{files}/ranks.model,preset={preset}", text).ids == [128004, 128008, 128010]
 
 
+def test_the_llama4_preset_numbers_its_markers_as_meta_does(files):
+    """The ids are those of llama-models 0.3.0."""
+    wanted = {
+        "<|begin_of_text|>": 200000,
+        "<|eot|>": 200008,
+        "<|finetune_right_pad|>": 200018,
+        "<|image_start|>": 200080,
+        "<|patch|>": 200092,
+        "<|reasoning_thinking_end|>": 201143,
+        "<|reserved_special_token_903|>": 202047,
+    }
+    assert side(f"{files}/ranks.model,preset=llama4", "".join(wanted)).ids == list(wanted.values())
+
+
 def test_an_edited_file_is_read_again(files, tmp_path):
     path = shutil.copy(files / "ranks.model", tmp_path)
     before = side(f"{path},preset=gpt2", " the").ids

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 from transformers import AutoTokenizer, GenerationConfig
 
 import inspector
@@ -148,3 +148,14 @@ def test_the_advice_for_a_space_after_special_tokens_works(files, tmp_path, lega
         edit_json(folder / "tokenizer_config.json", legacy=value)
     [finding] = [each for each in inspector.compare(sides, "Mix</s>it").findings if each.code == "prefix-space"]
     assert finding.fix.startswith(f"Set legacy to {json.dumps(legacy)} in B")
+
+
+def test_the_advice_for_a_folder_with_no_tokenizer_json_works(files, tmp_path):
+    reference = AutoTokenizer.from_pretrained(files / "spm").backend_tokenizer
+    reference.normalizer = normalizers.Lowercase()
+    reference.save(str(tmp_path / "reference.json"))
+    sides, text = [tmp_path / "reference.json", files / "spm"], "Mix THE Flour"
+    [finding] = [each for each in inspector.compare(sides, text).findings if each.code == "normalization"]
+    assert finding.fix.startswith("B has no tokenizer.json")
+    copy = AutoTokenizer.from_pretrained(mended(sides, tmp_path / "mended").saved)
+    assert copy.encode(text, add_special_tokens=False) == reference.encode(text, add_special_tokens=False).ids
