@@ -102,7 +102,8 @@ class Channel(Generic[AnyRequest]):
 
     def send(self, answer: Mapping[str, object], handle: Callable[[AnyRequest], None]) -> None:
         def receive() -> None:
-            if not (sent := st.session_state[self._name]["request"]):
+            # After a change of page, the key names the new page's component or none, so a late request isn't there.
+            if not (sent := st.session_state.get(self._name, {}).get("request")):
                 return
             request = self._request_type.model_validate(sent)
             # A request may arrive twice, or be meant for a server that has since restarted.

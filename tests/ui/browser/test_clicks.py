@@ -49,3 +49,14 @@ def test_example(page):
     go_to(page, "Examples")
     click_during_a_request(button(page, "Open in Compare").first)
     expect(editor(page)).to_have_value(EXAMPLES[0].case.text, timeout=5000)
+
+
+def test_a_link_to_another_page(page):
+    """The request then comes from the component of the page that was left."""
+    for _ in range(5):  # whether the new page draws first is up to the server's threads
+        click_during_a_request(page.get_by_role("link", name="Vocabulary", exact=True))
+        expect(page.get_by_role("tab", name="Word forms")).to_be_visible(timeout=5000)
+        click_during_a_request(page.get_by_role("link", name="Compare", exact=True))
+        expect(editor(page)).to_be_visible(timeout=5000)
+        expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1)
+    expect(editor(page)).to_have_value(DIVERGING)
