@@ -134,6 +134,7 @@ def test_picking_editing_and_removing_sides(visit, app):
     page.get_by_label("Parse special tokens").uncheck()
     expect(page.locator(".verdict")).to_contain_text("A and C should match but differ")
     button(page, "Make C the reference").click()
+    expect(page.locator(".card .name")).to_have_text(["mine", "sample:original", "sample:port"])
     button(page, "Remove B").click()
     expect(page.locator(".card .name")).to_have_text(["mine", "sample:port"])
 
