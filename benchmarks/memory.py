@@ -18,10 +18,10 @@ def megabytes(processes):
 
 
 def open_gguf(path):
-    before, start = psutil.Process().children(), time.perf_counter()
+    before, start = psutil.Process().children(recursive=True), time.perf_counter()
     side = inspector.compare([path], "Hello").sides[0]
     seconds = time.perf_counter() - start
-    return side.error or (seconds, megabytes(set(psutil.Process().children()) - set(before)))
+    return side.error or (seconds, megabytes(set(psutil.Process().children(recursive=True)) - set(before)))
 
 
 def main():
@@ -43,7 +43,7 @@ def main():
     totals = []
     for number in range(40):
         inspector.compare([f"tiktoken:{gpt2},special=<x>:{60_000 + number}"], "Hello")
-        totals.append(megabytes([psutil.Process(), *psutil.Process().children()]))
+        totals.append(megabytes([psutil.Process(), *psutil.Process().children(recursive=True)]))
     print(f"After 40 tokenizers in turn: {totals[-1]:.0f} MB, {totals[-1] / totals[9]:.2f} times that after 10")
 
 

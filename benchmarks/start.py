@@ -30,7 +30,7 @@ def painted(page, address, selectors, server):
     """The clock at the paint, and the seconds that the server and its workers have spent on a core by then."""
     page.goto(address, wait_until="commit")
     clock, own = page.evaluate(PAINTED, selectors), psutil.Process(server.pid)
-    return clock, sum(own.cpu_times()[:2]), sum(sum(each.cpu_times()[:2]) for each in own.children())
+    return clock, sum(own.cpu_times()[:2]), sum(sum(each.cpu_times()[:2]) for each in own.children(recursive=True))
 
 
 def empty_app(page, script):

@@ -99,7 +99,7 @@ def long_visit():
             workspace.finished_report()
         if edit + 1 in (500, EDITS):
             gc.collect()
-            totals[edit + 1] = megabytes([psutil.Process(), *psutil.Process().children()])
+            totals[edit + 1] = megabytes([psutil.Process(), *psutil.Process().children(recursive=True)])
     print(
         f"After {EDITS:,} edits and {len(newcomers)} tokenizers, with no browser: {totals[EDITS]:.0f} MB with the "
         f"workers, {totals[EDITS] / totals[500]:.2f} times that after 500 and 10"

@@ -16,6 +16,7 @@ from tokenizers import Tokenizer
 from inspector.engines.resolving import SAMPLES
 from inspector.model.errors import HubUnreachable
 from inspector.model.notation import from_byte_level
+from inspector.runtime.worker_process import start_ahead
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
 from scripts.train_samples import RECIPES
@@ -60,6 +61,7 @@ def own_cache(tmp_path_factory):
         patch.setenv("TOKINSPECT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("TOKINSPECT_URL", raising=False)
         patch.setenv("TOKINSPECT_LLAMA_SERVER", "")  # so that a GGUF's chat is rendered alike wherever the tests run
+        start_ahead()  # before any test changes the variables that it is bound to
         yield
 
 

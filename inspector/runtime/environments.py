@@ -14,7 +14,7 @@ from uv import find_uv_bin
 from inspector.engines.registry import ENGINES
 from inspector.model.errors import InspectorError
 from inspector.model.limits import INSTALL_SECONDS
-from inspector.runtime.process import Process
+from inspector.runtime.process import Process, program
 from inspector.sources.cache import cache_folder
 
 _UV_VARIABLES = {
@@ -113,7 +113,9 @@ def _index_variables() -> dict[str, str]:
 def _uv(arguments: list[str]) -> str | None:
     """Run uv in the cache, where no project's settings can redirect it. Returns what went wrong."""
     command = [find_uv_bin(), "--quiet", *arguments]
-    process = Process(command, cwd=str(cache_folder("environments")), environment=_index_variables())
+    process = Process(
+        program(command, cwd=str(cache_folder("environments")), environment=os.environ | _index_variables())
+    )
     with process.deadline(INSTALL_SECONDS):
         failed = process.wait()
     problem = "It took too long." if process.timed_out else f"uv said: {process.last_output()}"

@@ -5,26 +5,36 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
+
+from inspector.runtime.forking import ForkedChild
 
 # Native code can run forever without noticing that its parent died, so a shell watches for that. It reads a pipe from
 # this process, which closes however this process ends, and then kills the child's whole group.
 _GUARD = 'read _; kill -s KILL -- "-$0"'
 
+# Starts a child in a process group of its own, with the given file as its stderr.
+Start = Callable[[IO[bytes]], subprocess.Popen[bytes] | ForkedChild]
+
+
+def program(command: list[str], *, cwd: str | None = None, environment: dict[str, str]) -> Start:
+    return lambda log: subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        cwd=cwd,
+        env=environment,
+        process_group=0,  # not a session, since Linux gives each of those an equal share, whatever its priority
+    )
+
 
 class Process:
-    def __init__(self, command: list[str], *, cwd: str | None = None, environment: dict[str, str] | None = None):
+    def __init__(self, start: Start) -> None:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (lives as long as the child)
-        self._child = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            cwd=cwd,
-            env=os.environ | (environment or {}),
-            process_group=0,  # not a session, since Linux gives each of those an equal share, whatever its priority
-        )
+        self._child = start(self._log)
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD, str(self._child.pid)],
             stdin=subprocess.PIPE,

@@ -16,7 +16,7 @@ from inspector.model.encoding import TokenizerInfo
 from inspector.model.errors import Crashed, Declined, InspectorError, Killed, user_message
 from inspector.model.limits import MAX_SPARE_WORKERS, MAX_WORKERS
 from inspector.runtime.environments import python_for
-from inspector.runtime.worker_process import WorkerProcess, started_ahead
+from inspector.runtime.worker_process import WorkerProcess
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
@@ -119,7 +119,7 @@ class WorkerRunner:
         process = None
         try:
             process = self._spawn(python)
-            return process, process.call("load", (plan,))
+            return process, process.load()
         except (Crashed, OSError) as error:
             if process:
                 process.stop()
@@ -127,7 +127,7 @@ class WorkerRunner:
             raise (error if may_retry and isinstance(error, Killed) else InspectorError(str(error))) from None
 
     def _spawn(self, python: str | None) -> WorkerProcess:
-        process = self._process = started_ahead(self.plan) or WorkerProcess(python, cwd=self._folder)
+        process = self._process = WorkerProcess(self.plan, python, self._folder)
         return process
 
     def _admit(self) -> None:
@@ -157,7 +157,7 @@ class PrivateRunner(WorkerRunner):
         with self._lock:
             if self._running and self._running[0].alive:
                 try:
-                    self._running = self._running[0], self._running[0].call("load", (self.plan,))
+                    self._running = self._running[0], self._running[0].load()
                     self._stamp = _stamp(self.plan)
                 except Crashed:  # the next load says why
                     self._stop()

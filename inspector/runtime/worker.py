@@ -1,6 +1,7 @@
 """The worker process: one tokenizer, answering pickled calls until its parent goes.
 
-It is started by its path, perhaps by another environment's Python, and needs only the standard library.
+It is started by its path, perhaps by another environment's Python, and needs only the standard library. Given a
+module's name, it imports that and becomes the fork server.
 """
 
 import gc
@@ -19,20 +20,20 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # segfaults are expected here
-    gc.set_threshold(100_000)  # at the default, garbage collection doubles the time to list a vocabulary
 
     from inspector.engines.registry import load
     from inspector.model.errors import Crashed, user_message
 
-    for name in sys.argv[1:]:  # libraries to import before the first call
-        importlib.import_module(name)
     engine = None
     while requests.peek(1):
         method, arguments = pickle.load(requests)
         reply: tuple[Any, Crashed | None]
         try:
             if method == "load":
-                engine = load(*arguments)
+                plan, folder, environment = arguments
+                if not engine:
+                    _move_to(folder, environment)
+                engine = load(plan)
                 reply = engine.info(), None
             else:
                 reply = getattr(engine, method)(*arguments), None
@@ -41,6 +42,13 @@ def serve() -> None:
             reply = None, kind(user_message(error, loading=method == "load"))
         replies.write(pickle.dumps(reply))
         replies.flush()
+
+
+def _move_to(folder: str, environment: dict[str, str]) -> None:
+    """A forked worker begins with the folder and the variables that the fork server was started with."""
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
 
 
 def _import_own_package() -> None:
@@ -52,5 +60,10 @@ def _import_own_package() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # at the default, garbage collection doubles the time to list a vocabulary
     _import_own_package()
+    if sys.argv[1:]:
+        from inspector.runtime.fork_server import fork_workers
+
+        fork_workers("inspector.engines.registry", *sys.argv[1:])
     serve()

@@ -1,34 +1,49 @@
 """A worker as its parent sees it: start one, and call it. worker.py is the other end."""
 
+import os
 import pickle
 import signal
 import sys
+import threading
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from inspector.engines.entry import Plan
+from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.registry import ENGINES
+from inspector.model.encoding import TokenizerInfo
 from inspector.model.errors import Crashed, Killed, TimedOut
 from inspector.model.limits import LOAD_SECONDS, encode_seconds
-from inspector.runtime.process import Process
+from inspector.runtime.forking import ForkServer
+from inspector.runtime.process import Process, program
 
 _SCRIPT = str(Path(__file__).with_name("worker.py"))
+_SLOW_IMPORT = "transformers.models.auto.tokenization_auto"
 _READS_WHOLE_VOCABULARY = ("load", "definition", "setup")
 # Many workers may run at once, so none takes every core. With two threads, a batch is encoded in 0.6 of the time.
 _ENVIRONMENT = {"TOKENIZERS_PARALLELISM": "true", "RAYON_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
 
+_fork_server: ForkServer | None = None
+_starting = threading.Lock()
+
 
 class WorkerProcess(Process):
-    """`python` is a pinned environment's interpreter. `imports` are made at once, before the first call."""
+    """`python` is a pinned environment's interpreter. The worker runs in `folder`."""
 
-    def __init__(self, python: str | None = None, *imports: str, cwd: str | None = None) -> None:
-        # -P keeps this folder off the path; -E keeps PYTHONPATH's packages out of a pinned environment.
-        interpreter = [python, "-E"] if python else [sys.executable]
-        super().__init__([*interpreter, "-u", "-P", _SCRIPT, *imports], cwd=cwd, environment=_ENVIRONMENT)
+    def __init__(self, plan: Plan, python: str | None, folder: str) -> None:
+        self._loading = plan, folder, os.environ | _ENVIRONMENT
+        if not python and (server := _fork_server_for(ENGINES[plan.engine])):
+            with suppress(OSError):  # a new interpreter will work instead, or say what is wrong
+                super().__init__(server.fork)
+                return
+        super().__init__(program(_command(python), cwd=folder, environment=os.environ | _ENVIRONMENT))
+
+    def load(self) -> TokenizerInfo:
+        """Load its tokenizer, or read that one's files again. Raises Crashed."""
+        return cast(TokenizerInfo, self.call("load", self._loading))
 
     def call(self, method: str, arguments: tuple[object, ...]) -> Any:
-        """Call one of the engine's methods, or `load`. Raises Crashed."""
+        """Call one of the engine's methods. Raises Crashed."""
         request = pickle.dumps((method, arguments))
         seconds = LOAD_SECONDS if method in _READS_WHOLE_VOCABULARY else encode_seconds(len(request))
         with self.deadline(seconds):
@@ -53,17 +68,25 @@ class WorkerProcess(Process):
         return (Killed if is_from_outside else Crashed)(f"Its process died ({cause}).{output}{remedy}")
 
 
-_head_starts: list[WorkerProcess] = []
+def _command(python: str | None) -> list[str]:
+    # -P keeps this folder off the path; -E keeps PYTHONPATH's packages out of a pinned environment.
+    return [*([python, "-E"] if python else [sys.executable]), "-u", "-P", _SCRIPT]
 
 
-@cache
 def start_ahead() -> None:
-    """Start one worker for the first transformers side, since that library takes longer to import than the app."""
-    _head_starts.append(WorkerProcess(None, "transformers.models.auto.tokenization_auto"))
+    """Start the fork server, unless it has been started. On macOS, a forked process can crash in a system library."""
+    global _fork_server
+    with _starting:
+        if not _fork_server and sys.platform == "linux":
+            _fork_server = ForkServer([*_command(None), _SLOW_IMPORT], os.environ | _ENVIRONMENT)
 
 
-def started_ahead(plan: Plan) -> WorkerProcess | None:
-    if plan.engine == "transformers" and not plan.version:
-        with suppress(IndexError):
-            return _head_starts.pop()
-    return None
+def _fork_server_for(engine: EngineEntry) -> ForkServer | None:
+    """Other engines use it too if they need not wait for it, since they render chats with transformers.
+
+    One that needs trust does not, since the user's code may have to set things up before it imports a library.
+    """
+    if needs_import := engine.name == "transformers":
+        start_ahead()
+    server = _fork_server
+    return server if server and not engine.risk and (needs_import or server.is_ready) and server.is_usable else None

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import httpx
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 TOKINSPECT = str(Path(sys.executable).with_name("tokinspect"))
@@ -45,6 +46,18 @@ def serving(command, health, **popen):
             process.wait(15)
         finally:
             process.kill()
+
+
+def workers_of(pid=None):
+    """The workers below a process, whether it started them itself or its fork server did."""
+    found = []
+    for child in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.Error):  # it is ending
+            command = child.cmdline()  # empty once it has ended
+            is_fork_server = not "".join(command).endswith("worker.py") and child.parent().cmdline() != command
+            if any(word.endswith("worker.py") for word in command) and not is_fork_server:
+                found.append(child)
+    return found
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from inspector.comparison.running import Comparer, run_sides
 from inspector.comparison.side import new_sides
 from inspector.model.limits import MAX_SPARE_WORKERS, MAX_WORKERS
 from inspector.model.report import Settings
-from tests.helpers.harness import TOKINSPECT
+from tests.helpers.harness import TOKINSPECT, workers_of
 from tests.helpers.support import PAIR, side
 
 FRAGILE = """
@@ -22,12 +22,6 @@ def tokenizer(text):
     if text == "hang": re.match("(a*)*b", "a" * 99)  # in C, holding the GIL
     return [1]
 """
-
-
-def workers():
-    # A child that is ending has no command line.
-    commands = {child: child.as_dict(["cmdline"])["cmdline"] for child in psutil.Process().children()}
-    return [child for child, command in commands.items() if command and command[-1].endswith("worker.py")]
 
 
 @pytest.mark.parametrize(
@@ -59,12 +53,13 @@ def test_a_rust_panic_is_a_crash(tmp_path):
 
 
 def test_a_hung_side_does_not_hold_up_the_others(code, monkeypatch):
-    monkeypatch.setenv("TOKINSPECT_TIMEOUT", "5")
+    monkeypatch.setenv("TOKINSPECT_TIMEOUT", "4")
     sides = new_sides([PAIR[0], code(FRAGILE)])
     comparer = Comparer()
     comparer.report(sides, "warm", Settings(), None, None)
     for text in ("hang", "next"):
         assert [each.status for each in comparer.report(sides, text, Settings(), None, 1).sides] == ["ran", "pending"]
+    assert run_sides(sides, "next", Settings()).sides[1].ids == [1]  # once the hung call has been ended
 
 
 @pytest.mark.slow
@@ -95,9 +90,9 @@ def test_workers_stay_bounded(files):
     in_use = [new_sides([spec(number)]) for number in range(MAX_WORKERS + 3)]
     for number, sides in enumerate(in_use):
         assert run_sides(sides, "<x>", Settings()).sides[0].ids == [1000 + number]
-        assert len(workers()) <= MAX_WORKERS
+        assert len(workers_of()) <= MAX_WORKERS
     assert run_sides(in_use[0], "<x><x>", Settings()).sides[0].ids == [1000, 1000]  # evicted, and back
 
     del in_use, sides
     side(spec(99), "x")
-    assert len(workers()) <= MAX_SPARE_WORKERS + 1
+    assert len(workers_of()) <= MAX_SPARE_WORKERS + 1

@@ -9,7 +9,6 @@ import subprocess
 import time
 from functools import partial
 
-import psutil
 import pytest
 from tokenizers import Tokenizer
 
@@ -17,7 +16,7 @@ import inspector
 from inspector.engines.resolving import SAMPLES
 from inspector.workflows.scan import batches
 from scripts.train_samples import RECIPES
-from tests.helpers.harness import TOKINSPECT
+from tests.helpers.harness import TOKINSPECT, workers_of
 from tests.helpers.support import DIVERGING, HOSTILE, KEY, PAIR, SMOL, flags, run
 
 ORIGINAL, PORT = (Tokenizer.from_file(str(SAMPLES / f"{name}.json")) for name in ("original", "port"))
@@ -82,11 +81,11 @@ def test_many_mismatches_are_sampled_and_a_rare_cause_still_shows(tmp_path):
 def test_the_report_is_the_same_however_the_work_is_shared(tmp_path, monkeypatch):
     path = write(tmp_path / "a.jsonl", recipes(600))
     alone = inspector.scan(PAIR, path, jobs=1)
-    workers = set(psutil.Process().children())
+    workers = set(workers_of())
     monkeypatch.setattr(batches, "BATCH_DOCUMENTS", 7)
     shared = inspector.scan(PAIR, path, jobs=3)
     assert (shared.export("json"), shared.export("csv")) == (alone.export("json"), alone.export("csv"))
-    assert set(psutil.Process().children()) <= workers
+    assert set(workers_of()) <= workers
 
 
 def test_a_column_of_ids_is_one_more_side(tmp_path):

@@ -1,9 +1,8 @@
 """Several visitors on one shared server, and so on the same workers."""
 
-import psutil
 from playwright.sync_api import expect
 
-from tests.helpers.harness import link_to, running_app
+from tests.helpers.harness import link_to, running_app, workers_of
 from tests.helpers.support import PAIR, side
 from tests.ui.browser.actions import button, editor, expect_ids, type_at_once
 
@@ -22,13 +21,9 @@ def test_visitors_who_type_at_once_see_only_their_own_tokens(visit, shared_app):
 
 def test_an_audit_has_workers_of_its_own_until_it_ends(visit):
     with running_app("--shared") as (address, server):
-
-        def workers():
-            return sum(each.cmdline()[-1].endswith("worker.py") for each in psutil.Process(server.pid).children())
-
         page = visit(link_to(f"{address}audit", PAIR, ""))
         button(page, "Audit").click()
         expect(page.get_by_text("The text is split into other chunks")).to_be_visible()  # found long before the end
-        assert workers() == 4
+        assert len(workers_of(server.pid)) == 4
         expect(page.get_by_text("A and B are not the same tokenizer")).to_be_visible()
-        assert workers() == 2
+        assert len(workers_of(server.pid)) == 2
