@@ -1,10 +1,12 @@
 """A child process that can be killed, and that never outlives this one."""
 
+import math
 import os
 import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -14,6 +16,7 @@ from inspector.runtime.forking import ForkedChild
 # Native code can run forever without noticing that its parent died, so a shell watches for that. It reads a pipe from
 # this process, which closes however this process ends, and then kills the child's whole group.
 _GUARD = 'read _; kill -s KILL -- "-$0"'
+_WATCH_SECONDS = 0.25
 
 # Starts a child in a process group of its own, with the given file as its stderr.
 Start = Callable[[IO[bytes]], subprocess.Popen[bytes] | ForkedChild]
@@ -45,6 +48,8 @@ class Process:
         assert self._child.stdin and self._child.stdout
         self.stdin, self.stdout = self._child.stdin, self._child.stdout
         self.timed_out = self.was_killed = False  # by us
+        self._due, self._stopped = math.inf, threading.Event()
+        threading.Thread(target=self._watch_the_clock, daemon=True).start()
 
     @property
     def alive(self) -> bool:
@@ -53,18 +58,20 @@ class Process:
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:
         """Kill the child if the block runs too long. The log is cleared, since it may hold another visitor's text."""
-        self._log.truncate(0)
-        timer = threading.Timer(seconds, self._time_out)
-        timer.daemon = True
-        timer.start()
+        if os.fstat(self._log.fileno()).st_size:
+            self._log.truncate(0)
+        self._due = time.monotonic() + seconds
         try:
             yield
         finally:
-            timer.cancel()
+            self._due = math.inf
 
-    def _time_out(self) -> None:
-        self.timed_out = True
-        self.kill()
+    def _watch_the_clock(self) -> None:
+        """One thread serves every deadline, since starting a timer would take longer than most calls do."""
+        while not self._stopped.wait(_WATCH_SECONDS):
+            if time.monotonic() > self._due:
+                self.timed_out = True
+                self.kill()
 
     def kill(self) -> None:
         self.was_killed = True
@@ -85,6 +92,7 @@ class Process:
         return ("…" if skipped else "") + " ".join(self._log.read(400).decode(errors="replace").split())
 
     def stop(self) -> None:
+        self._stopped.set()
         self._guard.communicate()
         self._child.wait()
         for file in (self.stdin, self.stdout, self._log):

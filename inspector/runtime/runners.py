@@ -1,9 +1,10 @@
 """Run tokenizers: each in a worker from one shared, bounded pool, or in this process if it is a live object."""
 
+import os
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar, cast
@@ -179,7 +180,8 @@ def _stamp(plan: Plan) -> object:
     if not path.is_absolute():  # a name or an address
         return None
     try:
-        files = path.iterdir() if path.is_dir() else [path, *path.parent.glob("merges.txt")]  # goes with vocab.json
+        files: Iterable[os.DirEntry[str] | Path]
+        files = os.scandir(path) if path.is_dir() else [path, *path.parent.glob("merges.txt")]  # goes with vocab.json
         stats = {each.name: each.stat() for each in files}
         return {name: (stat.st_mtime_ns, stat.st_size) for name, stat in stats.items()}
     except OSError:
