@@ -69,8 +69,8 @@ def running_app(*flags, program=TOKINSPECT, port=None, cwd=None, **environment):
         yield address, process
 
 
-def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+def launch_chromium(playwright, *flags):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking", *flags])
 
 
 @contextmanager

@@ -5,6 +5,13 @@ from tests.helpers.harness import CHROMIUM, launch_chromium, running_app, settle
 
 expect.set_options(timeout=30_000)
 
+# A test's page lives for seconds, so optimising its scripts and emulating a GPU cost more than they save.
+_FRUGAL = (
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--js-flags=--no-opt --no-maglev --no-enable-lazy-source-positions",
+)
+
 
 @pytest.fixture(scope="session")
 def playwright():
@@ -16,7 +23,7 @@ def playwright():
 def browser(playwright):
     if not CHROMIUM:
         pytest.skip("needs Chromium on PATH or in TOKINSPECT_CHROMIUM")
-    return launch_chromium(playwright)
+    return launch_chromium(playwright, *_FRUGAL)
 
 
 @pytest.fixture(scope="session")
