@@ -15,7 +15,8 @@ from inspector.model.text import Column, character_starts, ranges
 Normalizer = Callable[[list[str]], list[str]]
 
 # A unit is a character with the marks that may compose with it. Normalisers mostly look at one unit at a time.
-_UNIT = regex.compile(r"(?s)\r\n|.[\p{M}\p{Grapheme_Extend}\u200d\u1160-\u11ff]*")
+_JOINING = regex.compile(r"[\p{M}\p{Grapheme_Extend}\u200d\u1160-\u11ff]")
+_UNIT = regex.compile(rf"(?s)\r\n|.{_JOINING.pattern}*")
 _PASSAGE = regex.compile(r"(?s).{1,200}(?=\s|\Z)|.{1,200}\p{M}*")
 _PART = regex.compile(r"(?s).\p{M}*")
 _MARKS = regex.compile(r"\p{Mn}")
@@ -41,8 +42,8 @@ class Normalized:
 def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) -> Normalized:
     """Normalise unit by unit. No unit crosses the edge of a literal, since libraries split those off first."""
     segments = any_of(literals).split(text)
-    units = list(chain.from_iterable(map(_UNIT.findall, segments)))
-    parts = {unit: _PART.findall(unit) for unit in {*units, *chain.from_iterable(map(_UNIT.findall, literals))}}
+    units = list(chain.from_iterable(map(units_of, segments)))
+    parts = {unit: _PART.findall(unit) for unit in {*units, *chain.from_iterable(map(units_of, literals))}}
     asked = list({*parts, *chain.from_iterable(parts.values())})
     forms = {unit: form.encode() for unit, form in zip(asked, normalize(asked), strict=True)}
 
@@ -69,7 +70,7 @@ def normalize_text(text: str, literals: Collection[str], normalize: Normalizer) 
         np.frombuffer(data, np.uint8)[index].tobytes(),
         base + np.array(starts, np.int64)[index],
         base + np.array(ends, np.int64)[index],
-        {literal: b"".join(forms[unit] for unit in _UNIT.findall(literal)) for literal in literals},
+        {literal: b"".join(forms[unit] for unit in units_of(literal)) for literal in literals},
     )
 
 
@@ -109,7 +110,13 @@ def with_phrases(stream: Normalized, text: str, normalize: Normalizer) -> Normal
 
 
 def units_of(text: str) -> list[str]:
-    return _UNIT.findall(text)
+    r"""Most texts have no unit of several characters, and finding that out is far quicker than cutting them.
+
+    >>> units_of("ab"), units_of("a\r\n"), [len(unit) for unit in units_of("e\u0301x")]
+    (['a', 'b'], ['a', '\r\n'], [2, 1])
+    """
+    has_longer_units = "\r\n" in text or _JOINING.search("".join(set(text)))
+    return _UNIT.findall(text) if has_longer_units else list(text)
 
 
 def folded(text: str) -> str:
