@@ -16,7 +16,7 @@ from benchmarks.page import AWAIT_PAINT
 from inspector.model.report import Case
 from inspector.ui.workspace import Workspace
 from tests.helpers.harness import link_to, running_app, running_browser, settle
-from tests.ui.browser.actions import editor, expect_ids, go_to, start_long_audit, type_at_once, upload_tokenizer
+from tests.ui.browser.actions import button, editor, expect_ids, go_to, start_long_audit, type_at_once, upload_tokenizer
 
 SIDES = ["tokenizers:openai-community/gpt2", "tiktoken:openai-community/gpt2"]
 VISITORS = 10
@@ -74,12 +74,17 @@ def neighbours(pages):
     def crash():
         crasher.keyboard.press("b")
 
+    def keep_auditing():
+        """An audit ends with its plan, which can be sooner than the typing does."""
+        if not (progress := auditor.get_by_test_id("stProgress")).is_visible():
+            button(auditor, "Audit").click()
+            expect(progress).to_be_visible()
+
     compare("a side that crashes at each key", crash)
     go_to(auditor, "Audit")
     start_long_audit(auditor)
-    compare("an audit of the same tokenizers")
-    compare("both", crash)
-    expect(auditor.get_by_test_id("stProgress")).to_be_visible()  # it ran throughout
+    compare("an audit of the same tokenizers", keep_auditing)
+    compare("both", lambda: (keep_auditing(), crash()))
 
 
 def long_visit():
