@@ -38,6 +38,7 @@ def start(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default, collecting takes a tenth of an audit's time in this process
     atexit.register(gc.freeze)  # Python would spend 0.4 s collecting garbage on its way out
     try:
         app()
