@@ -8,6 +8,8 @@ import select
 import signal
 import socket
 import subprocess
+import sys
+from pathlib import Path
 from typing import IO
 
 from inspector.model.limits import LOAD_SECONDS
@@ -21,7 +23,7 @@ class ForkServer:
 
     def __init__(self, command: list[str], environment: dict[str, str]) -> None:
         self.is_ready = False  # whether it has forked a worker, and so has finished its import
-        self._settings = _import_settings()
+        self._conditions = _import_conditions()
         self._requests, theirs = socket.socketpair()
         with theirs:
             quiet = subprocess.DEVNULL
@@ -32,7 +34,7 @@ class ForkServer:
     @property
     def is_usable(self) -> bool:
         """Whether its workers would act as newly started ones do."""
-        return self._server.poll() is None and self._settings == _import_settings()
+        return self._server.poll() is None and self._conditions == _import_conditions()
 
     def fork(self, log: IO[bytes]) -> "ForkedChild":
         """Waits for the import. Raises OSError if the server ends, or if the import takes too long."""
@@ -48,8 +50,11 @@ class ForkServer:
         return child
 
 
-def _import_settings() -> dict[str, str]:
-    return {name: value for name, value in os.environ.copy().items() if name.startswith(_READ_AT_IMPORT)}
+def _import_conditions() -> object:
+    """A value that changes with what the import depends on. Installing a package changes the time of its folder."""
+    variables = {name: value for name, value in os.environ.copy().items() if name.startswith(_READ_AT_IMPORT)}
+    folders = [Path(entry) for entry in sys.path if str(entry).endswith(("site-packages", "dist-packages"))]
+    return variables, {folder: folder.stat().st_mtime_ns for folder in folders if folder.is_dir()}
 
 
 class ForkedChild:

@@ -88,18 +88,22 @@ def test_its_hang_ends_at_the_time_limit(model, monkeypatch):
     worker.wait(5)
 
 
-_SESSION = """
-import sys, inspector
+_PROGRAM = """
+import json, sys, inspector
 while sys.stdin.readline():
-    print(inspector.compare([sys.argv[1]], "the flour").sides[0].ids, flush=True)
+    [side] = inspector.compare([sys.argv[1]], "the flour").sides
+    print(json.dumps(side.error or side.ids), flush=True)
 """
 
 
 @pytest.fixture
-def session(model):
+def running(model, tmp_path):
     """Another program that uses the API. Gives it, and a function that has it compare."""
-    pipe = subprocess.PIPE
-    with subprocess.Popen([sys.executable, "-c", _SESSION, model], stdin=pipe, stdout=pipe, text=True) as program:
+    (packages := tmp_path / "site-packages").mkdir()
+    command, environment = [sys.executable, "-c", _PROGRAM, model], os.environ | {"PYTHONPATH": str(packages)}
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+    ) as program:
 
         def compare():
             print(file=program.stdin, flush=True)
@@ -108,8 +112,8 @@ def session(model):
         yield program, compare
 
 
-def test_the_work_goes_on_if_the_fork_server_is_killed(session, model):
-    program, compare = session
+def test_the_work_goes_on_if_the_fork_server_is_killed(running, model):
+    program, compare = running
     compare()
     [worker] = workers_of(program.pid)
     (server := worker.parent()).kill()
@@ -119,8 +123,8 @@ def test_the_work_goes_on_if_the_fork_server_is_killed(session, model):
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
 
 
-def test_neither_outlives_a_killed_parent(session):
-    program, compare = session
+def test_neither_outlives_a_killed_parent(running):
+    program, compare = running
     compare()
     [worker] = workers_of(program.pid)
     processes = [worker, worker.parent()]
@@ -128,3 +132,13 @@ def test_neither_outlives_a_killed_parent(session):
     program.kill()
     _, left = psutil.wait_procs(processes, timeout=5)
     assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.slow
+def test_a_package_that_is_installed_meanwhile_is_used(running, tmp_path):
+    program, compare = running
+    compare()
+    [worker] = workers_of(program.pid)
+    (tmp_path / "site-packages" / "transformers.py").write_text("raise RuntimeError('the new release')")
+    worker.kill()
+    assert "the new release" in compare()
