@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,14 @@ from inspector.model.limits import LOAD_SECONDS
 
 # Python, transformers and the Hub's library read the variables with these prefixes once, as they start.
 _READ_AT_IMPORT = ("PYTHON", "TRANSFORMERS_", "HF_", "HUGGINGFACE_", "XDG_CACHE_HOME", "HOME")
+_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
+
+
+def can_fork() -> bool:
+    """On macOS, a forked process can crash in a system library. A checkout of transformers can change at any time."""
+    found = find_spec("transformers")
+    is_installed = found is not None and Path(found.origin or "").parent.parent.name in _PACKAGE_FOLDERS
+    return sys.platform == "linux" and is_installed
 
 
 class ForkServer:
@@ -53,7 +62,7 @@ class ForkServer:
 def _import_conditions() -> object:
     """A value that changes with what the import depends on. Installing a package changes the time of its folder."""
     variables = {name: value for name, value in os.environ.copy().items() if name.startswith(_READ_AT_IMPORT)}
-    folders = [Path(entry) for entry in sys.path if str(entry).endswith(("site-packages", "dist-packages"))]
+    folders = [Path(entry) for entry in sys.path if str(entry).endswith(_PACKAGE_FOLDERS)]
     return variables, {folder: folder.stat().st_mtime_ns for folder in folders if folder.is_dir()}
 
 

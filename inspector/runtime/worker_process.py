@@ -14,7 +14,7 @@ from inspector.engines.registry import ENGINES
 from inspector.model.encoding import TokenizerInfo
 from inspector.model.errors import Crashed, Killed, TimedOut
 from inspector.model.limits import LOAD_SECONDS, encode_seconds
-from inspector.runtime.forking import ForkServer
+from inspector.runtime.forking import ForkServer, can_fork
 from inspector.runtime.process import Process, program
 
 _SCRIPT = str(Path(__file__).with_name("worker.py"))
@@ -74,10 +74,10 @@ def _command(python: str | None) -> list[str]:
 
 
 def start_ahead() -> None:
-    """Start the fork server, unless it has been started. On macOS, a forked process can crash in a system library."""
+    """Start the fork server, unless it has been started."""
     global _fork_server
     with _starting:
-        if not _fork_server and sys.platform == "linux":
+        if not _fork_server and can_fork():
             _fork_server = ForkServer([*_command(None), _SLOW_IMPORT], os.environ | _ENVIRONMENT)
 
 

@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
+import transformers
 from transformers import AutoTokenizer
 
 from inspector.comparison.side import new_sides
@@ -100,7 +102,8 @@ while sys.stdin.readline():
 def running(model, tmp_path):
     """Another program that uses the API. Gives it, and a function that has it compare."""
     (packages := tmp_path / "site-packages").mkdir()
-    command, environment = [sys.executable, "-c", _PROGRAM, model], os.environ | {"PYTHONPATH": str(packages)}
+    search_path = f"{packages}:{tmp_path / 'checkout'}"
+    command, environment = [sys.executable, "-c", _PROGRAM, model], os.environ | {"PYTHONPATH": search_path}
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
     ) as program:
@@ -142,3 +145,24 @@ def test_a_package_that_is_installed_meanwhile_is_used(running, tmp_path):
     (tmp_path / "site-packages" / "transformers.py").write_text("raise RuntimeError('the new release')")
     worker.kill()
     assert "the new release" in compare()
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A second home for transformers, made of links to the installed one's files."""
+    (folder := tmp_path / "checkout" / "transformers").mkdir(parents=True)
+    for file in Path(transformers.__file__).parent.iterdir():
+        if file.name != "__pycache__":
+            (folder / file.name).symlink_to(file)
+    return folder
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_checkout_of_transformers_is_used(checkout, running, model):
+    program, compare = running
+    assert compare() == AutoTokenizer.from_pretrained(model).encode("the flour")
+    [worker] = workers_of(program.pid)
+    (checkout / "__init__.py").unlink()
+    (checkout / "__init__.py").write_text("raise RuntimeError('the edit')")
+    worker.kill()
+    assert "the edit" in compare()
