@@ -79,7 +79,7 @@ def and_others(others: int, noun: str) -> str:
 
 
 def joined(words: Iterable[str], last_link: str = "and") -> str:
-    *most, last = words
+    *most, last = [*words] or [""]
     return f"{', '.join(most)} {last_link} {last}" if most else last
 
 

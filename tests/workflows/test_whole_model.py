@@ -187,6 +187,8 @@ def test_a_tokenized_data_set(tmp_path):
     report = inspector.scan(PAIR[:1], tmp_path, max_length=2)
     assert report.verdict.startswith("The labels are wrong in 6 of 8 rows; 4 rows would lose the end")
     assert {each.kind for each in report.findings} == {*filter(None, ROWS), "truncated"}
+    assert all("masks the end marker" in report.export(form) for form in ("text", "json", "markdown", "html", "csv"))
+    assert "masks the end marker" in report._repr_html_()
     pq.write_table(pa.Table.from_pylist(rows[:1]), tmp_path / "a.parquet")
     assert inspector.scan(PAIR[:1], tmp_path).passed
 

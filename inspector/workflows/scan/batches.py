@@ -91,16 +91,16 @@ def _count_labels(document: Document, sides: ScanSides, tally: Tally) -> None:
         tally.label_faults.setdefault(fault.kind, (document, fault))
         tally.label_counts[fault.kind] += 1
     if faults:
-        tally.rows.append(ProblemRow(document.place, "loss-mask", [], faults[0].at, f"It {faults[0].explained[0]}"))
+        detail = f"It {faults[0].explained[0]}"
+        tally.rows.append(ProblemRow(document.place, "loss-mask", [min(sides.related)], faults[0].at, detail))
     _count_lost_end(document, document.row, sides, tally)
 
 
 def _count_lost_end(document: Document, row: TrainingRow, sides: ScanSides, tally: Tally) -> None:
     if sides.max_length and len(row.ids) > sides.max_length and loses_its_end(row, sides.markers, sides.max_length):
         tally.problems["loses-end"] += 1
-        tally.rows.append(
-            ProblemRow(document.place, "loses-end", [], sides.max_length, f"It has {len(row.ids):,} tokens.")
-        )
+        detail = f"It has {len(row.ids):,} tokens."
+        tally.rows.append(ProblemRow(document.place, "loses-end", [min(sides.related)], sides.max_length, detail))
 
 
 def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
