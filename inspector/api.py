@@ -3,13 +3,13 @@
 import html
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol, TypeVar
 
-from inspector.comparison.side import Side, new_sides
+from inspector.comparison.side import Side, isolated, new_sides
 from inspector.diagnose.accepting import read_ignored
 from inspector.formats import Format
 from inspector.formats.export import export
@@ -33,6 +33,16 @@ from inspector.workflows import chat as chatting
 from inspector.workflows import compare as comparing
 
 File = str | os.PathLike[str]
+
+
+class _Request(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def sides(self) -> Sequence[Side]: ...
+
+
+Request = TypeVar("Request", bound=_Request)
 
 
 class Result(Report[AnyBody]):
@@ -62,14 +72,20 @@ class Result(Report[AnyBody]):
         )
 
 
-def _result(report: Report[AnyBody]) -> Result[AnyBody]:
-    return Result(**vars(with_links(report)))
-
-
 def _sides(sides: Iterable[object]) -> list[Side]:
     if isinstance(sides, str) or not (sides := list(sides)):
         raise InspectorError('Give a list of sides, such as ["openai-community/gpt2", "cl100k_base"].')
     return new_sides([os.fspath(side) if isinstance(side, os.PathLike) else side for side in sides])
+
+
+def _run(
+    workflow: Callable[[Request, Progress], Report[AnyBody]], request: Request, *, can_stop: bool = False
+) -> Result[AnyBody]:
+    """The user's own code starts afresh for each call, since any file that it reads may have been edited."""
+    with isolated(request.sides, lambda side: side.runs_users_code) as sides:
+        work = partial(workflow, replace(request, sides=sides))
+        report = run_watched(work, lambda progress: None, can_stop=True) if can_stop else work(Progress())
+    return Result(**vars(with_links(report)))
 
 
 def _ignored(ignore: Iterable[str]) -> list[str]:
@@ -99,7 +115,7 @@ def compare(
         raise InspectorError(f"The text is {type(text).__name__}. Give a str.")
     settings = Settings(add_special, parse_special, related, split_at)
     request = comparing.CompareRequest(_sides(sides), text, settings, shrink, ignore=_ignored(ignore))
-    return _result(comparing.compare(request.with_pair(pair), Progress()))
+    return _run(comparing.compare, request.with_pair(pair))
 
 
 def chat(
@@ -121,7 +137,7 @@ def chat(
         raise InspectorError("The messages hold something that JSON can't. Give plain lists and dicts.") from None
     read = read if generation_prompt is None else replace(read, add_generation_prompt=generation_prompt)
     request = chatting.ChatRequest(_sides(sides), read, Settings(related=related), ignore=_ignored(ignore))
-    return _result(chatting.chat(request, Progress()))
+    return _run(chatting.chat, request)
 
 
 def audit(
@@ -139,7 +155,7 @@ def audit(
     'pre-tokenization'
     """
     request = auditing.AuditRequest(_sides(sides), seconds, seed, related, _ignored(ignore), load_baseline(baseline))
-    return _result(auditing.audit(request, Progress()))
+    return _run(auditing.audit, request)
 
 
 def assert_same(one: object, other: object, **options: Any) -> None:
@@ -173,7 +189,7 @@ def fix(
 
     target = None if save is None else Path(save)
     request = fixing.FixRequest(_sides(sides), seconds, related, _ignored(ignore), target, with_weights)
-    return _result(run_watched(partial(fixing.fix, request), lambda progress: None, can_stop=True))
+    return _run(fixing.fix, request, can_stop=True)
 
 
 def bisect(
@@ -190,8 +206,8 @@ def bisect(
     if not isinstance(text, str | None):
         raise InspectorError(f"The text is {type(text).__name__}. Give a str.")
     settings = Settings(add_special, parse_special)
-    request = bisecting.BisectRequest(_sides([side])[0], str(good), str(bad), text, settings, seconds)
-    return _result(run_watched(partial(bisecting.bisect, request), lambda progress: None, can_stop=True))
+    request = bisecting.BisectRequest(_sides([side]), str(good), str(bad), text, settings, seconds)
+    return _run(bisecting.bisect, request, can_stop=True)
 
 
 def scan(
@@ -234,4 +250,4 @@ def scan(
         _ignored(ignore),
         max_length,
     )
-    return _result(run_watched(partial(scanning.scan, request), lambda progress: None, can_stop=True))
+    return _run(scanning.scan, request, can_stop=True)

@@ -28,5 +28,5 @@ def bisect(
     from inspector.workflows.bisect import BisectRequest, bisect
 
     settings = Settings(add_special, parse_special)
-    request = BisectRequest(new_sides([tokenizer])[0], good, bad, given_text(text, file, encoding), settings, seconds)
+    request = BisectRequest(new_sides([tokenizer]), good, bad, given_text(text, file, encoding), settings, seconds)
     run_workflow(bisect, request, form, output, reads=[file], is_long=True)

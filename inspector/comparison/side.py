@@ -3,13 +3,13 @@
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from inspector.engines.base import Engine
-from inspector.engines.registry import read_spec
+from inspector.engines.registry import ENGINES, read_spec
 from inspector.engines.resolving import resolve
 from inspector.model.definition import Definition, Setup
 from inspector.model.encoding import Encoding, TokenizerInfo
@@ -18,7 +18,7 @@ from inspector.model.limits import MAX_SIDES
 from inspector.model.pasted_ids import TrainingRow, parse_row
 from inspector.model.report import Settings, SideResult, Status
 from inspector.model.spec import Spec, Value, without_secrets
-from inspector.runtime.runners import POOL, LiveRunner, PrivateRunner, Runner, WorkerRunner
+from inspector.runtime.runners import POOL, LiveRunner, PrivateRunner, Runner
 from inspector.sources.trust import Access
 
 P = ParamSpec("P")
@@ -40,6 +40,7 @@ class Side:
         self.activity = "Starting"  # shown while it has no result
         self.is_warm = False  # whether its next result will come quickly
         self._commit: str | None = None
+        self._is_isolated = False
         self._loading, self._caching = threading.Lock(), threading.RLock()
         self._cache: tuple[TokenizerInfo | None, dict[object, Any]] = None, {}
 
@@ -63,7 +64,7 @@ class Side:
             self.activity = "Fetching files"
             resolved = resolve(self.spec, self.access)
             self.spec, self._commit = resolved.spec, resolved.commit
-            self.runner = POOL.runner(resolved.plan, self)
+            self.runner = PrivateRunner(resolved.plan) if self._is_isolated else POOL.runner(resolved.plan, self)
         return self.runner.load(partial(setattr, self, "activity"))
 
     @property
@@ -75,18 +76,20 @@ class Side:
     def is_offline(self) -> bool:
         return isinstance(self.failure, HubUnreachable)
 
+    @property
+    def runs_users_code(self) -> bool:
+        return bool(self.spec and self.spec.engine in ENGINES and ENGINES[self.spec.engine].runs_users_code)
+
     @contextmanager
-    def in_own_worker(self) -> Iterator["Side"]:
-        """A copy of this side outside the pool, for work that would keep other visitors waiting."""
-        with suppress(InspectorError):  # the caller gets this error again when it uses the side
-            self.load()
-        if not isinstance(self.runner, WorkerRunner):
-            yield self
-            return
-        with closing(PrivateRunner(self.runner.plan)) as runner:
-            copy = Side(self.written, self.spec, self.access, runner)
-            copy._commit = self._commit
+    def isolated(self) -> Iterator["Side"]:
+        """A copy of this side in a new worker, which nobody else waits on."""
+        copy = type(self)(self.written, self.spec, self.access, self.runner and self.runner.isolated())
+        copy.name, copy.failure, copy._commit, copy._is_isolated = self.name, self.failure, self._commit, True
+        try:
             yield copy
+        finally:
+            if isinstance(copy.runner, PrivateRunner):
+                copy.runner.close()
 
     def result(self, status: Status, error: str | None = None) -> SideResult:
         """A result with all that is known of the tokenizer, and no tokens."""
@@ -224,6 +227,13 @@ def new_sides(tokenizers: Sequence[object], access: Access | None = None) -> lis
     """By default they are trusted, as the user's own specs are."""
     check_side_count(len(tokenizers))
     return [new_side(tokenizer, access or Access()) for tokenizer in tokenizers]
+
+
+@contextmanager
+def isolated(sides: Sequence[Side], which: Callable[[Side], bool] = bool) -> Iterator[list[Side]]:
+    """The sides, with some or all of them in workers of their own."""
+    with ExitStack() as workers:
+        yield [workers.enter_context(side.isolated()) if which(side) else side for side in sides]
 
 
 def check_side_count(sides: int) -> None:

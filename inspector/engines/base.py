@@ -3,12 +3,11 @@
 import zlib
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TypeVar
 
 from inspector.engines.adapting import memory_capped, template_failure
 from inspector.model.chat import Chat, Rendering
@@ -16,11 +15,9 @@ from inspector.model.definition import Definition, Model, Setup
 from inspector.model.edits import Edit
 from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo
 from inspector.model.errors import Crashed, InspectorError, summary, user_message
-from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS, MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
 from inspector.model.notation import Entry, Notation
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MARKER_ROLES = ("bos", "eos", "pad", "sep")
 _SAMPLE_EVERY = 8
 
@@ -221,16 +218,12 @@ class Engine(ABC):
 
     def encode_each(self, texts: list[str], add_special: bool, parse_special: bool) -> list[bytes | Crashed]:
         """For each text, its ids packed as 64-bit integers, or the error that it raised."""
-        return _isolating_errors(
-            lambda some: [array("q", ids).tobytes() for ids in self.encode_many(some, add_special, parse_special)],
-            texts,
-        )
-
-    def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
-        """For each chat, its text, the error that it raised, or None if there is no template."""
-        return _isolating_errors(
-            lambda some: [found.text if found else None for found in map(self.render, some)], chats
-        )
+        try:
+            return [array("q", ids).tobytes() for ids in self.encode_many(texts, add_special, parse_special)]
+        except Exception as error:  # a Rust panic is left to end the worker
+            if len(texts) == 1:
+                return [Crashed(user_message(error, loading=False))]
+            return [result for text in texts for result in self.encode_each([text], add_special, parse_special)]
 
     def run_chat(self, chat: Chat, variations: list[Chat]) -> Rendering | Crashed | None:
         """Render a chat and variations of it. A template's error is returned, since raising restarts the worker."""
@@ -239,9 +232,9 @@ class Engine(ABC):
             with memory_capped(MAX_TEMPLATE_BYTES_IN_USE):
                 if not (rendering := self.render(chat)):
                     return None
-                if len(rendering.text) > MAX_TEXT_CHARACTERS:
-                    return Crashed(f"Its template gave over {MAX_TEXT_CHARACTERS:,} characters.")
                 rendering.variations = list(map(self._text_or_none, variations))
+            if len(rendering.text) > MAX_DOCUMENT_CHARACTERS:
+                return Crashed(f"Its template gave over {MAX_DOCUMENT_CHARACTERS:,} characters.")
             self.add_chat_ids(chat, rendering)
             return rendering
         except MemoryError:
@@ -250,6 +243,9 @@ class Engine(ABC):
             return error if isinstance(error, Crashed) else Crashed(str(error))
         except Exception as error:
             return template_failure(error)
+
+    def run_chats(self, chats: list[Chat]) -> list[Rendering | Crashed | None]:
+        return [self.run_chat(chat, []) for chat in chats]
 
     def texts_of(self, chats: list[Chat]) -> list[str | None]:
         """Each chat's text, or None where the template raised."""
@@ -261,13 +257,3 @@ class Engine(ABC):
             if (rendering := self.render(chat)) and len(rendering.text) <= 2 * MAX_TEXT_CHARACTERS:
                 return rendering.text
         return None
-
-
-def _isolating_errors(work: Callable[[list[Item]], Sequence[Result]], items: list[Item]) -> list[Result | Crashed]:
-    """Work on all items at once, and if that raises, on one at a time. A Rust panic is left to end the worker."""
-    try:
-        return list(work(items))
-    except Exception as error:
-        if len(items) == 1:
-            return [Crashed(user_message(error, loading=False))]
-        return [result for item in items for result in _isolating_errors(work, [item])]

@@ -153,4 +153,6 @@ def script(call: Call) -> Code | None:
     return Code(lines, {"decoded": "answer.get('decoded')", "offsets": "answer.get('offsets')"})
 
 
-ENTRY = EngineEntry("command", load, risk="run a program", script=script, watched_path=watched_path)
+ENTRY = EngineEntry(
+    "command", load, risk="run a program", runs_users_code=True, script=script, watched_path=watched_path
+)

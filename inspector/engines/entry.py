@@ -19,7 +19,6 @@ class Plan:
     version: str | None = None
     options: Options = ()
     origin: HubSource | None = None  # where on the Hub the files came from, with the commit as its revision
-    tenant: str | None = None  # set to give one visitor a worker that no other visitor waits on
 
     def checked_options(self, *known: str) -> dict[str, Value]:
         """The options as a dict. Raises if one is not among the known ones."""
@@ -46,6 +45,7 @@ class EngineEntry:
     reads_folder: bool = False  # set this instead if it is given the whole folder
     # For any other engine, the source is a name or an address. This checks it and returns it in full.
     locate: Callable[[str], str] = str
+    runs_users_code: bool = False  # if so, it may depend on files that we can't watch for edits
     watched_path: Callable[[str], str] = str  # the path, within a plan's source, whose edits reload the tokenizer
 
     @property

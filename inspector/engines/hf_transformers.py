@@ -249,6 +249,14 @@ class TransformersEngine(Engine):
         return Rendering(self._apply_template(chat, tokenize=False))
 
     def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
+        """The library's own call only encodes the text. It is made again where it can tell more than that."""
+        is_plain = self._tokenizer.apply_chat_template.__module__.startswith("transformers.tokenization_utils")
+        if (
+            is_plain
+            and not self._overridden
+            and "endgeneration" not in (chat.template or self.own_template(chat) or "")
+        ):
+            return
         ids = as_ids(self._apply_template(chat, tokenize=True))
         if ids != self.encode_many([rendering.text], False, True)[0]:
             rendering.encoding = self.read_ids(Encoding(ids))

@@ -19,7 +19,7 @@ from inspector.engines.scripting import Call, Code
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Algorithm, Model, Setup, Step
 from inspector.model.encoding import Encoding, TokenizerInfo
-from inspector.model.errors import Crashed, InspectorError
+from inspector.model.errors import InspectorError
 from inspector.model.notation import BERT_WORD, Entry, Kind, Notation, plain_piece
 from inspector.model.roles import Claim, Named, Roles
 from inspector.sources.gguf_metadata import Metadata, read_metadata, strings_of
@@ -189,14 +189,6 @@ class LlamaEngine(Engine):
             remedy = "" if chat.template else f" For that, put llama-server on PATH or in {SERVER_VARIABLE}."
             rendering.notes.append(f"Rendered by the Jinja of transformers, not by llama.cpp's own engine.{remedy}")
         return rendering
-
-    def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
-        """A scan needs texts that hold their own start marker, which the server leaves out."""
-        renderer, self._renderer = self._renderer, None
-        try:
-            return super().render_each(chats)
-        finally:
-            self._renderer = renderer
 
     def _special_roles(self) -> Roles:
         def named(token_id: int) -> Named:

@@ -166,6 +166,7 @@ ENTRY = EngineEntry(
     "python",
     load,
     risk="run Python code",
+    runs_users_code=True,
     script=script,
     locate=locate,
     watched_path=lambda source: source.rpartition(":")[0],

@@ -50,6 +50,10 @@ class LiveRunner:
         except BaseException as error:  # a Rust panic is not an Exception
             raise Crashed(user_message(error, loading=False)) from None
 
+    def isolated(self, visitor: object = None) -> "LiveRunner":
+        """A live object can't be copied, so it is shared."""
+        return self
+
 
 class WorkerRunner:
     """One plan's worker. It starts on demand, and again after a crash, an eviction or an edit to its files."""
@@ -63,6 +67,15 @@ class WorkerRunner:
         self._folder = str(Path.cwd())
         self.users: weakref.WeakSet[object] = weakref.WeakSet()
         self.last_used = time.monotonic()
+        self._visitors: weakref.WeakKeyDictionary[object, PrivateRunner] = weakref.WeakKeyDictionary()
+
+    def isolated(self, visitor: object = None) -> "PrivateRunner":
+        """A worker for the same plan that nobody else waits on. A visitor gets the same one each time."""
+        if visitor is None:
+            return PrivateRunner(self.plan)
+        runner = self._visitors.setdefault(visitor, PrivateRunner(self.plan))
+        runner.users.add(visitor)
+        return runner
 
     def load(self, on_stage: OnStage = str) -> TokenizerInfo:
         with self._lock:
@@ -142,7 +155,7 @@ class WorkerRunner:
 
 
 class PrivateRunner(WorkerRunner):
-    """One more worker for a plan, outside the pool. Nobody else waits on it, and its owner must close it."""
+    """One more worker for a plan, at a low priority. Its owner closes it, but for a visitor's, which the pool stops."""
 
     _closed = False
 
@@ -164,7 +177,8 @@ class PrivateRunner(WorkerRunner):
                     self._stop()
 
     def _admit(self) -> None:
-        pass
+        if self.users:  # the number of visitors has no limit of its own
+            super()._admit()
 
     def _spawn(self, python: str | None) -> WorkerProcess:
         process = super()._spawn(python)

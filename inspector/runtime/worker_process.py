@@ -31,12 +31,15 @@ class WorkerProcess(Process):
     """`python` is a pinned environment's interpreter. The worker runs in `folder`."""
 
     def __init__(self, plan: Plan, python: str | None, folder: str) -> None:
-        self._loading = plan, folder, os.environ | _ENVIRONMENT
+        environment = os.environ | _ENVIRONMENT
+        if ENGINES[plan.engine].runs_users_code:  # Python's cache misses an edit within a second that keeps the size
+            environment["PYTHONDONTWRITEBYTECODE"] = "1"
+        self._loading = plan, folder, environment
         if not python and (server := _fork_server_for(ENGINES[plan.engine])):
             with suppress(OSError):  # a new interpreter will work instead, or say what is wrong
                 super().__init__(server.fork)
                 return
-        super().__init__(program(_command(python), cwd=folder, environment=os.environ | _ENVIRONMENT))
+        super().__init__(program(_command(python), cwd=folder, environment=environment))
 
     def load(self) -> TokenizerInfo:
         """Load its tokenizer, or read that one's files again. Raises Crashed."""

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import streamlit as st
 
@@ -31,9 +30,8 @@ _EXPORTS: dict[Format, str] = {"json": "JSON, also as a baseline", "csv": "CSV, 
 def audit_panel(workspace: Workspace) -> None:
     sides, inputs, run = workspace.tokenizers, _form(workspace), workspace.audit
     if run and (report := results.outcome(run, inputs, "tokenizer-audit", _EXPORTS)):
-        audited = cast(list[Side], run.inputs["sides"])
         starts = [
-            partial(start_repair, workspace, audited, report, finding) if sides_to_mend(audited, finding) else None
+            partial(start_repair, workspace, run.sides, report, finding) if sides_to_mend(run.sides, finding) else None
             for finding in report.findings
         ]
         results.finding_list(report.findings, starts)
@@ -74,13 +72,13 @@ def _form(workspace: Workspace) -> dict[str, object]:
     inputs: dict[str, object] = {"sides": sides, "options": (seconds, seed, related), "baseline": files}
     if is_clicked and not is_running:
         origin = f"at most {seconds} s, seed {seed}" + "".join(f"; the baseline {file.name}" for file in files)
-        request = AuditRequest(sides, seconds, seed, related, in_own_workers=True)
-        workspace.audit = LongRun(partial(_work, request, files), inputs, origin)
+        request = AuditRequest(sides, seconds, seed, related)
+        workspace.audit = LongRun(partial(_work, request, files), sides, inputs, origin)
     return inputs
 
 
-def _work(request: AuditRequest, baselines: list[SavedFile], progress: Progress) -> Report[AuditBody]:
-    return audit(replace(request, baseline=load_baseline(baselines[0].path) if baselines else ()), progress)
+def _work(request: AuditRequest, files: list[SavedFile], sides: list[Side], progress: Progress) -> Report[AuditBody]:
+    return audit(replace(request, sides=sides, baseline=load_baseline(files[0].path if files else None)), progress)
 
 
 @st.fragment(run_every=results.REFRESH_SECONDS)

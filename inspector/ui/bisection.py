@@ -59,8 +59,9 @@ def _offer(workspace: Workspace, good: tuple[int, Side], bad: tuple[int, Side], 
         hint = "Installs releases in between, and names the first that gives another result."
         if is_pressed("Find the release that changed it", "start_bisection", help=hint) and not is_running:
             settings = Settings(workspace.settings.add_special, workspace.settings.parse_special, related=True)
-            request = BisectRequest(new_side(good[1].full_spec, workspace.access), first, second, text, settings)
-            workspace.bisection = LongRun(partial(bisect, request), {}, f"the releases from {first} to {second}")
+            request = BisectRequest([new_side(good[1].full_spec, workspace.access)], first, second, text, settings)
+            origin = f"the releases from {first} to {second}"
+            workspace.bisection = LongRun(lambda _, progress: bisect(request, progress), [], {}, origin)
         if (disk := st.popover("Installed releases", key="environments", on_change="rerun")).open:
             with disk:
                 sizes = environment_sizes()

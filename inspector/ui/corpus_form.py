@@ -6,6 +6,7 @@ from functools import partial
 
 import streamlit as st
 
+from inspector.comparison.side import Side
 from inspector.datasets.files import Corpus, column_names
 from inspector.model.errors import InspectorError, NeedsOption
 from inspector.model.report import Report
@@ -55,9 +56,9 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
         is_clicked = is_pressed("Scan", "start_scan", type="primary", disabled=not sides or not files)
     if is_clicked and not is_running:
         jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
-        request = ScanRequest(sides, corpus, settings, jobs, scheduler, max_length=length, in_own_workers=True)
+        request = ScanRequest(sides, corpus, settings, jobs, scheduler, max_length=length)
         origin = clipped(", ".join(files), 200) + (f"; the column {corpus.column}" if corpus.column else "")
-        workspace.scan = LongRun(partial(_work, request), inputs, origin)
+        workspace.scan = LongRun(partial(_work, request), sides, inputs, origin)
     if workspace.scan:
         return results.outcome(workspace.scan, inputs, "corpus-scan", {"csv": "CSV, of every mismatching row"})
     st.caption(
@@ -112,8 +113,8 @@ def _with_columns(corpus: Corpus, workspace: Workspace) -> Corpus:
     return replace(corpus, column=column, ids_column=ids_column)
 
 
-def _work(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
+def _work(request: ScanRequest, sides: list[Side], progress: Progress) -> Report[ScanBody]:
     try:
-        return scan(request, progress)
+        return scan(replace(request, sides=sides), progress)
     except NeedsOption as error:
         raise InspectorError(error.naming(f"“{_CONTROLS[error.flag]}”")) from None

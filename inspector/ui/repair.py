@@ -16,12 +16,13 @@ from inspector.formats.diff import diff_lines, repair_notes
 from inspector.model.edits import Edit
 from inspector.model.findings import CAUSES, Finding
 from inspector.model.fix import FixBody
-from inspector.model.limits import AUDIT_SECONDS, MAX_TOKENIZER_BYTES
+from inspector.model.limits import MAX_TOKENIZER_BYTES
 from inspector.model.report import Report
 from inspector.model.spec import parse_spec
 from inspector.model.text import visible
 from inspector.model.witness import Witness
 from inspector.model.wording import joined, letter
+from inspector.runtime.jobs import Progress
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Repair, Workspace
 from inspector.workflows.fix import FixRequest, fix
@@ -51,8 +52,11 @@ def start_repair(workspace: Workspace, all_sides: Sequence[Side], report: Report
     if finding.witness is None and len(report.text) <= _LONGEST_WITNESS:
         finding = Witness(report.text, replace(report.settings, split_at=report.settings.pair_at)).given_to(finding)
     known = [replace(finding, sides=list(range(len(sides))))]
-    request = FixRequest(sides, AUDIT_SECONDS, report.settings.related, in_own_workers=True, known=known)
-    workspace.repair = Repair(LongRun(partial(fix, request), {}, f"audits of at most {AUDIT_SECONDS} s"), sides)
+
+    def work(own: list[Side], progress: Progress) -> Report[FixBody]:
+        return fix(FixRequest(own, related=report.settings.related, known=known), progress)
+
+    workspace.repair = Repair(LongRun(work, sides, {}, "an audit of the copy"))
 
 
 def repair_panel(workspace: Workspace) -> None:
@@ -62,7 +66,7 @@ def repair_panel(workspace: Workspace) -> None:
         return
     with st.container(border=True, key="repair"):
         results.panel_title("Repair", partial(_close, workspace, repair))
-        if note := _own_letters(repair.sides, workspace.sides):
+        if note := _own_letters(repair.run.sides, workspace.sides):
             st.caption(note)
         if not (
             report := results.outcome(repair.run, {}, "tokenizer-repair", {"markdown": "Markdown, for a pull request"})
@@ -77,7 +81,7 @@ def repair_panel(workspace: Workspace) -> None:
             if not repair.has_lane:
                 repair.has_lane = True
                 with workspace.noticing():
-                    _add_lane(workspace, report, original_of(repair.sides[-1]))
+                    _add_lane(workspace, report, original_of(repair.run.sides[-1]))
                 st.rerun()
             _download(repair, edits)
 
@@ -105,10 +109,10 @@ def _add_lane(workspace: Workspace, report: Report[FixBody], original: Original)
 
 
 def _download(repair: Repair, edits: list[Edit]) -> None:
-    original = original_of(repair.sides[-1])
+    original = original_of(repair.run.sides[-1])
     if isinstance(original, Gguf) and (original.plan.origin or original.large_bytes(True) > MAX_TOKENIZER_BYTES):
         st.caption("Its weights are too large for a browser. With the GGUF on your disk, this writes the copy:")
-        words = [word for side in repair.sides for word in ("-t", side.full_spec)]
+        words = [word for side in repair.run.sides for word in ("-t", side.full_spec)]
         st.code(visible(shlex.join(["tokinspect", "fix", *words, "--save", "mended.gguf"])), "sh", wrap_lines=True)
         return
     name = f"mended-{original.name}" + (".zip" if isinstance(original, Folder) else "")

@@ -44,8 +44,7 @@ class Undo:
 
 @dataclass
 class Repair:
-    run: LongRun[FixBody]
-    sides: list[Side]  # the last is the one to mend
+    run: LongRun[FixBody]  # its last side is the one to mend
     has_lane: bool = False  # whether its copy has been added as a side
     copy: bytes | None = None  # the download, once it has been made
 

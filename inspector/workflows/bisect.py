@@ -24,16 +24,12 @@ from inspector.workflows.audit import AuditRequest, audit
 
 @dataclass(frozen=True)
 class BisectRequest:
-    side: Side
+    sides: Sequence[Side]  # just one
     good: str
     bad: str
     text: str | None  # with none, an audit of the two ends finds one
     settings: Settings
     seconds: float = AUDIT_SECONDS  # for that audit
-
-    @property
-    def sides(self) -> list[Side]:
-        return [self.side]
 
 
 def _aspects(result: SideResult) -> dict[str, object]:
@@ -48,8 +44,9 @@ def _first_difference(report: Report) -> str | None:
 
 
 def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
-    spec = _with_engine(request.side)
-    ends = [_release(request.side, spec, version) for version in (request.good, request.bad)]
+    [side] = request.sides
+    spec = _with_engine(side)
+    ends = [_release(side, spec, version) for version in (request.good, request.bad)]
     report = run_sides(ends, request.text or "", request.settings, progress=progress)
     if not all(result.loaded for result in report.sides):
         verdict = "Stopped while the ends were loading." if progress.stop.is_set() else "One end could not be run."
@@ -72,9 +69,9 @@ def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
         return replace(explain(ends, report), verdict=verdict).with_body(BisectBody())
 
     progress.update(0, f"Listing the releases of {package}")
-    search = _Search(request.side, spec, report, aspect, releases_of(package))
+    search = _Search(side, spec, report, aspect, releases_of(package))
     body = search.run(progress)
-    neighbours = [_release(request.side, spec, str(version)) for version in (body.last_good, body.first_bad)]
+    neighbours = [_release(side, spec, str(version)) for version in (body.last_good, body.first_bad)]
     report = explain(neighbours, run_sides(neighbours, report.text, report.settings))
     findings = [with_example(found, report) if found.severity != "info" else found for found in report.findings]
     return replace(report, verdict=_verdict(package, aspect, body), findings=findings).with_body(body)

@@ -1,3 +1,4 @@
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -130,3 +131,17 @@ def test_a_faulty_decoder_keeps_the_ids(decode, decoded):
     assert (report.agree, report.sides[1].decoded) == (True, decoded)
     assert any("decoder raised ZeroDivisionError" in note for note in report.sides[1].notes) == (decoded is None)
     assert report.link()
+
+
+@pytest.mark.parametrize("engine", ["python", "command"])
+def test_each_call_sees_an_edit_to_a_module_that_the_port_imports(engine, tmp_path):
+    (tmp_path / "port.py").write_text(
+        "import json, sys, rules\n"
+        "def tokenizer(text): return [rules.ID]\n"
+        "if __name__ == '__main__':\n"
+        "    for line in sys.stdin: print(json.dumps({'ids': tokenizer('')}), flush=True)\n"
+    )
+    spec = {"python": f"python:{tmp_path}/port.py:tokenizer", "command": f"command:{sys.executable} {tmp_path}/port.py"}
+    for token_id in (1, 2, 3):
+        (tmp_path / "rules.py").write_text(f"ID = {token_id}")
+        assert inspector.compare(["sample:original", spec[engine]], "a").sides[1].ids == [token_id]

@@ -4,7 +4,6 @@ import time
 import psutil
 import pytest
 
-import inspector
 from inspector.comparison.running import Comparer, run_sides
 from inspector.comparison.side import new_sides
 from inspector.model.limits import MAX_SPARE_WORKERS, MAX_WORKERS
@@ -79,8 +78,9 @@ def test_no_worker_outlives_a_killed_parent(code, tmp_path):
 
 def test_sides_with_one_source_share_a_worker(code):
     spec = code("import os\ntokenizer = lambda text: [os.getpid()]")
-    report = inspector.compare([PAIR[0], spec, f"{spec},name=again,add_special=true"], "x")
-    assert report.sides[1].ids == report.sides[2].ids == inspector.compare([PAIR[0], spec], "y").sides[1].ids
+    report = run_sides(new_sides([PAIR[0], spec, f"{spec},name=again,add_special=true"]), "x", Settings())
+    again = run_sides(new_sides([PAIR[0], spec]), "y", Settings())
+    assert report.sides[1].ids == report.sides[2].ids == again.sides[1].ids
 
 
 def test_workers_stay_bounded(files):

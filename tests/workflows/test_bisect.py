@@ -64,7 +64,7 @@ def test_a_stopped_one_says_how_to_go_on(lookup):
             if line.startswith("Trying"):
                 self.stop.set()
 
-    report = bisect(BisectRequest(new_sides([str(lookup)])[0], "0.21.0", "0.19.1", " the", Settings()), Stopping())
+    report = bisect(BisectRequest(new_sides([str(lookup)]), "0.21.0", "0.19.1", " the", Settings()), Stopping())
     assert (report.passed, report.body.partial) == (False, True)
     assert "--good 0.21.0 --bad 0.19.1" in report.verdict
 

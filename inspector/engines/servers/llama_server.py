@@ -8,7 +8,6 @@ from inspector.engines.servers.connection import Connection
 from inspector.engines.servers.server import Server, script_with_model
 from inspector.model.chat import Chat, Rendering
 from inspector.model.encoding import Encoding
-from inspector.model.errors import Crashed
 from inspector.model.notation import Entry, plain_piece
 
 _LEFT_OPEN = "The server leaves a final assistant message open, unless it is started with --no-prefill-assistant."
@@ -33,10 +32,6 @@ class LlamaServer(Server):
         last = chat.messages[-1]
         is_open = last["role"] == "assistant" and isinstance(said := last.get("content"), str) and text.endswith(said)
         return Rendering(text, adds_markers=True, notes=[_LEFT_OPEN] if is_open else [])
-
-    def render_each(self, chats: list[Chat]) -> list[str | Crashed | None]:
-        """The server's text lacks the start marker, so a scan gives this side another side's text."""
-        return [None] * len(chats)
 
     def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         switches = {"add_special": add_special, "parse_special": parse_special}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -32,7 +32,6 @@ class AuditRequest:
     related: bool = False
     ignore: Sequence[str] = ()  # as `read_ignored` gives them
     baseline: Sequence[Recording] = ()
-    in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
     witnesses: Sequence[Witness] | None = None  # a repair sets this, to those of its earlier audits
     will_be_saved: bool = True  # whether its ids may become a baseline
 
@@ -40,11 +39,7 @@ class AuditRequest:
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     """While it runs, `progress.findings` holds the findings so far."""
     _check(request)
-    with ExitStack() as workers:
-        sides = [
-            workers.enter_context(side.in_own_worker()) if request.in_own_workers else side for side in request.sides
-        ]
-        return _audit(replace(request, sides=sides), progress)
+    return _audit(request, progress)
 
 
 def _check(request: AuditRequest) -> None:

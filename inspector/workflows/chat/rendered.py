@@ -14,11 +14,11 @@ from inspector.model.errors import Crashed, InspectorError, TemplateFailed, Temp
 from inspector.model.report import Settings, SideResult, TemplateFault
 from inspector.model.text import character_starts
 from inspector.model.tokens import Tokens
-from inspector.model.wording import joined, letter, quoted
+from inspector.model.wording import quoted
 from inspector.runtime.jobs import in_parallel
 from inspector.workflows.chat.contents import Content
 from inspector.workflows.chat.edits import overlap
-from inspector.workflows.chat.rendering import PENDING, Renderer, RenderResult
+from inspector.workflows.chat.rendering import PENDING, Renderer, RenderResult, own_ids, text_for
 
 _NO_MASK = "No assistant mask: that takes a template with {% generation %} around a reply."
 _NO_TEMPLATE = "No side has a chat template. Add one that has, such as an instruct model, or supply a template."
@@ -78,28 +78,20 @@ def _tokenized(
         fault: TemplateFault | None = "error" if isinstance(own, TemplateFailed) else None
         fault = "refusal" if isinstance(own, TemplateRefused) else fault
         return RenderedChat(replace(side.result("crashed", str(own)), template_fault=fault))
-    # The best text to borrow is the first for which the template had all its variables.
-    texts = [(at, text) for at, text in enumerate(lendable) if isinstance(text, Rendering)]
-    if not texts:
+    if not (own := text_for(own, lendable)):
         if any(isinstance(text, Crashed) for text in lendable):
             return RenderedChat(side.result("crashed", "It has no template, and no other side gave a text."))
         return RenderedChat(side.result("failed", _NO_TEMPLATE))
-    lender, lent = min(texts, key=lambda text: bool(text[1].missing_variables))
-    if own is None or (own.missing_variables and not lent.missing_variables):
-        reason = f"It names no {joined(own.missing_variables)} for the template" if own else "It has no chat template"
-        note = f"{reason}, so it is given the text of {letter(lender)}."
-        own = Rendering(lent.text, adds_markers=lent.adds_markers, variations=lent.variations, notes=[note])
-    elif own.missing_variables:
-        own = replace(own, notes=[f"It names no {joined(own.missing_variables)}, so the template got none."])
 
     result, notes = tokenize(side, own.text, Settings(add_special=own.adds_markers), sides), list(own.notes)
     is_own = isinstance(lendable[index], Rendering) and own.text == getattr(lendable[index], "text", None)
-    if index == lender and (ignored := renderer.chat.ignored_fields):
+    is_first = not any(isinstance(text, Rendering) for text in lendable[:index])
+    if is_own and is_first and (ignored := renderer.chat.ignored_fields):
         notes.append(f"These fields of the request play no part here: {', '.join(map(quoted, ignored[:20]))}.")
     if not result.has_tokens:
         return RenderedChat(replace(result, text=own.text), spanned_text=own.text)
-    if own.encoding and side.switches(Settings()) == (False, True):
-        result, notes = result_of(side, own.text, own.encoding, sides), [_OWN_IDS, *notes]
+    if encoding := own_ids(own, side.switches(Settings())):
+        result, notes = result_of(side, own.text, encoding, sides), [_OWN_IDS, *notes]
     contents = renderer.fenced.contents(own.text, own.variations[0])
     turns, mask = _turns(result.tokens, contents, renderer.chat), _mask(result.tokens, own)
     if not (mask := mask or result.assistant_mask):

@@ -1,7 +1,7 @@
 """Mend a side: audit it, edit a copy, and audit that with new texts, until it passes or no edit helps."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -44,7 +44,6 @@ class FixRequest:
     ignore: Sequence[str] = ()
     save: Path | None = None
     with_weights: bool = False
-    in_own_workers: bool = False
     known: Sequence[Finding] = ()  # findings that the user has already seen, whose witnesses are tried first
 
 
@@ -57,18 +56,11 @@ def fix(request: FixRequest, progress: Progress) -> Report[FixBody]:
     if not all(result.loaded for result in opening.sides):
         body = FixBody(partial=progress.stop.is_set(), finished=False)
         return replace(opening, verdict="Nothing was mended, since a side did not load.").with_body(body)
-    with ExitStack() as stack:
-        sides = [
-            stack.enter_context(side.in_own_worker()) if request.in_own_workers else side for side in request.sides
-        ]
-        original = original_of(sides[-1])
-        if request.save:
-            check_can_save(original, request.save, request.with_weights)
-        source = _as_source(request.save) if request.save else f"upload:mended/{original.name}"
-        repair = _Repair(
-            replace(request, sides=sides), original, stack.enter_context(draft_of(original, source)), progress
-        )
-        return repair.run()
+    original = original_of(request.sides[-1])
+    if request.save:
+        check_can_save(original, request.save, request.with_weights)
+    with draft_of(original, _as_source(request.save) if request.save else f"upload:mended/{original.name}") as draft:
+        return _Repair(request, original, draft, progress).run()
 
 
 def _as_source(path: Path) -> str:

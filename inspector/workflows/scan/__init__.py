@@ -37,7 +37,6 @@ class ScanRequest:
     strict: bool = False  # whether a row that can't be read is an error
     ignore: Sequence[str] = ()
     max_length: int | None = None  # a length that training will truncate to
-    in_own_workers: bool = False  # set it to leave the sides' usual workers free for typing
 
 
 def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
@@ -112,12 +111,14 @@ def _pool(request: ScanRequest, results: list[SideResult]) -> WorkerPool:
     ids_side = len(request.sides) if request.corpus.ids_column and loaded else None
     if ids_side is not None:
         related[ids_side], unknown_ids[ids_side] = [min(loaded), *related[min(loaded)]], unknown_ids[min(loaded)]
-    switches, bare_switches = (
-        {index: side.switches(settings) for index, side in loaded.items()}
-        for settings in (request.settings, replace(request.settings, add_special=False))
-    )
+    switches = {
+        index: {add: side.switches(replace(request.settings, add_special=add)) for add in (False, True)}
+        for index, side in loaded.items()
+    }
     markers = Markers.of(next(iter(loaded.values()))) if loaded else Markers((), None)
-    sides = ScanSides(switches, bare_switches, related, unknown_ids, ids_side, markers, request.max_length)
+    sides = ScanSides(
+        switches, request.settings.add_special, related, unknown_ids, ids_side, markers, request.max_length
+    )
     return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})
 
 
@@ -130,7 +131,7 @@ def _tallies(
         return scan_on_cluster(shards, pool, results, request.scheduler)
     are_live = all(isinstance(runner, LiveRunner) for runner in pool.runners.values())
     jobs = 1 if are_live else request.jobs or core_count()
-    return scan_here(shards, pool.copy() if request.in_own_workers else pool, jobs)
+    return scan_here(shards, pool, jobs)
 
 
 def _count(parts: Generator[Tally | None], counts: Counts, progress: Progress) -> None:

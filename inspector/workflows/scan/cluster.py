@@ -164,7 +164,7 @@ def _pool(task: _Task) -> WorkerPool:
         del _pools[thread]
         pool.close()
     runners: dict[int, Runner] = {}
-    pool = WorkerPool(task.sides, runners)
+    pool = WorkerPool(task.sides, runners, is_copy=True)
     try:
         for side, remote in task.remote_sides.items():
             runners[side], commit = _runner(remote.source)

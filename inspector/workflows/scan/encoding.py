@@ -1,12 +1,14 @@
 """Each side's ids for a batch of documents: plain texts, chats, and prompts with their completions."""
 
 from array import array
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from inspector.datasets.documents import Document
 from inspector.diagnose.checks.joins import broken_join
 from inspector.model.chat import Chat
 from inspector.model.errors import Crashed
+from inspector.workflows.chat.rendering import own_ids, text_for
 from inspector.workflows.scan.workers import Ids, WorkerPool
 
 
@@ -23,7 +25,7 @@ def encode_all(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
     plain = [each for each in results if not each.document.chat]
     texts = [each.document.text for each in plain]
     for side in pool.runners:
-        for result, ids in zip(plain, pool.encode(side, texts, bare=False), strict=True):
+        for result, ids in zip(plain, pool.encode(side, texts, pool.sides.add_special), strict=True):
             result.ids[side] = ids
     _check_joins([each for each in plain if each.document.split_at is not None], pool)
     _run_chats([(each, each.document.chat) for each in results if each.document.chat], pool)
@@ -36,11 +38,11 @@ def _check_joins(results: list[Encoded], pool: WorkerPool) -> None:
     for side in pool.runners:
         encoded = [each for each in results if isinstance(each.ids[side], bytes)]
         documents = [each.document for each in encoded]
-        prompts = pool.encode(side, [each.text[: each.split_at] for each in documents], bare=True)
-        completions = pool.encode(side, [each.text[each.split_at :] for each in documents], bare=True)
+        prompts = pool.encode(side, [each.text[: each.split_at] for each in documents], add_special=False)
+        completions = pool.encode(side, [each.text[each.split_at :] for each in documents], add_special=False)
         wholes = [each.ids[side] for each in encoded]
-        if pool.sides.switches[side] != pool.sides.bare_switches[side]:
-            wholes = pool.encode(side, [each.text for each in documents], bare=True)
+        if pool.sides.switches[side][pool.sides.add_special] != pool.sides.switches[side][False]:
+            wholes = pool.encode(side, [each.text for each in documents], add_special=False)
         for result, whole, prompt, completion in zip(encoded, wholes, prompts, completions, strict=True):
             _check_join(result, side, whole, prompt, completion)
 
@@ -55,20 +57,28 @@ def _check_join(result: Encoded, side: int, whole: Ids, prompt: Ids, completion:
 
 
 def _run_chats(chats: list[tuple[Encoded, Chat]], pool: WorkerPool) -> None:
-    """Each side encodes what its own template renders, or else the first text that any side rendered."""
+    """Each side gets the text and the ids that `chat` gives it."""
     rendered = {side: pool.render(side, [chat for _, chat in chats]) for side in pool.runners}
+    to_encode: dict[tuple[int, bool], list[tuple[Encoded, str]]] = defaultdict(list)
     for number, (result, _) in enumerate(chats):
-        own = {side: texts[number] for side, texts in rendered.items()}
-        result.ids = {side: text for side, text in own.items() if isinstance(text, Crashed)}
-        if (first := next((text for text in own.values() if isinstance(text, str)), None)) is not None:
+        all_sides = [renderings[number] for renderings in rendered.values()]
+        result.texts = {}
+        for side, own in zip(rendered, all_sides, strict=True):
+            if isinstance(own, Crashed):
+                result.ids[side] = own
+            elif rendering := text_for(own, all_sides):
+                result.texts[side] = rendering.text
+                if encoding := own_ids(rendering, pool.sides.switches[side][False]):
+                    result.ids[side] = array("q", encoding.ids).tobytes()
+                else:
+                    to_encode[side, rendering.adds_markers].append((result, rendering.text))
+        if (first := next(iter(result.texts.values()), None)) is not None:
             result.document.text, result.document.size = first, len(first.encode())
-            result.texts = {
-                side: text if isinstance(text, str) else first for side, text in own.items() if side not in result.ids
-            }
-    for side in pool.runners:
-        texts = [(each, each.texts[side]) for each, _ in chats if each.texts and side in each.texts]
-        for (result, _), ids in zip(texts, pool.encode(side, [text for _, text in texts], bare=True), strict=True):
+    for (side, adds_markers), rows in to_encode.items():
+        for (result, _), ids in zip(rows, pool.encode(side, [text for _, text in rows], adds_markers), strict=True):
             result.ids[side] = ids
+    for result, _ in chats:
+        result.ids = dict(sorted(result.ids.items()))
 
 
 def _check_prompts(prompts: list[tuple[Encoded, Chat]], pool: WorkerPool) -> None:

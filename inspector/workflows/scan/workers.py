@@ -7,7 +7,7 @@ from typing import TypeVar
 from inspector.comparison.relatedness import Pair, pairs_among
 from inspector.diagnose.checks.loss_mask import Markers
 from inspector.engines.base import Engine
-from inspector.model.chat import Chat
+from inspector.model.chat import Chat, Rendering
 from inspector.model.errors import Crashed, InspectorError
 from inspector.model.limits import STOPPING_SECONDS
 from inspector.runtime.runners import PrivateRunner, Runner, WorkerRunner
@@ -21,8 +21,8 @@ Ids = bytes | Crashed  # packed as 64-bit integers, which are quick to compare a
 class ScanSides:
     """What a scan needs to know of the sides that loaded, as plain data that can be sent to a cluster."""
 
-    switches: dict[int, tuple[bool, bool]]
-    bare_switches: dict[int, tuple[bool, bool]]  # for a text that has its markers already, or is only a part
+    switches: dict[int, dict[bool, tuple[bool, bool]]]  # each side's, when asked to add special tokens or not to
+    add_special: bool  # to a plain text
     related: dict[int, list[int]]
     unknown_ids: dict[int, list[int]]
     ids_side: int | None  # the index of the column of ids, which comes last and has no worker
@@ -36,38 +36,34 @@ class ScanSides:
 class WorkerPool:
     """One worker for each side."""
 
-    def __init__(self, sides: ScanSides, runners: Mapping[int, Runner]) -> None:
-        self.sides, self.runners = sides, runners
+    def __init__(self, sides: ScanSides, runners: Mapping[int, Runner], *, is_copy: bool = False) -> None:
+        self.sides, self.runners, self._is_copy = sides, runners, is_copy
         self._busy: Runner | None = None
         self._closed = False
 
     def copy(self) -> "WorkerPool":
-        """The same sides in new workers. A live object can't be copied, so it is shared."""
-        runners = {
-            side: PrivateRunner(runner.plan) if isinstance(runner, WorkerRunner) else runner
-            for side, runner in self.runners.items()
-        }
-        return WorkerPool(self.sides, runners)
+        """The same sides in new workers."""
+        return WorkerPool(self.sides, {side: runner.isolated() for side, runner in self.runners.items()}, is_copy=True)
 
     def load(self) -> None:
         for runner in self.runners.values():
             runner.load()
 
     def close(self) -> None:
-        """Stop its own workers. A shared one is left running, unless it is stuck on this scan's batch."""
+        """Stop a copy's workers. The sides' own are left running, unless one is stuck on this scan's batch."""
         self._closed = True
         for runner in self.runners.values():
-            if isinstance(runner, PrivateRunner):
+            if self._is_copy and isinstance(runner, PrivateRunner):
                 runner.close()
             elif isinstance(runner, WorkerRunner) and runner is self._busy:
                 runner.interrupt(STOPPING_SECONDS)
 
-    def encode(self, side: int, texts: list[str], *, bare: bool) -> list[Ids]:
-        switches = (self.sides.bare_switches if bare else self.sides.switches)[side]
+    def encode(self, side: int, texts: list[str], add_special: bool) -> list[Ids]:
+        switches = self.sides.switches[side][add_special]
         return self._batch(side, texts, lambda runner, some: runner.call(Engine.encode_each, some, *switches))
 
-    def render(self, side: int, chats: list[Chat]) -> list[str | Crashed | None]:
-        return self._batch(side, chats, lambda runner, some: runner.call(Engine.render_each, some))
+    def render(self, side: int, chats: list[Chat]) -> list[Rendering | Crashed | None]:
+        return self._batch(side, chats, lambda runner, some: runner.call(Engine.run_chats, some))
 
     def _batch(
         self, side: int, items: list[Item], call: Callable[[Runner, list[Item]], Sequence[Result]]
