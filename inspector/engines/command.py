@@ -13,7 +13,7 @@ from inspector.engines.entry import EngineEntry, Plan
 from inspector.engines.line_program import LineProgram
 from inspector.engines.scripting import Call, Code
 from inspector.model.encoding import Encoding
-from inspector.model.errors import Crashed, Declined, InspectorError
+from inspector.model.errors import Crashed, Declined, InspectorError, encodable
 
 _EXPECTED = 'It should answer each line with one line such as {"ids": [1, 2]}, and write all else to stderr.'
 # Answers carry no number. So this text ends every batch, and its known ids show that none was added or lost.
@@ -78,7 +78,7 @@ class CommandEngine(Engine):
             list(ids),
             reported=self._offsets(fields.get("offsets"), len(ids)),
             inserted=added_around(ids, answers[0].ids) if add_special else None,
-            decoded=decoded and decoded.encode(errors="backslashreplace").decode(),
+            decoded=decoded and encodable(decoded),
         )
 
     def _offsets(self, offsets: Any, tokens: int) -> Sequence[int] | None:

@@ -1,11 +1,25 @@
 """Errors that a user can act on. A message gives the cause, then the remedy."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_REMEDIES = {
+    **dict.fromkeys([errno.ENOSPC, errno.EDQUOT], "Make room on that disk, or write to another."),
+    **dict.fromkeys([errno.EACCES, errno.EPERM], "Check its permissions."),
+    **dict.fromkeys([errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG], "Check the path."),
+    **dict.fromkeys([errno.EMFILE, errno.ENFILE], "Raise the limit with ulimit -n."),
+    errno.EFBIG: "Raise the limit with ulimit -f, or write to another disk.",
+    errno.EROFS: "Write to another disk.",
+    errno.ENOMEM: "Free some memory.",
+}
 
 
 class InspectorError(Exception):
     """Bad input, or a tokenizer that can't be loaded."""
+
+    def __str__(self) -> str:
+        return encodable(super().__str__())
 
 
 class Crashed(InspectorError):
@@ -48,10 +62,19 @@ class NeedsOption(InspectorError):
         self.before, self.flag, self.after = before, flag, after
 
     def naming(self, option: str) -> str:
-        return f"{self.before} {option}{self.after}"
+        return encodable(f"{self.before} {option}{self.after}")
 
     def __str__(self) -> str:
         return self.naming(self.flag)
+
+
+def encodable(text: str) -> str:
+    """Text from outside may hold half a surrogate pair, which no output can. It is shown as its escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def remedy_for(error: OSError) -> str:
+    return _REMEDIES.get(error.errno or 0, "Check the file and its disk, and try again.")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -61,7 +84,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def summary(error: BaseException) -> str:
     """A library's exception on one short line."""
-    message = " ".join(str(error).split()).encode(errors="backslashreplace").decode()
+    message = encodable(" ".join(str(error).split()))
     return f"{type(error).__name__}: {message[:400]}".rstrip(".: ")
 
 

@@ -4,10 +4,10 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from inspector.model.errors import InspectorError
+from inspector.model.errors import InspectorError, remedy_for
 
 
 def check_writable(path: Path) -> None:
@@ -35,11 +35,10 @@ def appearing_whole(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
+    is_device = path.exists() and (not path.is_file() or path.is_relative_to("/dev"))
     try:
-        if path.exists() and (not path.is_file() or path.is_relative_to("/dev")):
-            path.write_bytes(data)
-            return
-        with appearing_whole(path) as draft:
+        with nullcontext(path) if is_device else appearing_whole(path) as draft:
             draft.write_bytes(data)
     except OSError as error:
-        raise InspectorError(f"{path} could not be written ({error.strerror}), and is unchanged. Make room.") from None
+        state = "" if is_device else ", and is unchanged"
+        raise InspectorError(f"{path} could not be written ({error.strerror}){state}. {remedy_for(error)}") from None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.model.edits import Edit
-from inspector.model.errors import InspectorError
+from inspector.model.errors import InspectorError, remedy_for
 from inspector.model.text import megabytes
 from inspector.runtime.jobs import Progress
 from inspector.sources.writing import appearing_whole, check_writable
@@ -46,5 +46,5 @@ def save(original: Original, edits: Sequence[Edit], target: Path, with_weights: 
             check_free(target)
     except OSError as error:
         raise InspectorError(
-            f"{target} could not be written ({error.strerror}), and nothing was left there. Make room."
+            f"{target} could not be written ({error.strerror}), and nothing was left there. {remedy_for(error)}"
         ) from None
