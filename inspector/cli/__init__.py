@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated, NoReturn
@@ -18,7 +19,9 @@ from inspector.cli.fix import fix
 from inspector.cli.replay import replay
 from inspector.cli.scan import scan
 from inspector.cli.serve import serve
-from inspector.model.errors import InspectorError
+from inspector.model.errors import InspectorError, remedy_for
+
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (serve, compare, audit, scan, chat, fix, bisect, replay, adapter, environments):
@@ -40,12 +43,22 @@ def start(
 def main() -> None:
     gc.set_threshold(50_000)  # at the default, collecting takes a tenth of an audit's time in this process
     atexit.register(gc.freeze)  # Python would spend 0.4 s collecting garbage on its way out
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has us ignore SIGHUP
+            signal.signal(number, _exit_on_signal)
     try:
         app()
     except InspectorError as error:
         _fail(str(error))
     except OSError as error:
-        _fail(f"{error.filename or 'Output'}: {error.strerror}. Check the path and its permissions.")
+        _fail(f"{error.filename or 'Output'}: {error.strerror or error}. {remedy_for(error)}")
+
+
+def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+    """Exit through Python, which removes the temporary files. A second signal must not cut that short."""
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def _fail(message: str) -> NoReturn:
