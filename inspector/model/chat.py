@@ -10,12 +10,17 @@ from inspector.model.limits import MAX_MESSAGES, MAX_NESTING, MAX_TEMPLATE_CHARA
 
 Message = dict[str, Any]
 REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+MESSAGE_FIELDS = ("messages", "conversations", "conversation")
+_OPTIONS = ("continue_final_message", "documents")
+SETTING_FIELDS = (*_OPTIONS, "system", "tools", "chat_template_kwargs", "add_generation_prompt")  # beside the messages
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
-_MESSAGE_FIELDS = ("messages", "conversations", "conversation")
-_OPTIONS = ("continue_final_message", "documents")
-_OTHER_FIELDS = (*_OPTIONS, "tools", "chat_template_kwargs", "add_generation_prompt", "chat_template")
-_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+_SHAREGPT_ROLES = {
+    "human": "user",
+    **dict.fromkeys(["gpt", "chatgpt", "bing", "bard", "model", "function_call"], "assistant"),
+    **dict.fromkeys(["observation", "function_response"], "tool"),
+    **{role: role for role in ("system", "user", "assistant", "tool")},
+}
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def read_chat(value: object) -> Chat:
     body = _parsed(value, "messages")
     if not isinstance(body, dict):
         body = {"messages": body}
-    name = next((name for name in _MESSAGE_FIELDS if name in body), "messages")
+    name = next((name for name in MESSAGE_FIELDS if name in body), "messages")
     messages, tools = _parsed(body.get(name), "messages"), _parsed(body.get("tools") or None, "tools")
     if not isinstance(messages, list) or not messages:
         raise InspectorError(f"There is no list of messages. Write one like {_EXAMPLE}.")
@@ -84,9 +89,9 @@ def read_chat(value: object) -> Chat:
         raise InspectorError("The tools are not a list. Put them in [brackets].")
     if not isinstance(variables := body.get("chat_template_kwargs") or {}, dict):
         raise InspectorError('chat_template_kwargs is not an object. Write it like {"enable_thinking": false}.')
-    checked = [_message(message, number) for number, message in enumerate(messages, 1)]
+    checked = _with_system([_message(each, number) for number, each in enumerate(messages, 1)], body.get("system"))
     options = {key: body[key] for key in _OPTIONS if body.get(key)}
-    ignored = [str(key) for key in body if key not in (name, *_OTHER_FIELDS)]
+    ignored = [str(key) for key in body if key not in (name, *SETTING_FIELDS, "chat_template")]
     return Chat(checked, tools or None, body.get("add_generation_prompt") is True, None, variables, options, ignored)
 
 
@@ -106,14 +111,40 @@ def _parsed(value: object, name: str) -> object:
 
 
 def _message(message: object, number: int) -> Message:
-    if isinstance(message, dict) and "role" not in message and isinstance(speaker := message.get("from"), str):
-        message = {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": message.get("value")}
+    if isinstance(message, dict) and "role" not in message and isinstance(message.get("from"), str):
+        message = _from_sharegpt(message, number)
     if not isinstance(message, dict) or not isinstance(message.get("role"), str):
         raise InspectorError(f"Message {number} has no role. Write messages like {_EXAMPLE}.")
     has_content = "content" in message and isinstance(message["content"], str | list | None)
     if not has_content and not any(message.get(key) for key in ("tool_calls", *REASONING_FIELDS)):
         raise InspectorError(f"Message {number} has no content. Give it a text, a list of parts, or tool_calls.")
     return message
+
+
+def _from_sharegpt(turn: dict[str, Any], number: int) -> Message:
+    speaker = turn["from"].lower()
+    fields = {"content" if key == "value" else key: value for key, value in turn.items() if key != "from"}
+    message = {"role": _SHAREGPT_ROLES.get(speaker, turn["from"]), **fields}
+    if speaker != "function_call":
+        return message
+    called = _parsed(message.get("content"), f"calls of message {number}")
+    calls = called if isinstance(called, list) else [called]
+    if not all(isinstance(call, dict) and "name" in call for call in calls):
+        raise InspectorError(f'Message {number} calls no function. Write it like {{"name": "f", "arguments": {{}}}}.')
+    return message | {"content": "", "tool_calls": [{"type": "function", "function": call} for call in calls]}
+
+
+def _with_system(messages: list[Message], system: object) -> list[Message]:
+    """ShareGPT rows and Anthropic's requests keep the system prompt beside the messages."""
+    if not system:
+        return messages
+    if not isinstance(system, str | list):
+        raise InspectorError("The system field is not a text. Give it the system prompt, or leave it out.")
+    if messages[0]["role"] != "system":
+        return [{"role": "system", "content": system}, *messages]
+    if messages[0].get("content") != system:
+        raise InspectorError("The system field and the first message give different system prompts. Keep one.")
+    return messages
 
 
 def read_chat_text(text: str) -> Chat:
