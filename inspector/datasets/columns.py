@@ -1,37 +1,20 @@
-"""Which of a row's columns is the document, and making the document from it."""
+"""Make a document from the chosen columns of a row."""
 
 import json
-import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from inspector.datasets.cells import decoded, is_text, leaves
 from inspector.datasets.documents import BadRow, Document, Row
-from inspector.model.chat import check_nesting, read_chat
-from inspector.model.errors import InspectorError, NeedsOption, did_you_mean
+from inspector.datasets.paths import cell_at, folded, last_part, leads_into, locate, spread
+from inspector.model.chat import MESSAGE_FIELDS, SETTING_FIELDS, check_nesting, read_chat
+from inspector.model.errors import InspectorError, NeedsOption
 from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
 from inspector.model.pasted_ids import TrainingRow, parse_ids
-from inspector.model.scan import Place
 from inspector.model.text import literal
-
-_CHATS = ("messages", "conversations", "conversation")
-_USUAL_CHOICES = [("text",), ("content",), ("prompt", "completion"), *((name,) for name in _CHATS)]
-USUAL_NAMES = {name for choice in _USUAL_CHOICES for name in choice}
-
-_TRAINING = ("input_ids", "labels", "attention_mask")
-_NUMERIC = re.compile(r"[-+0-9.,:/%\s\[\]]*")
-_STARTS_MESSAGES = re.compile(r"\s*\[\s*\{")
-_MOST_LISTED = 12
-
-
-class NoObviousColumn(NeedsOption):
-    """The user has to choose one."""
-
-
-def folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -42,28 +25,59 @@ class Columns:
     ids: str | None = None
     training: tuple[str, ...] = ()  # input_ids, labels and perhaps attention_mask, if the file has them
     has_text: bool = True
+    spreads: bool = False  # whether a row has a list of documents
+    holds_chats: bool = False
+    chosen_among: frozenset[str] = frozenset()  # the first rows' columns, if `text` was chosen as their only text
 
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.text, *filter(None, [self.ids]), *self.training]))
+    def needs(self, key: str) -> bool:
+        """Whether a table's column has to be read."""
+        names = [*self.text, *filter(None, [self.ids]), *self.training]
+        return folded(key) in SETTING_FIELDS or any(leads_into(name, key) for name in names)
+
+    def one_for_each_document(self, rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
+        """For rows with lists. A place's item counts the documents of its line, so that each has its own."""
+        line = item = 0
+        for row in rows:
+            if row.place.line != line:
+                line, item = row.place.line, 0
+            if isinstance(row, BadRow):
+                yield row
+                continue
+            for value in spread(row.value, self.text[0], whole_cell=self.holds_chats):
+                item += 1
+                yield Row(row.place._replace(item=item), value)
 
     def document(self, row: Row) -> Document | BadRow:
+        if self.chosen_among:
+            self._check_no_other_text(row)
         try:
             document = self._document(row) if self.has_text else Document(row.place, "", 0, has_text=False)
             if self.training:
                 document.row = TrainingRow(
-                    *(array("q", _packed(_cell(row.value, name))).tolist() for name in self.training)
+                    *(array("q", _packed(cell_at(row.value, name))).tolist() for name in self.training)
                 )
                 document.size = document.size or 4 * len(document.row.ids)
-            document.ids = _packed(_cell(row.value, self.ids)) if self.ids else None
+            document.ids = _packed(cell_at(row.value, self.ids)) if self.ids else None
         except InspectorError as error:
             return BadRow(row.place, str(error))
         return document
 
+    def _check_no_other_text(self, row: Row) -> None:
+        """Some writers leave out null cells, so the column that was meant may first appear far down a file."""
+        if not isinstance(row.value, dict) or row.value.keys() <= self.chosen_among:
+            return
+        for name, cell in leaves(row.value):
+            if name not in self.chosen_among and is_text(cell) and folded(name) != folded(self.text[0]):
+                problem = (
+                    f"{row.place} has text in {literal(name)}, and the first rows only in {literal(self.text[0])}."
+                )
+                raise NeedsOption(f"{problem} Choose one with", "--column", ".")
+
     def _document(self, row: Row) -> Document:
-        cells = [_decoded(name, _cell(row.value, name)) for name in self.text] or [row.value]
-        if all(isinstance(cell, list) for cell in cells) or (len(cells) == 1 and _names_a_chat(self.text)):
-            return _chat_document(row, cells)
+        cells = [decoded(name, cell_at(row.value, name)) for name in self.text] or [row.value]
+        is_named_as_chat = len(self.text) == 1 and last_part(self.text[0]) in MESSAGE_FIELDS
+        if is_named_as_chat or all(isinstance(cell, list) for cell in cells):
+            return _chat_document(row, cells, locate(row.value, self.text[0])[0] if self.text else {})
         for cell in cells:
             if not isinstance(cell, str):
                 raise InspectorError(f"It holds {_type_of(cell)} in place of text. Give it a string, or leave it out.")
@@ -71,34 +85,24 @@ class Columns:
         return Document(row.place, text, _size(text), len(cells[0]) if len(cells) == 2 else None)
 
 
-def _chat_document(row: Row, cells: list[Any]) -> Document:
-    """From a cell of messages, or from a prompt's and a completion's."""
-    tools = row.value.get(_key(list(row.value), "tools")) if isinstance(row.value, dict) else None
-    chat = read_chat([*cells[0], *cells[1]] if len(cells) == 2 else cells[0])
-    if tools:
-        chat = read_chat(chat.body | {"tools": tools})
+def _chat_document(row: Row, cells: list[Any], beside: dict[str, Any]) -> Document:
+    """From a cell of messages, or from a prompt's and a completion's, and the cells beside them."""
+    settings = {name: _setting(name, cell) for key, cell in beside.items() if (name := folded(key)) in SETTING_FIELDS}
+    chat = read_chat(settings | {"messages": [*cells[0], *cells[1]] if len(cells) == 2 else cells[0]})
     check_nesting(chat)
-    size = _size(json.dumps([chat.messages, chat.tools], ensure_ascii=False, default=str))
+    size = _size(json.dumps([chat.messages, chat.tools, chat.variables, chat.options], ensure_ascii=False, default=str))
     document = Document(row.place, "", size, chat=chat)
     if len(cells) == 2 and cells[0]:
-        document.prompt = replace(chat, messages=chat.messages[: len(cells[0])], add_generation_prompt=True)
+        document.prompt = chat.first(len(chat.messages) - len(cells[1]), add_generation_prompt=True)
     return document
 
 
-def _decoded(name: str, cell: Any) -> Any:
-    """A table may hold messages as JSON text: the whole list, or each message. A column named as text stays text."""
-    if folded(name) in ("text", "content"):
-        return cell
-    with suppress(ValueError, RecursionError, InspectorError):
-        if isinstance(cell, str) and _STARTS_MESSAGES.match(cell):
-            return read_chat(cell).messages
-        if isinstance(cell, list) and all(isinstance(item, str) for item in cell):
-            return [json.loads(item) for item in cell]
+def _setting(name: str, cell: Any) -> Any:
+    """A table holds objects as JSON text, and a switch as true, True or TRUE."""
+    if isinstance(cell, str) and name != "system":
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell.lower() if cell.isalpha() else cell)
     return cell
-
-
-def _names_a_chat(names: Sequence[str]) -> bool:
-    return any(folded(name) in _CHATS for name in names)
 
 
 def _type_of(cell: object) -> str:
@@ -120,85 +124,8 @@ def _size(text: str) -> int:
         ) from None
 
 
-def _key(keys: Sequence[str], name: str) -> str | None:
-    return name if name in keys else next((key for key in keys if folded(key) == folded(name)), None)
-
-
-def _cell(value: object, name: str) -> Any:
-    if isinstance(value, dict):
-        if name in value:
-            return value[name]
-        if (key := _key(list(value), name)) is not None:
-            return value[key]
-    raise InspectorError(f"It has no column {literal(name)}. Add one, or leave it out.")
-
-
 def _packed(cell: Any) -> bytes:
     try:
         return array("q", parse_ids(cell) if isinstance(cell, str) else cell).tobytes()
     except (TypeError, OverflowError, InspectorError):
         raise InspectorError("Its ids are not a whole list of whole numbers. Write them like [15496, 995].") from None
-
-
-def choose_columns(file: str, rows: list[Row], wanted: str | None, ids: str | None) -> Columns:
-    """From a file's first rows: the wanted column, else the only one with a usual name, else the only one of text."""
-    objects = [row.value for row in rows if isinstance(row.value, dict)]
-    keys = list({key: None for each in objects for key in each})
-    if not objects:
-        return Columns((), ids)
-
-    def find(name: str, option: str) -> str:
-        if (key := _key(keys, name)) is None:
-            problem = f"{file} has no column {literal(name)}."
-            if hint := did_you_mean(name, keys):
-                raise InspectorError(problem + hint)
-            raise NeedsOption(f"{problem} Give", option, f" one of {_listed(keys)}.")
-        return key
-
-    ids = ids and find(ids, "--ids-column")
-    found = [_key(keys, name) for name in _TRAINING]
-    is_tokenized = all(found[:2]) and any(
-        isinstance(each.get(found[1]), list) or str(each.get(found[1])).startswith("[") for each in objects
-    )
-    training = tuple(filter(None, found)) if is_tokenized else ()
-    others = [key for key in keys if key not in training]
-    if training and not wanted and not any(_key(others, name) for name in USUAL_NAMES):
-        return Columns((), None, training, has_text=False)
-    return replace(_text_columns(file, objects, others, wanted, ids, find), training=training)
-
-
-def _text_columns(
-    file: str,
-    objects: list[dict[Any, Any]],
-    keys: list[str],
-    wanted: str | None,
-    ids: str | None,
-    find: Callable[[str, str], str],
-) -> Columns:
-    if wanted:
-        names = [wanted] if _key(keys, wanted) else wanted.split(",", 1)
-        return Columns(tuple(find(name, "--column") for name in names), ids)
-
-    filled = [key for key in keys if key != ids and any(isinstance(each.get(key), str | list) for each in objects)]
-    usual = [choice for choice in _USUAL_CHOICES if all(_key(filled, name) for name in choice)]
-    if len(usual) == 1:
-        return Columns(tuple(find(name, "--column") for name in usual[0]), ids)
-    candidates = [key for key in filled if any(_reads_as_text(each.get(key)) for each in objects)] or filled
-    if len(candidates) == 1:
-        return Columns((candidates[0],), ids)
-    if not candidates:
-        problem = f"{file} has no column of text or messages, only {_listed(keys)}."
-        raise NoObviousColumn(f"{problem} Save it with one document to a row, or name one with", "--column", ".")
-    raise NoObviousColumn(
-        f"{file} has several columns to scan. Choose one with", "--column", f": {_listed(candidates)}."
-    )
-
-
-def _reads_as_text(cell: object) -> bool:
-    if isinstance(cell, list):
-        return isinstance(Columns().document(Row(Place("", 0), _decoded("", cell))), Document)
-    return isinstance(cell, str) and not _NUMERIC.fullmatch(cell)
-
-
-def _listed(keys: Sequence[str]) -> str:
-    return ", ".join(literal(key[:60]) for key in keys[:_MOST_LISTED]) + (", …" if len(keys) > _MOST_LISTED else "")

@@ -9,35 +9,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePath
 
-from inspector.datasets.columns import USUAL_NAMES, Columns, NoObviousColumn, choose_columns, folded
+from inspector.datasets.choosing import USUAL_NAMES, NoObviousColumn, Preview, choose_columns
+from inspector.datasets.columns import Columns
 from inspector.datasets.documents import Row
+from inspector.datasets.file_kinds import file_kind, no_columns
 from inspector.datasets.framing import find_framing
-from inspector.datasets.reading import COMPRESSIONS, UNREADABLE, Form, Reader, Shard
+from inspector.datasets.paths import folded, leads_into
+from inspector.datasets.reading import UNREADABLE, Reader, Shard
 from inspector.datasets.rows import json_events
-from inspector.model.errors import InspectorError, NeedsOption
+from inspector.model.errors import InspectorError, NeedsOption, encodable
 from inspector.model.limits import PEEKED_ROWS
 
-_FORMS: dict[str, Form] = {
-    **dict.fromkeys([".jsonl", ".ndjson", ".jsonlines", ".json"], "json"),
-    **dict.fromkeys([".csv", ".tsv"], "csv"),
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
-    **dict.fromkeys([".arrow", ".feather"], "arrow"),
-}
-_UNREAD_TABLES = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".zip",
-    ".tar",
-    ".tgz",
-    ".7z",
-    ".npy",
-    ".npz",
-    ".pkl",
-    ".h5",
-    ".orc",
-    ".avro",
-)
 _DATASETS_METADATA = ("dataset_info.json", "state.json", "dataset_dict.json")  # as `save_to_disk` writes them
 _HEAD_CHARACTERS = 1 << 18
 
@@ -50,6 +32,7 @@ class Corpus:
     encoding: str = "utf-8"
     lines: bool = False  # whether each line of a text file is a document
     delimiter: str | None = None  # of CSV and TSV files; by default it is detected
+    needs_text: bool = False  # whether checking the labels of rows of ids is not enough
 
 
 def survey(corpus: Corpus) -> Iterator[Shard]:
@@ -59,11 +42,9 @@ def survey(corpus: Corpus) -> Iterator[Shard]:
 
 def column_names(corpus: Corpus) -> list[str]:
     """The columns of the first table."""
-    for name, path, _ in islice(_find(corpus), PEEKED_ROWS):
-        if form := _FORMS.get(_suffix(name)):
-            shard = _framed(Shard(path, name, 0, form, corpus.encoding), corpus)
-            values = [row.value for row in islice(Reader(shard).rows(), PEEKED_ROWS) if isinstance(row, Row)]
-            return list({key: None for value in values if isinstance(value, dict) for key in value})
+    for name, path, in_folder in islice(_find(corpus), PEEKED_ROWS):
+        if (shard := _unframed(name, path, corpus, in_folder=in_folder)).form != "text":
+            return list(_preview(_framed(shard, corpus)).cells)
     return []
 
 
@@ -80,21 +61,24 @@ def _find(corpus: Corpus) -> Iterator[tuple[str, str, bool]]:
         root = os.path.expanduser(written)  # noqa: PTH111 (Path's version raises on an unknown user)
         found: Iterable[tuple[str, Path]]
         if is_folder := os.path.isdir(root):  # noqa: PTH112 (it never raises)
-            found = ((str(PurePath(name, path.relative_to(root))), path) for path in _walk(Path(root)))
+            found = ((str(PurePath(name, path.relative_to(root))), path) for path in _walk(Path(root), set()))
         elif os.path.isfile(root):  # noqa: PTH113
             found = [(name, Path(root))]
         elif os.path.exists(root):  # noqa: PTH110
             raise InspectorError(f"{name} is a pipe or a device, which can be read only once. Save it as a file.")
+        elif os.path.islink(root):  # noqa: PTH114
+            raise _broken_link(Path(root))
         else:
             raise InspectorError(f"There is no file or folder {name}. A relative path starts in {Path.cwd()}.")
         for label, path in found:
             if (real := os.path.realpath(path)) not in seen:
                 seen.add(real)
-                yield label.encode(errors="backslashreplace").decode(), real, is_folder
+                yield encodable(label), real, is_folder
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    """In order of name, without hidden files or links to folders. A broken link is kept, to be reported."""
+def _walk(folder: Path, walked: set[Path]) -> Iterator[Path]:
+    """In order of name, without hidden files. Links are followed, but not back up or to a folder already walked."""
+    walked.add(here := folder.resolve())
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:
@@ -103,40 +87,45 @@ def _walk(folder: Path) -> Iterator[Path]:
     for path in paths:
         if path.name.startswith(".") or (is_saved_dataset and path.name in _DATASETS_METADATA):
             continue
-        if path.is_dir() and not path.is_symlink():
-            yield from _walk(path)
-        elif path.is_file() or not path.exists():
+        if path.is_file():
             yield path
+        elif not path.exists():
+            raise _broken_link(path)
+        elif path.is_dir() and (real := path.resolve()) not in walked and real not in here.parents:
+            yield from _walk(path, walked)
 
 
-def _suffix(name: str) -> str:
-    path = PurePath(name.lower())
-    return (path.with_suffix("") if path.suffix in COMPRESSIONS else path).suffix
+def _broken_link(link: Path) -> InspectorError:
+    return InspectorError(f"{link} is a link to {os.path.realpath(link)}, which can't be found. Mend it or remove it.")
+
+
+def _unframed(name: str, path: str, corpus: Corpus, *, in_folder: bool) -> Shard:
+    return Shard(path, name, Path(path).stat().st_size, *file_kind(name, path, in_folder=in_folder), corpus.encoding)
 
 
 def _shard(name: str, path: str, corpus: Corpus, *, in_folder: bool) -> Shard:
-    size = Path(path).stat().st_size if Path(path).exists() else 0
-    as_text = Shard(
-        path, name, size, "lines" if corpus.lines else "text", corpus.encoding, Columns((), corpus.ids_column)
-    )
-    suffix = _suffix(name)
-    if suffix not in _FORMS:
-        if suffix in _UNREAD_TABLES or (not in_folder and (corpus.column or corpus.ids_column)):
-            raise InspectorError(
-                f"{name} has no columns to read. A table's name ends in .jsonl, .json, .csv, .tsv, .parquet or .arrow."
-            )
+    found = _unframed(name, path, corpus, in_folder=in_folder)
+    as_text = replace(found, form="lines" if corpus.lines else "text", columns=Columns((), corpus.ids_column))
+    if found.form == "text":
+        if not in_folder and (corpus.column or corpus.ids_column):
+            raise no_columns(name)
         return as_text
 
-    shard = _framed(replace(as_text, form=_FORMS[suffix]), corpus)
-    is_one_object = shard.form == "wrapped json"
-    first = list(islice(Reader(shard).rows(), PEEKED_ROWS))
+    shard = _framed(found, corpus)
+    preview = _preview(shard)
     try:
-        good = [row for row in first if isinstance(row, Row)]
-        return replace(shard, columns=choose_columns(name, good, corpus.column, corpus.ids_column))
+        columns = choose_columns(preview, corpus.column, corpus.ids_column, needs_text=corpus.needs_text)
     except NoObviousColumn:
-        if in_folder and suffix == ".json" and (is_one_object or (len(first) == 1 and isinstance(first[0], Row))):
+        if in_folder and found.form == "json" and (shard.form == "wrapped json" or len(preview.objects) == 1):
             return as_text  # such as package.json among source files
         raise
+    return replace(shard, columns=columns)
+
+
+def _preview(shard: Shard) -> Preview:
+    first = list(islice(Reader(shard).rows(), PEEKED_ROWS + 1))
+    values = [row.value for row in first[:PEEKED_ROWS] if isinstance(row, Row)]
+    return Preview(shard.name, values, is_whole=len(first) <= PEEKED_ROWS)
 
 
 def _framed(shard: Shard, corpus: Corpus) -> Shard:
@@ -156,26 +145,37 @@ def _framed(shard: Shard, corpus: Corpus) -> Shard:
     wanted = [corpus.column, *corpus.column.split(",")] if corpus.column else []
     if shard.form == "csv":
         return replace(shard, framing=find_framing(head, shard.name, corpus.delimiter, wanted))
-    if _wraps_its_rows(head, {*map(folded, wanted)} or USUAL_NAMES, _suffix(shard.name)):
+    if shard.form == "json" and _wraps_its_rows(head, {*map(folded, wanted)} or USUAL_NAMES):
         return replace(shard, form="wrapped json")
-    return replace(shard, form="jsonl") if _has_a_value_a_line(head, _suffix(shard.name)) else shard
+    return replace(shard, form="jsonl" if _has_a_value_a_line(head, named_so=shard.form == "jsonl") else "json")
 
 
-def _wraps_its_rows(head: str, names: set[str], suffix: str) -> bool:
-    """Whether the file is one object that holds its rows in an array, like {"name": "…", "data": [{"text": "…"}]}."""
-    if not head.lstrip().startswith("{") or (suffix != ".json" and head.strip().count("\n")):
+def _wraps_its_rows(head: str, names: set[str]) -> bool:
+    """Whether the file is one object that holds its rows in an array, like {"name": "…", "data": [{"text": "…"}]}.
+
+    If it has other text too, the array may be a mere detail of one row. Then a name that we look for must be in it.
+    """
+    if not head.lstrip().startswith("{"):
         return False
-    depth, previous, has_array = 0, "", False
-    for _, event, value in json_events(io.StringIO(head)):
-        if (depth == 1 and event == "map_key" and folded(value) in names) or (not depth and previous):
+    path: list[str] = []  # the containers that are open
+    has_rows = has_named_rows = has_other_text = False
+    for number, (_, event, value) in enumerate(json_events(io.StringIO(head))):
+        is_named = event == "map_key" and any(leads_into(name, value) for name in names)
+        if (number and not path) or (is_named and "start_array" not in path):
             return False  # the object is a row itself
-        has_array |= depth == 2 and previous == "start_array" and event in ("start_map", "start_array", "string")
-        depth += event.startswith("start_") - event.startswith("end_")
-        previous = event
-    return has_array and (suffix == ".json" or not depth)
+        if path[1:2] == ["start_array"] and (len(path) > 2 or event != "string"):
+            has_rows |= event.startswith("start_")
+            has_named_rows |= is_named
+        else:
+            has_other_text |= event == "string"
+        if event.startswith("start_"):
+            path.append(event)
+        elif event.startswith("end_"):
+            path.pop()
+    return has_named_rows or (has_rows and not has_other_text)
 
 
-def _has_a_value_a_line(head: str, suffix: str) -> bool:
+def _has_a_value_a_line(head: str, *, named_so: bool) -> bool:
     """This goes by content, since JSON and JSON Lines are often saved under each other's name."""
     first, _, rest = head.strip().partition("\n")
     if first.strip() in ("[", "{") or (first.startswith("[") and not rest):
@@ -183,5 +183,5 @@ def _has_a_value_a_line(head: str, suffix: str) -> bool:
     try:
         json.loads(first)
     except (ValueError, RecursionError):
-        return suffix != ".json"
+        return named_so
     return True

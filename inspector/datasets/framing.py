@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TextIO
 
-from inspector.datasets.columns import USUAL_NAMES, folded
+from inspector.datasets.choosing import USUAL_NAMES
 from inspector.datasets.documents import BadRow, Row
+from inspector.datasets.paths import folded
 from inspector.datasets.rows import records
 from inspector.model.errors import InspectorError, NeedsOption
 from inspector.model.limits import PEEKED_ROWS

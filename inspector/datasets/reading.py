@@ -2,21 +2,20 @@
 
 import codecs
 import io
-import json
 import lzma
 import mimetypes
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import PurePath
 from typing import Any, BinaryIO, Literal, TextIO, cast
 
 import pyarrow as pa
 
 from inspector.datasets import rows
+from inspector.datasets.arrow_values import plain_rows
 from inspector.datasets.columns import Columns
 from inspector.datasets.documents import BadRow, Document, Row
 from inspector.datasets.framing import Framing
@@ -26,7 +25,6 @@ from inspector.model.scan import Place
 
 Form = Literal["text", "lines", "jsonl", "json", "wrapped json", "csv", "parquet", "arrow"]
 
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
 UNREADABLE = (OSError, UnicodeError, EOFError, lzma.LZMAError, pa.ArrowException)
 
 _TABLE_ROWS = 256
@@ -40,6 +38,7 @@ class Shard:
     name: str
     size: int  # on disk; a part has its share
     form: Form
+    compression: str | None = None
     encoding: str = "utf-8"
     columns: Columns = field(default_factory=Columns)
     framing: Framing | None = None
@@ -53,10 +52,6 @@ class Shard:
         kind = (mimetypes.guess_type(self.name)[0] or "").partition("/")[0]
         is_one_document = self.form in ("text", "lines") and kind in ("text", "image", "audio", "video", "font")
         return self.size > 0 and not is_one_document
-
-    @property
-    def compression(self) -> str | None:
-        return COMPRESSIONS.get(PurePath(self.name).suffix.lower())
 
 
 class Reader:
@@ -76,8 +71,8 @@ class Reader:
         return (row if isinstance(row, BadRow) else make(row) for row in self.rows())
 
     def rows(self) -> Iterator[Row | BadRow]:
-        part = self._shard.rows or slice(None)
-        return islice(self._rows_until_damage(), part.start, part.stop)
+        part, columns, found = self._shard.rows or slice(None), self._shard.columns, self._rows_until_damage()
+        return islice(columns.one_for_each_document(found) if columns.spreads else found, part.start, part.stop)
 
     def _rows_until_damage(self) -> Iterator[Row | BadRow]:
         line = self._shard.first_line - 1
@@ -127,8 +122,7 @@ class Reader:
         from pyarrow.parquet import ParquetFile
 
         file: BinaryIO = opened.enter_context(open(self._shard.path, "rb"))  # noqa: PTH123, SIM115
-        # Parquet is read from its end. A name.parquet.gz is often plain Parquet with gzipped pages.
-        if self._shard.compression and file.read(4) != b"PAR1":
+        if self._shard.compression:  # Parquet is read from its end
             file = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(self._bytes(opened), file)
         return ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, arrow_extensions_enabled=True)
@@ -148,44 +142,16 @@ class Reader:
             while data.peek(8)[:4] not in (b"\xff\xff\xff\xff", b""):  # the magic number is padded
                 data.read(8)
         for batch in pa.ipc.open_stream(data):
-            wanted = batch.select(self._wanted(batch.schema) or batch.schema.names)
+            wanted = batch.select(self._wanted(batch.schema))
             yield from (wanted.slice(start, _TABLE_ROWS) for start in range(0, len(batch), _TABLE_ROWS))
 
-    def _wanted(self, schema: Any) -> list[str] | None:
-        """The columns to read, or None for all."""
+    def _wanted(self, schema: Any) -> list[str]:
+        """The columns to read. Until some are chosen, that is all but dates and times, which are never text."""
         columns = self._shard.columns
-        return (
-            [name for name in schema.names if name in columns.names or name.lower() == "tools"]
-            if columns.text or columns.training
-            else None
-        )
+        if columns.text or columns.training:
+            return [name for name in schema.names if columns.needs(name)]
+        return [each.name for each in schema if not pa.types.is_temporal(each.type)] or list(schema.names)
 
     def _table_rows(self, batches: Iterator[Any]) -> Iterator[Row | BadRow]:
-        line = self._shard.first_line
-        for batch in batches:
-            types = dict(zip(batch.schema.names, batch.schema.types, strict=True))
-            for value in _values(batch):
-                yield Row(Place(self._shard.name, line), {key: _plain(cell, types[key]) for key, cell in value.items()})
-                line += 1
-
-
-def _values(batch: Any) -> list[dict[str, Any]]:
-    try:
-        return list(batch.to_pylist())
-    except UnicodeDecodeError:  # Parquet doesn't check its strings
-        if len(batch) == 1:
-            return [dict.fromkeys(batch.schema.names, "\udcff")]
-        return [value for row in range(len(batch)) for value in _values(batch.slice(row, 1))]
-
-
-def _plain(cell: Any, kind: Any) -> Any:
-    """A cell as JSON would hold it."""
-    if isinstance(cell, dict) and pa.types.is_struct(kind):
-        # Every message has the keys of all the others, set to null, and a template would take them for its own.
-        return {key: _plain(part, kind[key].type) for key, part in cell.items() if part is not None or key == "content"}
-    if isinstance(cell, list) and cell and not isinstance(cell[0], int) and hasattr(kind, "value_type"):
-        return [_plain(item, kind.value_type) for item in cell]
-    if isinstance(cell, str) and isinstance(kind, pa.JsonType):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-    return cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else cell
+        values = (value for batch in batches for value in plain_rows(batch))
+        return (Row(Place(self._shard.name, line), value) for line, value in enumerate(values, self._shard.first_line))

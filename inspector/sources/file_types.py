@@ -39,8 +39,7 @@ def file_type(path: Path) -> str:
         return _json_type(path)
     if re.match(rb"\s*[A-Za-z0-9+/]+=*[ \t]+[0-9]+\s", head):
         return "ranks"
-    if head.startswith(b"version https://git-lfs"):
-        raise InspectorError(f"{path.name} is a Git LFS pointer, not the file itself. Run git lfs pull.")
+    refuse_lfs_pointer(path.name, head)
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InspectorError(f"{path.name} was saved as UTF-16, which no tokenizer library reads. Save it as UTF-8.")
     if not head.strip():
@@ -50,6 +49,11 @@ def file_type(path: Path) -> str:
             f"{path.name} doesn't start with a JSON object. Fetch the raw file, with nothing around it."
         )
     raise _not_a_tokenizer(path)
+
+
+def refuse_lfs_pointer(name: str, head: bytes) -> None:
+    if head.startswith(b"version https://git-lfs"):
+        raise InspectorError(f"{name} is a Git LFS pointer, not the file itself. Run git lfs pull.")
 
 
 def is_sentencepiece(data: bytes) -> bool:

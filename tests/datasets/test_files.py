@@ -5,8 +5,6 @@ import gzip
 import io
 import json
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,28 +13,11 @@ from inspector import InspectorError
 from inspector.datasets import rows
 from inspector.datasets.documents import BadRow
 from inspector.datasets.files import Corpus, survey
-from inspector.datasets.reading import Reader
 from inspector.datasets.sharding import split
+from tests.datasets.tables import CHAT, json_lines, parquet, read, table
 from tests.helpers.support import texts
 
 TEXTS = ["007", "NA", "1e5", "2020-01-01", ' a, "b"; c\t ', "one\r\ntwo\rthree\n", "\ufeffé\u2028\0", "null"]
-CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
-
-
-def table(cells, **dialect):
-    written = io.StringIO()
-    csv.writer(written, **dialect).writerows([("id", "text"), *enumerate(cells)])
-    return written.getvalue()
-
-
-def parquet(objects, **options):
-    written = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(objects), written, **options)
-    return written.getvalue()
-
-
-def json_lines(objects):
-    return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in objects)
 
 
 def forms(cells):
@@ -58,21 +39,6 @@ def forms(cells):
         "a.parquet.gz": gzip.compress(parquet(objects)),
         "pages.parquet.gz": parquet(objects, compression="gzip"),
     }
-
-
-@pytest.fixture(scope="module")
-def shards(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-
-    def write(name, content, **options):
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return list(survey(Corpus({name: str(folder / name)}, **options)))
-
-    return write
-
-
-def read(shards):
-    return [row for shard in shards for row in Reader(shard).documents()]
 
 
 def outline(shards):
