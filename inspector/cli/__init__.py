@@ -54,8 +54,11 @@ def main() -> None:
         _fail(f"{error.filename or 'Output'}: {error.strerror or error}. {remedy_for(error)}")
 
 
-def _exit_on_signal(number: int, _frame: object) -> NoReturn:
+def _exit_on_signal(number: int, _frame: object) -> None:
     """Exit through Python, which removes the temporary files. A second signal must not cut that short."""
+    if number == signal.SIGHUP and signal.getsignal(signal.SIGTERM) not in (_exit_on_signal, signal.SIG_IGN):
+        signal.raise_signal(signal.SIGTERM)  # the app's server has taken that one over, to shut down in order
+        return
     for each in _ENDING_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
     sys.exit(128 + number)

@@ -11,6 +11,7 @@ from inspector.model.findings import Finding
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_SECONDS_TO_STOP = 3
 
 
 @dataclass
@@ -61,6 +62,10 @@ def run_watched(work: Callable[[Progress], Result], show: Callable[[Progress], o
             if progress.stop.is_set() or not can_stop:
                 raise
             progress.stop.set()
+        except SystemExit:  # on a signal. Work that still wrote temporary files would race with their removal.
+            progress.stop.set()
+            job.wait(_SECONDS_TO_STOP)
+            raise
 
 
 class LatestJob(Generic[Result]):
