@@ -28,7 +28,7 @@ def tokenizer(text):
 def serve(request, body):
     if b"boom" in body:
         return 400, {}, rb'{"error": "\ud83d"}'
-    about = {"data": [{"id": "m", "owned_by": "sglang"}], "tokens": [1], "text": "a"}
+    about = {"data": [{"id": "m", "owned_by": "sglang"}], "version": "\ud83d", "tokens": [1], "text": "a"}
     return 200, {}, json.dumps(about).encode()
 
 

@@ -23,7 +23,7 @@ class HuggingFaceServer(Server):
 
     def __init__(self, connection: Connection, model: str) -> None:
         super().__init__(connection, model)
-        self.version = str(connection.ask("/info").get("version", "")) or None
+        self._read_version(connection.ask("/info"), "version")
         self.notes.append(ALWAYS_PARSES)
 
 

@@ -20,7 +20,7 @@ class LlamaServer(Server):
     def __init__(self, connection: Connection, model: str) -> None:
         super().__init__(connection, model)
         properties = connection.ask(f"/props?{urlencode({'model': model})}")  # a router has its own without a name
-        self.version = str(properties.get("build_info", "")) or None
+        self._read_version(properties, "build_info")
         self.template_variables = {
             name: str(properties[name]) for name in ("bos_token", "eos_token") if name in properties
         }

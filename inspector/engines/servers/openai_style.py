@@ -50,7 +50,7 @@ class VllmServer(PromptServer):
 
     def __init__(self, connection: Connection, model: str) -> None:
         super().__init__(connection, model)
-        self.version = str(connection.ask("/version").get("version", "")) or None
+        self._read_version(connection.ask("/version"), "version")
         self.notation = Notation.guess(self._ask("a few plain words, unsplittably", False).get("token_strs") or [])
         self._learn_how_it_parses()
 
@@ -78,7 +78,7 @@ class SglangServer(PromptServer):
     def __init__(self, connection: Connection, model: str) -> None:
         super().__init__(connection, model)
         about = connection.ask_if_known("/server_info") or connection.ask_if_known("/get_server_info")
-        self.version = str(about.get("version", "")) or None
+        self._read_version(about, "version")
         self._learn_how_it_parses()
 
     def decode(self, ids: list[int]) -> str:

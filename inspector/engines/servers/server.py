@@ -9,6 +9,7 @@ from inspector.engines.scripting import Call, Code
 from inspector.engines.servers.connection import Connection
 from inspector.model.chat import Chat, Rendering
 from inspector.model.encoding import Encoding
+from inspector.model.errors import encodable
 
 ALWAYS_PARSES = "No switch for parsing special tokens: it always parses them."
 
@@ -17,7 +18,10 @@ class Server(Engine):
     def __init__(self, connection: Connection, model: str) -> None:
         super().__init__()
         self._connection, self._model = connection, model
-        self.notes.append(f"Serves {model}. A server's offsets and special tokens are not checked.")
+        self.notes.append(f"Serves {encodable(model)}. A server's offsets and special tokens are not checked.")
+
+    def _read_version(self, answer: dict[str, Any], field: str) -> None:
+        self.version = encodable(str(answer.get(field, ""))) or None
 
     def _post(self, path: str, **fields: object) -> Any:
         return self._connection.ask(path, {"model": self._model, **fields})
