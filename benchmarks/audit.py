@@ -15,9 +15,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
-from inspector.model.findings import CAUSES
-from inspector.model.limits import AUDIT_SECONDS
-from inspector.model.report import Settings
+from inspector.model.codes import CAUSES
+from inspector.model.settings import Settings
 from inspector.runtime.jobs import run_watched
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
@@ -58,7 +57,7 @@ def timed_audit(saved, folder, *, stop_at_first=False):
         if first and stop_at_first and progress.share > 0.3:  # a wrong cause would have shown by now
             progress.stop.set()
 
-    report = run_watched(partial(audit, AuditRequest(sides)), watch, can_stop=False)
+    report = run_watched(partial(audit, AuditRequest(sides, will_be_saved=False)), watch, can_stop=False)
     return report, first[0] if first else None, time.perf_counter() - start
 
 
@@ -90,7 +89,7 @@ def speed(folder):
 
 
 def single(folder):
-    """The whole command on one model, against a bare load of it through transformers. Files are cached."""
+    """The whole command, against a bare load of it through transformers. Files are cached."""
 
     def seconds(*command):
         start = time.perf_counter()
@@ -99,9 +98,11 @@ def single(folder):
 
     for name in CHAT_MODELS:
         loading = sys.executable, "-c", f"import transformers; transformers.AutoTokenizer.from_pretrained({name!r})"
-        rounds = [(seconds(*loading), seconds(TOKINSPECT, "audit", "-t", name)) for _ in range(4)][1:]
-        loaded, audited = map(median, zip(*rounds, strict=True))
-        print(f"{name} alone: {audited:.1f} s, {audited / loaded:.1f} times loading it", flush=True)
+        audits = {"alone": ["-t", name], "against its file": ["-t", f"tokenizers:{name}", "-t", name]}
+        commands = [loading, *([TOKINSPECT, "audit", *sides] for sides in audits.values())]
+        loaded, *audited = map(median, zip(*[[seconds(*each) for each in commands] for _ in range(6)][1:], strict=True))
+        for what, taken in zip(audits, audited, strict=True):
+            print(f"{name} {what}: {taken:.1f} s, {taken / loaded:.2f} times loading it", flush=True)
 
 
 def changes_behaviour(one, other, touched):
@@ -130,7 +131,7 @@ def recall(folder):
             if not (result := changed(saved, name, chance)):
                 continue
             other, (copy, code, touched) = build(result[0]), result
-            report, first, _ = timed_audit([saved, copy], folder, stop_at_first=True)
+            report, first, whole = timed_audit([saved, copy], folder, stop_at_first=True)
             named = {each.code for each in report.findings if each.severity != "info"} & CAUSES.keys()
             if not named - {"tie"} and not changes_behaviour(one, other, touched):
                 tally["without effect"] += 1
@@ -139,7 +140,7 @@ def recall(folder):
             read = next((at + 1 for at, each in enumerate(documents) if other.encode(each).ids != reference[at]), None)
             loop = time.perf_counter() - start + reference_seconds * (read or len(documents)) / len(documents)
             tally.update({"changes": 1, "audit": named == {code}, "loop": bool(read)})
-            tally.update({"audit seconds": first or AUDIT_SECONDS, "loop seconds": loop})
+            tally.update({"audit seconds": first or whole, "loop seconds": loop})
             if named != {code}:
                 print(f"  {model}, {name} {touched}: named {sorted(named)}", flush=True)
     print(

@@ -17,8 +17,8 @@ from benchmarks.audit import ordinary_text
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
 from inspector.diagnose.explanation import explain
-from inspector.model.findings import CAUSES
-from inspector.model.report import Settings
+from inspector.model.codes import CAUSES
+from inspector.model.settings import Settings
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
 from tests.helpers.changes import CHANGES, build, canonical, changed

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import inspector
 from benchmarks.audit import ordinary_text
+from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.workflows.audit import texts
 from inspector.workflows.audit.examiner import Examiner
 
@@ -37,7 +38,7 @@ def alone(some):
 def main():
     sides = new_sides(SPECS)
     words = texts.in_context(texts.alone(entry.data for entry in sides[0].definition().entries.values())) * 2
-    examiner = Examiner(sides, [(0, 1)], [])
+    examiner = Examiner(sides, run_sides(sides, "a", Settings()), (), [])
     batches = [words[start : start + BATCH] for start in range(0, len(words), BATCH)]
     swept = timed(lambda: [examiner.sweep(batch, Settings(), "sampled") for batch in batches])
     print(f"An audit's sweep of {len(words):,} short texts: {alone(words) / swept:.2f} of the program's own rate")

@@ -23,7 +23,6 @@ from inspector.sources.hub_source import HubSource
 from tests.helpers.changes import CHANGES, canonical, changed
 
 LINES = 100_000
-SECONDS = 5  # for each audit
 
 
 def mixed_lines(tokenizer, touched, chance):
@@ -56,9 +55,7 @@ def seeded(saved, names, number, chance):
 def is_mended(reference, copy, touched, chance):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "port.json").write_text(json.dumps(copy))
-        report = inspector.fix(
-            [reference, Path(folder, "port.json")], save=Path(folder, "mended.json"), seconds=SECONDS
-        )
+        report = inspector.fix([reference, Path(folder, "port.json")], save=Path(folder, "mended.json"))
         mended = Tokenizer.from_file(report.saved or str(Path(folder, "port.json")))
     original = Tokenizer.from_file(str(reference))
     mended_ids, wanted = (

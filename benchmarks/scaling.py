@@ -20,7 +20,7 @@ from inspector.comparison.spans import place_tokens
 from inspector.diagnose.explanation import explain
 from inspector.engines.registry import load
 from inspector.engines.resolving import resolve
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.model.spec import parse_spec
 from inspector.runtime.jobs import in_parallel
 from inspector.sources.trust import Access

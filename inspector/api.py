@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from inspector.comparison.side import Side, isolated, new_sides
-from inspector.diagnose.accepting import read_ignored
+from inspector.diagnose.accepting import read_codes
 from inspector.formats import Format
 from inspector.formats.export import export
-from inspector.formats.finding_lines import finding_lines, link_lines
 from inspector.formats.json_report import load_baseline
 from inspector.formats.link import with_links, write_link
 from inspector.model.audit import AuditBody
@@ -22,9 +21,9 @@ from inspector.model.chat import read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
 from inspector.model.fix import FixBody
-from inspector.model.limits import AUDIT_SECONDS
-from inspector.model.report import AnyBody, Report, Settings
+from inspector.model.report import AnyBody, Report
 from inspector.model.scan import ScanBody
+from inspector.model.settings import Settings
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.workflows import audit as auditing
@@ -53,9 +52,9 @@ class Result(Report[AnyBody]):
             raise AttributeError(name)
         return getattr(self.body, name)
 
-    def export(self, format: Format) -> str:
-        """The report as `text`, `json`, `markdown`, `html` or `csv`."""
-        return export(self, format)
+    def export(self, format: Format, *, verbose: bool = False) -> str:
+        """The report as `text`, `json`, `markdown`, `html` or `csv`. `verbose` adds the rest to a text."""
+        return export(self, format, verbose=verbose)
 
     def link(self) -> str:
         """A link that opens this case in the app."""
@@ -89,7 +88,7 @@ def _run(
 
 
 def _ignored(ignore: Iterable[str]) -> list[str]:
-    return read_ignored([ignore] if isinstance(ignore, str) else ignore)
+    return read_codes([ignore] if isinstance(ignore, str) else ignore)
 
 
 def compare(
@@ -143,18 +142,21 @@ def chat(
 def audit(
     sides: Iterable[object],
     *,
-    seconds: float = AUDIT_SECONDS,
+    seconds: float | None = None,
     seed: int = 0,
     baseline: File | None = None,
     ignore: Iterable[str] = (),
     related: bool = False,
+    strict: bool = True,
 ) -> Result[AuditBody]:
     """Find the texts on which the sides differ, or on which one fails a check. `baseline` is an earlier JSON audit.
 
-    >>> audit(["sample:original", "sample:port"], seconds=0.01).findings[0].code
+    >>> audit(["sample:original", "sample:port"]).findings[0].code
     'pre-tokenization'
     """
-    request = auditing.AuditRequest(_sides(sides), seconds, seed, related, _ignored(ignore), load_baseline(baseline))
+    request = auditing.AuditRequest(
+        _sides(sides), seconds, seed, related, _ignored(ignore), load_baseline(baseline), strict
+    )
     return _run(auditing.audit, request)
 
 
@@ -166,9 +168,7 @@ def assert_same(one: object, other: object, **options: Any) -> None:
         if side.status == "failed":
             raise InspectorError(f"{letter(index)} ({side.spec}): {side.error}")
     if not report.passed:
-        sides = [f"{letter(index)}  {side.spec}" for index, side in enumerate(report.sides)]
-        findings = [line.plain for line in (*finding_lines(report), *link_lines(report))]
-        raise AssertionError("\n".join([report.verdict, *sides, *findings]))
+        raise AssertionError(report.export("text"))
 
 
 def fix(
@@ -176,19 +176,20 @@ def fix(
     *,
     save: File | None = None,
     with_weights: bool = False,
-    seconds: float = AUDIT_SECONDS,
+    seconds: float | None = None,
     ignore: Iterable[str] = (),
     related: bool = False,
+    strict: bool = True,
 ) -> Result[FixBody]:
     """Mend the last side in a copy: towards the first if there are two, and else against its own checks.
 
-    >>> [edit.path for edit in fix(["sample:original", "sample:port"], seconds=0.1).edits]
+    >>> [edit.path for edit in fix(["sample:original", "sample:port"]).edits]
     ['/pre_tokenizer']
     """
     from inspector.workflows import fix as fixing  # gguf is slow to import
 
     target = None if save is None else Path(save)
-    request = fixing.FixRequest(_sides(sides), seconds, related, _ignored(ignore), target, with_weights)
+    request = fixing.FixRequest(_sides(sides), seconds, related, _ignored(ignore), target, with_weights, strict)
     return _run(fixing.fix, request, can_stop=True)
 
 
@@ -200,7 +201,7 @@ def bisect(
     bad: str,
     add_special: bool = False,
     parse_special: bool = True,
-    seconds: float = AUDIT_SECONDS,
+    seconds: float | None = None,
 ) -> Result[BisectBody]:
     """Find the first release of a side's library that differs from the good one. With no text, an audit finds one."""
     if not isinstance(text, str | None):
@@ -225,7 +226,7 @@ def scan(
     parse_special: bool = True,
     related: bool = False,
     max_length: int | None = None,
-    strict: bool = False,
+    strict: bool = True,
     ignore: Iterable[str] = (),
 ) -> Result[ScanBody]:
     """Count the documents in files and folders on which the sides differ, and find out why.

@@ -13,8 +13,8 @@ import pytest
 from typer.main import get_command
 
 from inspector.cli import app
-from inspector.diagnose.catalogue import TITLES
 from inspector.engines.resolving import SAMPLES
+from inspector.model.codes import CODES
 from tests.helpers.harness import TOKINSPECT
 from tests.helpers.support import DIVERGING
 
@@ -61,7 +61,6 @@ def test_commands(block, folder):
             _, name, *arguments = shlex.split(command, comments=True)
             assert get_command(app).commands[name].make_context(name, arguments).params
         elif command.startswith("tokinspect "):
-            command = re.sub("^tokinspect (audit|fix)", r"\g<0> --seconds 0.1", command)
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
             assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
             output = done.stdout
@@ -86,7 +85,7 @@ def test_links(page):
 
 
 def test_every_code_is_explained():
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.M)) >= set(TITLES)
+    assert set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.M)) >= set(CODES)
 
 
 def test_an_engine_and_a_check_each_take_one_file_and_one_line(tmp_path):

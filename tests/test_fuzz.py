@@ -26,13 +26,14 @@ from inspector.formats.json_report import read_baseline, read_case
 from inspector.formats.link import read_link, write_link
 from inspector.formats.script import write_script
 from inspector.model.chat import read_chat_text
+from inspector.model.checks import Checklist
 from inspector.model.pasted_ids import parse_ids
 from inspector.model.report import Case
 from inspector.model.spec import parse_spec, without_secrets
 from inspector.sources.gguf_metadata import read_metadata, without_tensors
 from inspector.sources.hub_source import parse_hub_source
 from inspector.ui.chat_editor import Draft
-from inspector.workflows.audit.baseline import baseline_findings
+from inspector.workflows.audit.baseline import check_baseline
 from tests.helpers.chats import END, MASKED, PLAIN, chat_model, inspect
 from tests.helpers.mutations import damaged, restructured
 from tests.helpers.support import PAIR, replayed
@@ -220,8 +221,8 @@ def test_a_chats_messages(text):
 def test_a_baseline(recordings):
     document = json.dumps({"format": 1, "baseline": packed(recordings)}).encode()
     with works_or_says_why():
-        for finding in baseline_findings(new_sides(PAIR)[1], read_baseline(io.BytesIO(document)), False, True):
-            assert finding.kind == "baseline"
+        for finding in check_baseline(new_sides(PAIR)[1], read_baseline(io.BytesIO(document)), ["tie"], Checklist()):
+            assert finding.check == "baseline"
 
 
 @settings(max_examples=300)

@@ -21,7 +21,7 @@ from inspector.formats.json_report import read_baseline, read_report
 from inspector.formats.link import read_link
 from inspector.model import pasted_ids
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES, MAX_UNPACKED_LINK_BYTES
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.model.spec import parse_spec
 from inspector.sources import file_types
 from inspector.sources.gguf_metadata import read_metadata

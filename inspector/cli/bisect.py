@@ -4,8 +4,18 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.options import AddSpecial, Encoding, FormatOption, Output, ParseSpecial, TextFile
-from inspector.model.limits import AUDIT_SECONDS
+from inspector.cli.options import (
+    AddSpecial,
+    Encoding,
+    FormatOption,
+    Open,
+    Output,
+    ParseSpecial,
+    Seconds,
+    Showing,
+    TextFile,
+    Verbose,
+)
 
 
 def bisect(
@@ -17,16 +27,18 @@ def bisect(
     encoding: Encoding = "utf-8",
     add_special: AddSpecial = False,
     parse_special: ParseSpecial = True,
-    seconds: Annotated[float, typer.Option(metavar="N", help="The longest that the audit may search.")] = AUDIT_SECONDS,
+    seconds: Seconds = None,
     form: FormatOption = "text",
     output: Output = None,
+    verbose: Verbose = False,
+    in_app: Open = False,
 ) -> None:
     """Find the first release of a library that gives another result. Exits 1 if there is one, 0 if both ends agree."""
     from inspector.cli.output import given_text, run_workflow
     from inspector.comparison.side import new_sides
-    from inspector.model.report import Settings
+    from inspector.model.settings import Settings
     from inspector.workflows.bisect import BisectRequest, bisect
 
     settings = Settings(add_special, parse_special)
     request = BisectRequest(new_sides([tokenizer]), good, bad, given_text(text, file, encoding), settings, seconds)
-    run_workflow(bisect, request, form, output, reads=[file], is_long=True)
+    run_workflow(bisect, request, Showing(form, output, verbose, in_app), reads=[file], is_long=True)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.options import FormatOption, Ignore, Output, Related, Tokenizers
+from inspector.cli.options import FormatOption, Ignore, Open, Output, Related, Showing, Tokenizers, Verbose
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_TEXT_CHARACTERS
 
@@ -35,13 +35,15 @@ def chat(
     ignore: Ignore = None,
     form: FormatOption = "text",
     output: Output = None,
+    verbose: Verbose = False,
+    in_app: Open = False,
 ) -> None:
     """Show a chat as each side's model gets it. Exits 0 if all is well, 1 if not, 2 if one could not run."""
     from inspector.cli.output import run_workflow
     from inspector.comparison.side import new_sides
-    from inspector.diagnose.accepting import read_ignored
+    from inspector.diagnose.accepting import read_codes
     from inspector.model.chat import read_chat_text, with_template
-    from inspector.model.report import Settings
+    from inspector.model.settings import Settings
     from inspector.workflows.chat import ChatRequest, chat
 
     read = read_chat_text(_text_of(messages))
@@ -51,8 +53,8 @@ def chat(
         read = with_template(read, source)
     if generation_prompt is not None:
         read = replace(read, add_generation_prompt=generation_prompt)
-    request = ChatRequest(new_sides(tokenizers), read, Settings(related=related), ignore=read_ignored(ignore or []))
-    run_workflow(chat, request, form, output, reads=[messages, template])
+    request = ChatRequest(new_sides(tokenizers), read, Settings(related=related), ignore=read_codes(ignore or []))
+    run_workflow(chat, request, Showing(form, output, verbose, in_app), reads=[messages, template])
 
 
 def _text_of(path: Path) -> str:

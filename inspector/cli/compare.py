@@ -10,11 +10,14 @@ from inspector.cli.options import (
     Encoding,
     FormatOption,
     Ignore,
+    Open,
     Output,
     ParseSpecial,
     Related,
+    Showing,
     TextFile,
     Tokenizers,
+    Verbose,
 )
 from inspector.model.errors import InspectorError
 
@@ -37,12 +40,14 @@ def compare(
     ignore: Ignore = None,
     form: FormatOption = "text",
     output: Output = None,
+    verbose: Verbose = False,
+    in_app: Open = False,
 ) -> None:
     """Show where and why tokenizers differ on a text. Exits 0 if all is well, 1 if not, 2 if one could not run."""
     from inspector.cli.output import given_text, run_workflow
     from inspector.comparison.side import new_sides
-    from inspector.diagnose.accepting import read_ignored
-    from inspector.model.report import Settings
+    from inspector.diagnose.accepting import read_codes
+    from inspector.model.settings import Settings
     from inspector.model.text import read_text
     from inspector.workflows.compare import CompareRequest, compare
 
@@ -52,5 +57,7 @@ def compare(
     elif text is None and all(side.can_encode for side in sides):
         raise InspectorError("There is no text. Give it as an argument, with --file, or on standard input.")
     settings = Settings(add_special, parse_special, related, split_at)
-    request = CompareRequest(sides, text or "", settings, shrink, ignore=read_ignored(ignore or [])).with_pair(pair)
-    run_workflow(compare, request, form, output, reads=[file, "/dev/stdin" if sys.stdin else None])
+    request = CompareRequest(sides, text or "", settings, shrink, ignore=read_codes(ignore or [])).with_pair(pair)
+    run_workflow(
+        compare, request, Showing(form, output, verbose, in_app), reads=[file, "/dev/stdin" if sys.stdin else None]
+    )

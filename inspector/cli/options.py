@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -40,3 +40,18 @@ Ignore = Annotated[
 ]
 TextFile = Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Read the text from here, exactly.")]
 Encoding = Annotated[str, typer.Option(help="The encoding of the file or standard input.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Add notes, tables, coverage and links to the text.")]
+Open = Annotated[bool, typer.Option("--open", help="Show the report in the app, which is started if need be.")]
+Strict = Annotated[bool, typer.Option(help="Exit with 2 if a row can't be read or a check is left undone.")]
+Seconds = Annotated[
+    float | None, typer.Option(metavar="N", help="End an audit after this long, with the rest unchecked.")
+]
+
+
+class Showing(NamedTuple):
+    """What to do with a report."""
+
+    form: Format
+    output: Path | None
+    verbose: bool
+    in_app: bool

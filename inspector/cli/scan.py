@@ -4,10 +4,22 @@ from typing import Annotated
 
 import typer
 
-from inspector.cli.options import AddSpecial, FormatOption, Ignore, Output, ParseSpecial, Related, Tokenizers
+from inspector.cli.options import (
+    AddSpecial,
+    FormatOption,
+    Ignore,
+    Open,
+    Output,
+    ParseSpecial,
+    Related,
+    Showing,
+    Strict,
+    Tokenizers,
+    Verbose,
+)
 
 _FILES = "Text files, folders, JSONL, JSON, CSV, TSV, Parquet or Arrow, compressed or not."
-_COLUMN = "The column of text or messages, or two as PROMPT,COMPLETION. By default, the obvious one."
+_COLUMN = "The column of text or messages, such as data.text, or PROMPT,COMPLETION. By default, the obvious one."
 
 
 def scan(
@@ -28,23 +40,25 @@ def scan(
     max_length: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Count the rows that lose their end if cut to N tokens.")
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 2 if any row can't be read.")] = False,
+    strict: Strict = True,
     ignore: Ignore = None,
     form: FormatOption = "text",
     output: Output = None,
+    verbose: Verbose = False,
+    in_app: Open = False,
 ) -> None:
     """Count the documents on which tokenizers differ, and find out why. Ctrl-C stops, and keeps the report so far."""
     from inspector.cli.output import run_workflow
     from inspector.comparison.side import new_sides
     from inspector.datasets.files import Corpus
-    from inspector.diagnose.accepting import read_ignored
-    from inspector.model.report import Settings
+    from inspector.diagnose.accepting import read_codes
+    from inspector.model.settings import Settings
     from inspector.workflows.scan import ScanRequest, scan
 
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines, delimiter)
     settings = Settings(add_special, parse_special, related)
     request = ScanRequest(
-        new_sides(tokenizers), corpus, settings, jobs, scheduler, strict, read_ignored(ignore or []), max_length
+        new_sides(tokenizers), corpus, settings, jobs, scheduler, strict, read_codes(ignore or []), max_length
     )
-    run_workflow(scan, request, form, output, reads=files, is_long=True)
+    run_workflow(scan, request, Showing(form, output, verbose, in_app), reads=files, is_long=True)

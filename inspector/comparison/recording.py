@@ -7,7 +7,8 @@ import numpy as np
 
 from inspector.comparison.side import Side
 from inspector.model.chat import Chat
-from inspector.model.report import Case, Replay, Settings, SideResult
+from inspector.model.report import Case, Replay, SideResult
+from inspector.model.settings import Settings
 from inspector.model.wording import letter, listed
 
 

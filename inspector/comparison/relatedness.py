@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from inspector.model.encoding import Fingerprint
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.report import Settings, SideResult
+from inspector.model.report import SideResult
+from inspector.model.settings import Settings
 from inspector.model.tokens import Tokens
 from inspector.model.wording import listed
 
@@ -101,4 +102,4 @@ class Unrelated(Facts):
 
 
 def unrelated_findings(pairs: Iterable[Pair]) -> list[Finding]:
-    return [Unrelated().finding([pair.first, pair.second], "info") for pair in pairs if not pair.related]
+    return [Unrelated().finding([pair.first, pair.second]) for pair in pairs if not pair.related]

@@ -8,7 +8,8 @@ from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import text_of_pasted_ids, tokenize
 from inspector.comparison.verdict import assemble
 from inspector.model.errors import InspectorError
-from inspector.model.report import Case, Report, Settings, SideResult
+from inspector.model.report import Case, Report, SideResult
+from inspector.model.settings import Settings
 from inspector.model.text import check_text
 from inspector.model.wording import letter
 from inspector.runtime.jobs import LatestJob, LatestJobs, Progress

@@ -16,9 +16,10 @@ from inspector.model.encoding import Encoding, TokenizerInfo
 from inspector.model.errors import HubUnreachable, InspectorError, user_message
 from inspector.model.limits import MAX_SIDES
 from inspector.model.pasted_ids import TrainingRow, parse_row
-from inspector.model.report import Settings, SideResult, Status
+from inspector.model.report import SideResult, Status
+from inspector.model.settings import Settings
 from inspector.model.spec import Spec, Value, without_secrets
-from inspector.runtime.runners import POOL, LiveRunner, PrivateRunner, Runner
+from inspector.runtime.runners import POOL, LiveRunner, PrivateRunner, Runner, WorkerRunner
 from inspector.sources.trust import Access
 
 P = ParamSpec("P")
@@ -127,6 +128,12 @@ class Side:
     @property
     def shows_normalizer(self) -> bool:
         return bool(self.info and self.info.shows_normalizer)
+
+    @property
+    def can_be_mended(self) -> bool:
+        """Whether it runs from a tokenizer.json, a model's folder or a GGUF."""
+        entry = ENGINES[self.runner.plan.engine] if isinstance(self.runner, WorkerRunner) else None
+        return bool(entry and (entry.reads_folder or entry.file_types in (("tokenizer",), ("gguf",))))
 
     @property
     def has_decoder(self) -> bool:

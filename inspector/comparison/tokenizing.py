@@ -11,7 +11,8 @@ from inspector.comparison.spans import place_tokens
 from inspector.engines.base import Engine
 from inspector.model.encoding import Encoding
 from inspector.model.errors import Crashed, InspectorError, NeedsTrust, TimedOut, user_message
-from inspector.model.report import Settings, SideResult
+from inspector.model.report import SideResult
+from inspector.model.settings import Settings
 from inspector.model.text import count
 from inspector.model.tokens import TOKEN_FAULTS, Tokens
 from inspector.model.wording import letter
@@ -48,7 +49,7 @@ def result_of(
     notes = [*result.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
     result = replace(result, fingerprint=info.fingerprint, notation=info.notation)
     result = replace(result, token_type_ids=encoding.type_ids, assistant_mask=encoding.trained)
-    return replace(result, tokens=tokens, decoded=encoding.decoded, notes=notes)
+    return replace(result, tokens=tokens, decoded=encoding.decoded, decoder_failed=encoding.decoder_failed, notes=notes)
 
 
 def _first_with_vocabulary(sides: Sequence[Side]) -> Side:

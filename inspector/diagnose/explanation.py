@@ -8,17 +8,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from inspector.comparison.failures import Subject
 from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.side import Side
-from inspector.diagnose.accepting import accepting
+from inspector.comparison.verdict import answer_comparison, headline
+from inspector.diagnose.accepting import as_reported
 from inspector.diagnose.causes import CauseGroup, diagnose
 from inspector.diagnose.causes.ids_only import better_readers
-from inspector.diagnose.checks import run_checks
+from inspector.diagnose.checks import Detection, detect
 from inspector.diagnose.proof import with_proven_fix
 from inspector.diagnose.side_run import SideRun, runs_of
-from inspector.model.findings import CAUSE_BITS, Finding
-from inspector.model.report import Case, Report
+from inspector.model.checks import Checklist
+from inspector.model.codes import CAUSE_BITS
+from inspector.model.faults import faults_in
+from inspector.model.findings import Finding
+from inspector.model.report import AnyBody, Case, Report
 from inspector.model.text import count
+from inspector.model.wording import listed, sentences
 
 _SENT = "The sender saw: "
 
@@ -50,24 +56,52 @@ def explain(
     if len(named := mismatches[causes[mismatches] > 0]):
         causes[mismatches] = causes[named[np.maximum(np.searchsorted(named, mismatches, "right") - 1, 0)]]
 
-    failures, not_run = run_checks(report, runs, checks)
+    detection = detect(report, runs, checks)
     for run in runs.values():
         run.notes += better_readers(run, sides)
     results = [
         replace(result, notes=result.notes + runs[index].notes) if index in runs else result
         for index, result in enumerate(report.sides)
     ]
-    explained = replace(report, sides=results, divergences=replace(divergences, causes=causes), not_run=not_run)
-    return concluded(explained, findings + failures, case, ignored)
+    explained = replace(report, sides=results, divergences=replace(divergences, causes=causes))
+    return concluded(explained, findings, detection, Checklist(), case, ignored)
 
 
-def concluded(report: Report, findings: list[Finding], case: Case | None, ignored: Sequence[str] = ()) -> Report:
-    """The report with these findings and the sender's, worst first. If the ids agree, the verdict mentions errors."""
-    report = accepting(replace(report, findings=_with_the_senders(findings, report, case)), ignored)
-    errors = sum(finding.severity == "error" for finding in report.findings) if report.agree else 0
-    return (
-        replace(report, verdict=f"{report.verdict} But see the {count(errors, 'error')} found.") if errors else report
+def concluded(
+    report: Report[AnyBody],
+    findings: list[Finding],
+    detection: Detection,
+    checklist: Checklist,
+    case: Case | None,
+    ignored: Sequence[str],
+) -> Report[AnyBody]:
+    """The report on one text or chat, with these findings and the sender's, its checks and its verdict."""
+    results = report.sides
+    subject: Subject = "chat" if report.kind == "chat" else "text"
+    findings = as_reported(_with_the_senders(findings + detection.findings, report, case), len(results), ignored)
+    answer_comparison(checklist, report, findings)
+    detection.answer(checklist, len(results), lambda code: f"on this {subject}")
+    for first, second, _ in pairs_of(results):
+        one, other, both = results[first], results[second], listed([first, second])
+        if one.ids == other.ids and one.decoded is not None and other.decoded is not None:
+            checklist.saw("same-decoding", both)
+        if one.ids == other.ids and report.settings.as_pair:
+            checklist.saw("same-pairs", both)
+    if len(results) == 1 and results[0].loaded and not results[0].has_tokens:
+        checklist.leave("keeps-text", "It gave no tokens to check.")
+    answer = _training_headline(report) or headline(report, subject)
+    # The headline tells of other ids and of a side that gave none. Any other error is news.
+    errors = (
+        fault for fault in faults_in(findings) if fault.lead.severity == "error" and fault.lead.check != "same-ids"
     )
+    news = dict.fromkeys(fault.title for fault in errors if all(results[side].has_tokens for side in fault.lead.sides))
+    answer = sentences(answer, *(f"{title}." for title in news))
+    return replace(report, not_run=detection.excused + detection.undone).concluded(answer, checklist, findings)
+
+
+def _training_headline(report: Report) -> str | None:
+    mask = next((side.assistant_mask for side in report.sides if side.assistant_mask and side.text is None), None)
+    return f"Trains on {sum(mask):,} of {count(len(mask), 'token')}." if mask and report.agree else None
 
 
 def quick_findings(sides: Sequence[Side], report: Report, checks: Collection[str] | None = ()) -> list[Finding]:
@@ -77,7 +111,7 @@ def quick_findings(sides: Sequence[Side], report: Report, checks: Collection[str
     """
     runs = runs_of(sides, report)
     causes = [group.bare_finding() for group in cause_groups(report, runs)]
-    return report.findings + causes + run_checks(report, runs, checks)[0]
+    return report.findings + causes + detect(report, runs, checks).findings
 
 
 def cause_groups(report: Report, runs: Mapping[int, SideRun]) -> list[CauseGroup]:
@@ -108,6 +142,6 @@ def _with_the_senders(findings: list[Finding], report: Report, case: Case | None
     ours = [
         found
         for found in findings
-        if recorded.isdisjoint(found.sides) or not {*found.sides} <= unmoved or found.code == "template"
+        if recorded.isdisjoint(found.sides) or not {*found.sides} <= unmoved or found.check == "same-chats"
     ]
     return [found for found in ours if any((found.code, side) not in covered for side in found.sides)] + theirs

@@ -14,7 +14,7 @@ from inspector.edits.vocabulary import VOCABULARY_CAUSES, VocabularyEdits
 from inspector.engines.base import Engine
 from inspector.model.edits import STAGE_CAUSES, TOKENIZER_JSON, Edit, in_order
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSES, Finding
+from inspector.model.findings import Finding
 from inspector.model.text import whole_characters
 from inspector.model.wording import letter, sentences
 
@@ -24,7 +24,7 @@ _MOST_EDITS = 20_000  # more would make the page wait at each text
 
 def with_proven_fix(finding: Finding, runs: Mapping[int, SideRun]) -> Finding:
     """The finding as it is, unless it is a cause, and some edits to its second side remove the difference there."""
-    if finding.code not in CAUSES or finding.code == "different-vocabulary":
+    if not finding.is_cause or finding.rule.needs != "text":
         return finding
     one, other = (runs[side] for side in finding.sides)
     has_same_switches = (one.adds_special, one.parses_special) == (other.adds_special, other.parses_special)
@@ -49,7 +49,7 @@ def _windows(data: bytes, finding: Finding) -> list[str]:
 def _outcomes(run: SideRun, texts: list[str], finding: Finding) -> list[list[int]] | list[str | None]:
     """What the finding is about: each text's ids, or what those decode to."""
     ids = run.side.call(Engine.encode_many, texts, run.adds_special, run.parses_special)
-    return run.side.call(Engine.decode_each, ids) if finding.code == "decoding" else ids
+    return run.side.call(Engine.decode_each, ids) if finding.check == "same-decoding" else ids
 
 
 def _candidates(code: str, reference: Side, side: Side) -> Iterator[list[Edit]]:

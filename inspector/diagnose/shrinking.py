@@ -1,5 +1,6 @@
 """Reduce a text to a minimal one that shows the same finding."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,37 +10,39 @@ from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import tokenize
 from inspector.comparison.verdict import assemble
-from inspector.diagnose.checks import run_checks
+from inspector.diagnose.checks import detect
 from inspector.diagnose.explanation import explain, quick_findings
 from inspector.diagnose.proof import with_proven_fix
 from inspector.diagnose.side_run import runs_of
-from inspector.model.findings import CAUSES, Finding
+from inspector.model.example import with_example
+from inspector.model.findings import Finding
 from inspector.model.limits import SHRINK_SECONDS
-from inspector.model.report import Report, Settings
-from inspector.model.witness import Witness, with_example
+from inspector.model.report import Report
+from inspector.model.settings import Settings, Witness
 from inspector.runtime.jobs import Job
 
 _SHORT = 24  # in a text with no more characters than this, every substring is tried
-_UNSHRINKABLE = ("different-vocabulary", "template", "special-in-content", "special-role")
+# An audit counts its tries instead of the time, so that a slow machine finds the same witness.
+_MOST_TRIES, _CHARACTERS_IN_A_TRY, _TRIES_IN_A_CRASH = 1_000, 1_000, 30
 
 Kept = list[int]  # the indexes of the characters that remain
 
 
 def can_shrink(sides: Sequence[Side], report: Report, finding: Finding) -> bool:
     """False if a side has tokens for only this text, as pasted ids and recordings do."""
-    return finding.code not in _UNSHRINKABLE and all(
+    return finding.rule.needs == "text" and all(
         report.sides[side].loaded and sides[side].can_encode for side in finding.sides
     )
 
 
-def shrink(sides: Sequence[Side], report: Report, finding: Finding, seconds: float = SHRINK_SECONDS) -> Finding:
-    """The finding with a witness. If the time runs out, that is the shortest text found so far."""
-    if finding.witness is not None or not can_shrink(sides, report, finding):
+def shrink(sides: Sequence[Side], report: Report, finding: Finding, seconds: float | None = SHRINK_SECONDS) -> Finding:
+    """The finding with the shortest witness found in that time or, with no time given, in a fixed number of tries."""
+    if finding.shown_by or not can_shrink(sides, report, finding):
         return finding
-    search = _Search(sides, report, finding, time.monotonic() + seconds)
+    search = _Search(sides, report, finding, seconds)
     with suppress(TimeoutError):
         Job(search.run).result(seconds)  # in a job, since one call to a tokenizer that hangs can outlast the limit
-    return search.witness(search.best).given_to(finding)
+    return replace(finding, shown_by=search.witness(search.best))
 
 
 def shrink_all(sides: Sequence[Side], report: Report) -> Report:
@@ -51,15 +54,15 @@ def shrink_all(sides: Sequence[Side], report: Report) -> Report:
     return replace(report, findings=findings)
 
 
-def with_witness(sides: Sequence[Side], report: Report, finding: Finding, seconds: float) -> Finding | None:
+def with_witness(sides: Sequence[Side], report: Report, finding: Finding, seconds: float | None) -> Finding | None:
     """Shrink a finding from `quick_findings`, run the sides on the result, and explain that in full.
 
     Returns the finding as it shows there, with its witness and that report as its example. None if it doesn't show.
     Its fix has not been tried yet: see `with_fix_tried`.
     """
-    shrunk = shrink(sides, report, finding, seconds) if seconds else finding
+    shrunk = shrink(sides, report, finding, seconds) if seconds != 0 else finding
     candidates = [(report.text, report.settings)]
-    if short := Witness.of(shrunk):  # the whole text stays a candidate, since another side may crash on the short one
+    if short := shrunk.shown_by:  # the whole text stays a candidate, since another side may crash on the short one
         candidates.insert(0, (short.text, replace(short.settings, related=report.settings.related)))
     for text, settings in candidates:
         example = explain(sides, run_sides(sides, text, settings), tries_fixes=False)
@@ -76,26 +79,28 @@ def with_fix_tried(sides: Sequence[Side], finding: Finding) -> Finding:
 
 
 class _Search:
-    def __init__(self, sides: Sequence[Side], report: Report, finding: Finding, deadline: float) -> None:
-        self._sides, self._report, self._finding, self._deadline = sides, report, finding, deadline
+    def __init__(self, sides: Sequence[Side], report: Report, finding: Finding, seconds: float | None) -> None:
+        self._sides, self._report, self._finding = sides, report, finding
+        self._deadline = math.inf if seconds is None else time.monotonic() + seconds
+        self._tries_left = _MOST_TRIES if seconds is None else math.inf
         self.best: Kept = list(range(len(report.text)))
         self._other_causes: set[str] | None = None  # the codes that the best text shows
         self._refused: set[Witness] = set()
 
     def witness(self, kept: Kept) -> Witness:
         text, split = self._report.text, self._report.settings.split_at
-        has_join = split is not None and (self._finding.code == "join-boundary" or self._report.settings.as_pair)
+        has_join = split is not None and (self._finding.check == "joins" or self._report.settings.as_pair)
         settings = replace(self._report.settings, split_at=sum(at < (split or 0) for at in kept) if has_join else None)
         return Witness("".join(map(text.__getitem__, kept)), settings)
 
     def run(self) -> None:
         with suppress(TimeoutError):
             self._first_of(self._windows())
-            has_threshold = self._finding.code == "crash" or self._finding.kind == "cut-off"
+            has_threshold = self._finding.is_crash or self._finding.kind == "cut-off"
             if has_threshold or len(self.best) > 20 * _SHORT:
                 self._bisect(lambda kept, size: kept[:size])
                 self._bisect(lambda kept, size: kept[-size:])
-            if not has_threshold or (self._finding.code == "crash" and len(self.best) < 20 * _SHORT):
+            if not has_threshold or (self._finding.is_crash and len(self.best) < 20 * _SHORT):
                 while self._first_of(self._deletions()):
                     pass
 
@@ -104,7 +109,7 @@ class _Search:
 
     def _take(self, kept: Kept) -> bool:
         """Keep a shorter text if it shows the finding and no new cause, so that the search stays with one fault."""
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > self._deadline or self._tries_left <= 0:
             raise TimeoutError
         if not 0 < len(kept) < len(self.best) or (witness := self.witness(kept)) in self._refused:
             return False
@@ -121,13 +126,12 @@ class _Search:
     def _is_same(self, found: Finding) -> bool:
         wanted = self._finding
         is_as_bad = (found.severity == "info") == (wanted.severity == "info")
-        if wanted.code == "loader-override":  # any text shows it as a warning, so ask for one that changes the ids
-            is_as_bad = found.witness is None
-        return found.shows(wanted) and is_as_bad
+        # One that brings a witness of its own would be found on any text.
+        return found.shows(wanted) and is_as_bad and not found.shown_by
 
     def _findings(self, text: str, settings: Settings) -> list[Finding]:
         """Only the sides concerned are run."""
-        involved, code = self._finding.sides, self._finding.code
+        involved = self._finding.sides
         results = [
             replace(
                 tokenize(side, text, settings, self._sides), related=[other for other in involved if other != index]
@@ -137,11 +141,13 @@ class _Search:
             for index, side in enumerate(self._sides)
         ]
         report = assemble(text, settings, results)
-        if code == "crash":
+        self._tries_left -= 1 + len(text) / _CHARACTERS_IN_A_TRY + _TRIES_IN_A_CRASH * len(report.findings)
+        self._tries_left -= _MOST_TRIES * any(result.timed_out for result in results)
+        if self._finding.is_crash:
             return report.findings
-        if code in CAUSES:
+        if self._finding.is_cause:
             return quick_findings(self._sides, report)
-        return run_checks(report, runs_of(self._sides, report), [code])[0]
+        return detect(report, runs_of(self._sides, report), [self._finding.code]).findings
 
     def _windows(self) -> Iterator[Kept]:
         """Wider and wider parts of the text around the finding's place."""
@@ -164,6 +170,6 @@ class _Search:
             for start in range(0, len(kept), size):
                 yield kept[:start] + kept[start + size :]
             size = size // 2 if size != 3 else 2
-        for length in range(1, len(kept) - 1) if len(kept) <= _SHORT and self._finding.code != "crash" else ():
+        for length in range(1, len(kept) - 1) if len(kept) <= _SHORT and not self._finding.is_crash else ():
             for start in range(len(kept) - length + 1):
                 yield kept[start : start + length]

@@ -22,17 +22,14 @@ from inspector.model.definition import Definition, Setup
 from inspector.model.encoding import Encoding
 from inspector.model.errors import InspectorError
 from inspector.model.notation import KINDS, Entry
-from inspector.model.report import Report, Settings, SideResult
+from inspector.model.report import Report, SideResult
+from inspector.model.settings import Settings
 from inspector.model.text import Mask, whole_characters, whole_span
 from inspector.model.tokens import Tokens
 from inspector.vocabulary.merging import MergeModel
 
 Result = TypeVar("Result")
 LITERAL_KINDS = [KINDS.index("special"), KINDS.index("added")]  # tokens that are matched whole, before all else
-
-
-class CannotRun(Exception):
-    """Raised by a check if the side doesn't show what it needs. The message says what that is."""
 
 
 class ChatContext(NamedTuple):
@@ -67,6 +64,7 @@ class SideRun:
         self.can_be_asked = result.status == "ran" and self.side.can_encode
         self.notation = result.notation
         self.notes: list[str] = []  # to show with the side's own
+        self.seen: dict[str, str] = {}  # by code, what a detector looked at, where that is more than this text
         self._cache: dict[object, Any] = {}
 
     @property

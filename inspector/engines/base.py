@@ -144,6 +144,10 @@ class Engine(ABC):
         ids = self.vocabulary()
         return None if ids is None else {token_id: entry for token_id in ids if (entry := self.entry(token_id))}
 
+    def _known_entry(self, token_id: int) -> Entry | None:
+        """An id whose piece is listed twice may be missing from the vocabulary's list."""
+        return (self._entries or {}).get(token_id) or self.entry(token_id)
+
     def info(self) -> TokenizerInfo:
         if self._entries == {}:
             raise InspectorError("The vocabulary is empty. Check that this is the tokenizer's own file.")
@@ -192,7 +196,7 @@ class Engine(ABC):
         """Add this tokenizer's entries and decoded text to some ids, which may come from another side."""
         ids = list(encoding.ids)
         if self._entries:
-            encoding.entries = {token_id: entry for token_id in set(ids) if (entry := self.entry(token_id))}
+            encoding.entries = {each: entry for each in set(ids) if (entry := self._known_entry(each))}
             ids = [token_id for token_id in ids if token_id in encoding.entries]  # some libraries abort on the others
         if encoding.decoded is None and not encoding.decoder_failed:
             try:
@@ -208,8 +212,21 @@ class Engine(ABC):
 
     def wrong_lookups(self, ids: list[int]) -> dict[int, int]:
         """The ids whose own piece is looked up as another id, with that other id."""
-        found = {token_id: self.id_of(entry) for token_id in ids if (entry := self.entry(token_id))}
+        found = {token_id: self.id_of(entry) for token_id in ids if (entry := self._known_entry(token_id))}
         return {token_id: other for token_id, other in found.items() if other is not None and other != token_id}
+
+    def not_given_back(self, texts: list[str], add_special: bool, parse_special: bool) -> list[int]:
+        """The indexes of the texts that don't decode to themselves. The others have lost nothing."""
+        if not self._entries or not self.has_decoder:
+            return list(range(len(texts)))
+        lists = self.encode_many(texts, add_special, parse_special)
+        try:
+            rows = zip(texts, lists, self.decode_each(lists), strict=True)
+        except Exception:  # a closer look says which text it raises on
+            return list(range(len(texts)))
+        return [
+            at for at, (text, ids, decoded) in enumerate(rows) if decoded != text or not self._entries.keys() >= {*ids}
+        ]
 
     def normalize_each(self, units: list[str]) -> list[str]:
         """Normalise each unit as if it stood in the middle of a text. The bars take any trimming or added prefix."""

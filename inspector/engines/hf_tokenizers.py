@@ -1,6 +1,7 @@
 """Hugging Face `tokenizers`: a `tokenizer.json`, run exactly as saved."""
 
 import codecs
+import hashlib
 import json
 import operator
 from array import array
@@ -49,7 +50,9 @@ class TokenizersEngine(Engine):
         self._tokenizer = tokenizer
         self._encode = (wrapper or tokenizer).encode
         self._is_stock = not wrapper and type(tokenizer) is tokenizers.Tokenizer
-        saved = without_vocabulary(tokenizer.to_str())
+        saved = without_vocabulary(serialized := tokenizer.to_str())
+        written_model = serialized.partition(',"model":{')[2].partition('"vocab":')[2].encode()
+        self._digest = f"{self.version} {hashlib.sha1(written_model).hexdigest()}" if written_model else None
         model = saved["model"]
         # The ids written in the file may be wrong, since the library renumbers added tokens as it loads.
         self._added = {tokenizer.token_to_id(token["content"]): token for token in saved["added_tokens"]}
@@ -152,6 +155,7 @@ class TokenizersEngine(Engine):
             has_json=True,
             runs_as_saved=self._is_stock,
             declared=declared,
+            model_digest=self._digest if self._is_stock else None,
             pad_id=(self._tokenizer.padding or {}).get("pad_id"),
             model_finds_special=self._pipeline["model"][0].name in ("Unigram", "WordPiece", "WordLevel"),
         )

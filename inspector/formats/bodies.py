@@ -10,12 +10,12 @@ from pydantic_core import from_json
 
 from inspector.formats.first_fault import StopsAtFirstFault
 from inspector.formats.saved import Number, chat_fields, inflate, saved_chat
-from inspector.model.audit import AuditBody, Recording
+from inspector.model.audit import AuditBody, ChatRecording, Recording
 from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
 from inspector.model.fix import FixBody
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES
-from inspector.model.report import Body
+from inspector.model.report import Body, Kind
 from inspector.model.scan import ScanBody
 from inspector.model.text import check_text
 
@@ -40,7 +40,8 @@ def _checked(kind: type[Value], saved: object) -> Value:
 def body_fields(body: Body) -> dict[str, Any]:
     match body:
         case AuditBody():
-            return _plain_fields(body, but=["baseline"]) | {"baseline": _packed(body.baseline)}
+            packed = {"baseline": _packed(body.baseline), "baseline_chats": _packed(body.baseline_chats)}
+            return _plain_fields(body, but=[*packed]) | packed
         case ChatBody():
             return {"chat": chat_fields(body.chat)} | _plain_fields(body, but=["chat"])
     return _plain_fields(body, but=["case_at", "all_rows"])
@@ -56,30 +57,39 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value] if isinstance(value, list) else value
 
 
-def read_body(saved: dict[str, Any]) -> Body:
-    """Each kind of body is known by a field that no other has."""
-    if "coverage" in saved:
-        baseline = unpack_baseline(_checked(str, saved.get("baseline") or ""))
-        kind = FixBody if "edits" in saved else AuditBody
-        return replace(_checked(kind, saved | {"baseline": []}), baseline=baseline)
-    if "first_bad" in saved:
-        return _checked(BisectBody, saved)
-    if "documents" in saved:
-        return _checked(ScanBody, saved | {"case_at": None, "all_rows": None})
-    if saved.get("chat") is not None:
-        chat = saved_chat(_checked(dict[str, Any], saved["chat"]))
-        return _checked(ChatBody, saved | {"chat": chat})
+def read_body(kind: Kind, saved: dict[str, Any]) -> Body:
+    match kind:
+        case "audit" | "fix":
+            ids, chats = (_checked(str, saved.get(name) or "") for name in ("baseline", "baseline_chats"))
+            body = _checked(FixBody if kind == "fix" else AuditBody, saved | {"baseline": [], "baseline_chats": []})
+            return replace(body, baseline=unpack_baseline(ids), baseline_chats=unpack_chats(chats))
+        case "bisect":
+            return _checked(BisectBody, saved)
+        case "scan":
+            return _checked(ScanBody, saved | {"case_at": None, "all_rows": None})
+        case "chat":
+            return _checked(ChatBody, saved | {"chat": saved_chat(_checked(dict[str, Any], saved.get("chat")))})
     return Body()
 
 
-def _packed(baseline: list[Recording]) -> str:
-    data = json.dumps([vars(recording) for recording in baseline], ensure_ascii=False, separators=(",", ":")).encode()
+def _packed(recordings: list[Recording] | list[ChatRecording]) -> str:
+    data = json.dumps([vars(each) for each in recordings], ensure_ascii=False, separators=(",", ":")).encode()
     return base64.urlsafe_b64encode(zlib.compress(data, 3)).decode()
 
 
+def _unpacked(packed: str) -> object:
+    return from_json(inflate(packed, MAX_UNPACKED_BASELINE_BYTES, "baseline")) if packed else []
+
+
+def unpack_chats(packed: str) -> list[ChatRecording]:
+    recordings = _checked(list[ChatRecording], _unpacked(packed))
+    for recording in recordings:
+        saved_chat(recording.chat | {"chat_template": recording.template})  # which refuses what is too large
+    return recordings
+
+
 def unpack_baseline(packed: str) -> list[Recording]:
-    data = from_json(inflate(packed, MAX_UNPACKED_BASELINE_BYTES, "baseline")) if packed else []
-    baseline = [Recording(**vars(saved)) for saved in _checked(list[_SavedRecording], data)]
+    baseline = [Recording(**vars(saved)) for saved in _checked(list[_SavedRecording], _unpacked(packed))]
     for recording in baseline:
         check_text("".join(recording.texts))
         if len(recording.texts) != len(recording.ids):

@@ -9,7 +9,9 @@ import numpy as np
 
 from inspector.formats.tables import Cell
 from inspector.model.audit import AuditBody
-from inspector.model.findings import Finding, codes_in
+from inspector.model.checks import Check
+from inspector.model.codes import codes_in
+from inspector.model.findings import Finding
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
 from inspector.model.text import line_and_column, literal, visible
@@ -86,7 +88,12 @@ def _comparison_records(report: Report) -> list[Record]:
     for index, result in enumerate(report.sides):
         if result.error:
             others.append({"side": letter(index), "spec": literal(result.spec[:200]), "error": literal(result.error)})
-    return records + others
+    undone = (check for check in report.checks if check.state == "unchecked" and check.id != "loads")
+    return records + others + [{"finding": "unchecked", "message": _check_cell(check)} for check in undone]
+
+
+def _check_cell(check: Check) -> str:
+    return visible(f"{check.question.title}: {check.detail}")
 
 
 def _finding_record(finding: Finding) -> Record:
@@ -109,8 +116,8 @@ def _audit_records(report: Report) -> Iterator[Record]:
     for index, side in enumerate(report.sides):
         if side.could_not_run:
             yield {"finding": "not-loaded", "sides": letter(index), "message": literal(side.error or "")}
-    if not report.body.is_finished:
-        yield {"finding": "partial", "message": report.verdict}
+    if any(check.state == "unchecked" for check in report.checks):
+        yield {"finding": "partial", "message": literal(report.verdict)}
 
 
 def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
@@ -122,8 +129,10 @@ def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
     for index, side in enumerate(report.sides):
         if side.could_not_run:
             yield {"problem": "not-loaded", "sides": letter(index), "detail": literal(side.error or "")}
+    for finding in (found for found in report.findings if found.severity == "error" and found.kind == "missing"):
+        yield {"problem": finding.code, "sides": _letters(finding.sides), "detail": literal(finding.message)}
     if scan.partial or scan.error:
-        yield {"problem": "partial", "detail": report.verdict}
+        yield {"problem": "partial", "detail": literal(report.verdict)}
 
 
 def _letters(sides: list[int]) -> str:

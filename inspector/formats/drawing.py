@@ -36,7 +36,7 @@ def drawing_data(report: Report) -> dict[str, Any]:
         "text": report.text,
         "prompt_end": None if split_at is None else len(report.text[:split_at].encode()),
         "verdict": report.verdict,
-        "agree": report.agree and report.body.is_finished,
+        "tone": report.tone,
         "replay": report.replay and asdict(report.replay),
         "sides": [card_data(side) for side in report.sides],
         "tokens": {

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from inspector.diagnose.catalogue import TITLES, faults_in
 from inspector.formats.drawing import packed
 from inspector.formats.saved import finding_fields
-from inspector.model.findings import CAUSES, CONFIDENCES, Finding
+from inspector.model.codes import CAUSES
+from inspector.model.faults import faults_in
+from inspector.model.findings import CONFIDENCES, Finding
 from inspector.model.report import Report
 from inspector.model.stages import Item, Stage
 from inspector.model.text import to_characters
-from inspector.model.witness import Witness
 from inspector.model.wording import clipped
 
 _OFFSET_TOKENS = 4
@@ -32,7 +32,8 @@ def explanation_data(report: Report) -> dict[str, Any]:
         ],
         "not_run": [asdict(check) for check in report.not_run],
         "causes": packed(report.divergences.causes),
-        "titles": list(CAUSES.items()),
+        "titles": [(name, code.title) for name, code in CAUSES.items()],
+        "tone": report.tone,
     }
 
 
@@ -49,12 +50,13 @@ def findings_data(findings: Sequence[Finding]) -> list[dict[str, Any]]:
 
 def _finding_data(finding: Finding) -> dict[str, Any]:
     return finding_fields(finding) | {
-        "title": TITLES[finding.code],
+        "title": finding.rule.title,
         "grounds": CONFIDENCES[finding.confidence],
         "sides": list(map(int, finding.sides)),  # one numpy integer makes Streamlit send everything as a string
         "count": int(finding.count),
         "span": None,
         "lead": None,
+        "shown_by": None,
         "link": finding.link if re.match("https?://", finding.link or "", re.I) else None,
     }
 
@@ -89,9 +91,9 @@ def _item_data(item: Item) -> dict[str, Any]:
 
 def _place_data(report: Report, finding: Finding) -> dict[str, Any]:
     # A finding with a link of its own comes from another text, unless its witness is the one drawn.
-    is_here = not finding.link or ((witness := Witness.of(finding)) and witness.text == report.text)
+    is_here = not finding.link or (finding.shown_by and finding.shown_by.text == report.text)
     span = list(map(int, finding.span)) if finding.span and is_here else None
-    offsets = _offsets_near(report, finding.sides[0], span[0]) if span and finding.code == "offsets" else None
+    offsets = _offsets_near(report, finding.sides[0], span[0]) if span and finding.check == "offsets" else None
     return {"span": span, "offsets": offsets}
 
 

@@ -11,12 +11,13 @@ from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 
 
-def export(report: Report, form: Format, address: str = LOCAL_ADDRESS) -> str:
+def export(report: Report, form: Format, address: str = LOCAL_ADDRESS, *, verbose: bool = False) -> str:
     """`address` is the app that a link in the export should open."""
-    report = with_links(report, address)
+    if form != "text" or verbose:
+        report = with_links(report, address)
     match form:
         case "text":
-            return write_terminal(report, 100).plain
+            return write_terminal(report, verbose=verbose).plain
         case "json":
             return write_json(report)
         case "markdown":

@@ -6,7 +6,7 @@ from jinja2 import Environment
 
 from inspector.formats.drawing import drawing_data
 from inspector.formats.explaining import explanation_data
-from inspector.formats.tables import tables_of
+from inspector.formats.tables import checks_table, tables_of
 from inspector.formats.terminal import plain_body
 from inspector.model.report import Report, View
 from inspector.web import asset
@@ -17,7 +17,7 @@ def write_html(report: Report) -> str:
     return template.render(
         report=report,
         title=report.body.title,
-        tables=tables_of(report),
+        tables=[checks_table(report), *tables_of(report)],
         data={"drawing": drawing_data(report), "explanation": explanation_data(report), "view": asdict(View())},
         plain=plain_body(report),
         script=asset("bundles/report.js"),

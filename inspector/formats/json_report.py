@@ -13,7 +13,8 @@ from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from inspector.comparison.verdict import assemble
-from inspector.formats.bodies import body_fields, read_body, unpack_baseline
+from inspector.formats import report_1
+from inspector.formats.bodies import body_fields, read_body, unpack_baseline, unpack_chats
 from inspector.formats.first_fault import StopsAtFirstFault
 from inspector.formats.saved import (
     Hex,
@@ -29,14 +30,18 @@ from inspector.formats.saved import (
     senders_findings,
     side_fields,
 )
-from inspector.model.audit import Recording
-from inspector.model.chat_report import ChatBody
+from inspector.model.audit import Baseline
+from inspector.model.checks import Check
+from inspector.model.codes import CAUSE_BITS
 from inspector.model.encoding import SpecialToken
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSE_BITS, NotRun
+from inspector.model.findings import NotRun
 from inspector.model.limits import MAX_REPORT_BYTES, MAX_SIDES
-from inspector.model.notation import KINDS, Entry, Kind
-from inspector.model.report import REPORT_FORMAT, Case, Replay, Report, Settings, SideResult
+from inspector.model.notation import KINDS, Entry
+from inspector.model.notation import Kind as TokenKind
+from inspector.model.report import REPORT_FORMAT, Case, Kind, Replay, Report, SideResult
+from inspector.model.roles import RoleRow
+from inspector.model.settings import Settings
 from inspector.model.text import check_text, literal, visible
 from inspector.model.tokens import TOKEN_FAULTS, TokenFault, Tokens
 
@@ -52,9 +57,12 @@ def write_json(report: Report) -> str:
     )
     fields = {
         "format": _json(report.format),
+        "kind": _json(report.kind),
         "text": literal(report.text),
         "agree": _json(report.agree),
         "verdict": literal(report.verdict),
+        "checks": _block("[]", (_json(asdict(check)) for check in report.checks), 1),
+        "strict": _json(report.strict),
         "settings": _json(asdict(report.settings)),
         "replay": _json(report.replay and asdict(report.replay)),
         "sides": _block("[]", map(_side, report.sides), 1),
@@ -119,7 +127,7 @@ class _Token(TypedDict):
     id: Number
     piece: str
     bytes: Hex
-    kind: Kind
+    kind: TokenKind
     span: tuple[Number, Number] | None
     exact: bool
     reported: tuple[Number, Number] | None
@@ -144,8 +152,12 @@ class _Divergence(TypedDict):
 class _Report(StopsAtFirstFault):
     model_config = ConfigDict(extra="allow")  # the body's fields
 
+    format: int
+    kind: Kind = "compare"
     text: str
     verdict: str = ""
+    checks: list[Check] = Field(default_factory=list)
+    strict: bool = True
     settings: Settings = Settings()
     replay: Replay | None = None
     sides: Annotated[list[_Side], Field(max_length=MAX_SIDES)]
@@ -155,7 +167,12 @@ class _Report(StopsAtFirstFault):
 
 
 class _Baseline(StopsAtFirstFault):
+    format: int
     baseline: str | None = None
+    baseline_chats: str | None = None
+    roles: list[RoleRow] = Field(default_factory=list)
+    partial: bool = False
+    finished: bool = True
 
 
 def _document(file: BinaryIO) -> str:
@@ -177,33 +194,47 @@ def read_report(file: BinaryIO) -> Report:
             side.added_to(side.result(_columns(side), size, decoded=side.decoded, special_tokens=side.special_tokens))
             for side in saved.sides
         ]
-        findings, body = saved_findings(saved.findings, size), read_body(saved.model_extra or {})
+        kind, fields = saved.kind, saved.model_extra or {}
+        if saved.format == 1:
+            kind, saved.findings = report_1.kind_of(fields), list(map(report_1.with_witness, saved.findings))
+        findings, body = saved_findings(saved.findings, size), read_body(kind, fields)
         report = assemble(saved.text, saved.settings, results, saved.replay)  # aligns the tokens again
     if len(saved.divergences) == len(report.divergences):
         causes = (set(divergence.get("causes", ())) for divergence in saved.divergences)
         report.divergences.causes[:] = [sum(CAUSE_BITS.get(code, 0) for code in codes) for codes in causes]
-    return replace(report, verdict=saved.verdict, findings=findings, not_run=saved.not_run, body=body)
+    report = replace(
+        report, verdict=saved.verdict, findings=findings, not_run=saved.not_run, strict=saved.strict, body=body
+    )
+    return replace(report, checks=report_1.checks_of(report) if saved.format == 1 else saved.checks)
+
+
+def case_of(report: Report) -> Case:
+    """What it takes to run a saved report's text or chat again."""
+    case = Case.of(report)
+    if not report.has_text:
+        return case
+    return replace(case, seen=report.sides, findings=senders_findings(report.findings, len(case.specs)))
 
 
 def read_case(file: BinaryIO) -> Case:
-    """What it takes to run a saved report's text or chat again."""
-    report = read_report(file)
-    specs, chat = [side.spec for side in report.sides], report.body.chat if isinstance(report.body, ChatBody) else None
-    findings = senders_findings(report.findings, len(specs))
-    return Case(report.text, specs, report.settings, seen=report.sides, findings=findings, chat=chat)
+    return case_of(read_report(file))
 
 
-def read_baseline(file: BinaryIO) -> list[Recording]:
+def read_baseline(file: BinaryIO) -> Baseline:
     with reading("baseline", _BASELINE_REMEDY):
-        baseline = unpack_baseline(_Baseline.model_validate_json(_document(file)).baseline or "")
-    if not baseline:
-        raise InspectorError(f"That report is not a finished audit's, so it holds no ids to check. {_BASELINE_REMEDY}")
-    return baseline
+        saved = _Baseline.model_validate_json(_document(file))
+        recordings = unpack_baseline(saved.baseline or "")
+        # In format 1, an audit always had a time limit, and a baseline was meant to hold what that time reached.
+        is_partial = saved.partial or (saved.format > 1 and not saved.finished)
+        chats = None if saved.baseline_chats is None or is_partial else unpack_chats(saved.baseline_chats)
+    if not recordings:
+        raise InspectorError(f"That report holds no audit's ids to check. {_BASELINE_REMEDY}")
+    return Baseline(recordings, chats, [row for row in saved.roles if row.side == 0], is_partial)
 
 
-def load_baseline(path: str | os.PathLike[str] | None) -> list[Recording]:
+def load_baseline(path: str | os.PathLike[str] | None) -> Baseline | None:
     if path is None:
-        return []
+        return None
     if not Path(path).exists():
         raise InspectorError(f"There is no baseline {path}. {_BASELINE_REMEDY}")
     with Path(path).open("rb") as file:

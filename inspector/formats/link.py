@@ -38,9 +38,11 @@ from inspector.formats.saved import (
 )
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
+from inspector.model.findings import Finding
 from inspector.model.limits import MAX_LINK_CHARACTERS, MAX_SIDES, MAX_TEXT_CHARACTERS, MAX_UNPACKED_LINK_BYTES
 from inspector.model.notation import KINDS, Entry
-from inspector.model.report import AnyBody, Case, Report, Settings, SideResult, View
+from inspector.model.report import AnyBody, Case, Report, SideResult, View
+from inspector.model.settings import Settings
 from inspector.model.text import Column, check_text, to_characters
 from inspector.model.tokens import TOKEN_FAULTS, Tokens
 
@@ -63,7 +65,7 @@ def write_link(report: Report, view: View | None = None, address: str = LOCAL_AD
         "sides": [
             side_fields(side) | chat_side_fields(side) | {"seen": _packed(side, report.text)} for side in report.sides
         ],
-        "findings": [finding_fields(replace(finding, link=None)) for finding in report.findings],
+        "findings": [_finding(finding) for finding in report.findings],
     }
     page = ""
     if isinstance(report.body, ChatBody):
@@ -76,6 +78,11 @@ def write_link(report: Report, view: View | None = None, address: str = LOCAL_AD
     if len(link) > MAX_LINK_CHARACTERS:
         raise InspectorError(_TOO_LARGE)
     return link
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    """Its reader runs the link's own text, so a witness would only make the link longer."""
+    return finding_fields(replace(finding, link=None, shown_by=None, command=None, lanes={}))
 
 
 def link_if_short(report: Report, address: str = LOCAL_ADDRESS) -> str | None:

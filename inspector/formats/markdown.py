@@ -19,22 +19,35 @@ _MOST_DIFF = 12_000
 
 
 def write_markdown(report: Report, address: str = LOCAL_ADDRESS) -> str:
+    parts = [
+        f"### {report.body.title}",
+        verdict_as_markdown(report.verdict),
+        *([_fenced(visible(report.replay.message), "text")] if report.replay else []),
+        *_repair(report),
+        *_text(report),
+        _fenced(clipped(plain_body(report), _MOST_BODY), "text"),
+        *([*_script(report), _reproduction(report, address)] if report.has_text else []),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def verdict_as_markdown(verdict: str) -> str:
+    """It may quote a name, so it is bold only if nothing in it can be read as markup, a link or a mention."""
+    is_plain = re.fullmatch(r"(?:[^\W_]|[ ,;()%'\"/-]|(?<=[^\W_])_(?=[^\W_])|(?<!www)\.|:(?= ))+", verdict, re.I | re.A)
+    return f"**{verdict}**" if is_plain else _fenced(visible(verdict), "text")
+
+
+def _text(report: Report) -> list[str]:
+    if not report.has_text:
+        return []
     shortened = (
         f" (the first {_MOST_TEXT:,} of {len(report.text):,} characters)" if len(report.text) > _MOST_TEXT else ""
     )
-    parts = [
-        f"### {report.body.title}",
-        f"**{report.verdict}**",
-        *([_fenced(visible(report.replay.message), "text")] if report.replay else []),
-        *_repair(report),
+    return [
         f"The text, as a JSON string{shortened}:",
         _fenced(literal(report.text[:_MOST_TEXT]), "json"),
         str(report.settings),
-        _fenced(clipped(plain_body(report), _MOST_BODY), "text"),
-        *_script(report),
-        _reproduction(report, address),
     ]
-    return "\n\n".join(parts) + "\n"
 
 
 def _fenced(text: str, language: str) -> str:

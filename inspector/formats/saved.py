@@ -12,13 +12,14 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
-from inspector.diagnose.catalogue import TITLES
 from inspector.formats.first_fault import StopsAtFirstFault
 from inspector.model.chat import Chat, Turn, read_chat_text, with_template
+from inspector.model.codes import CODES, Severity
 from inspector.model.errors import InspectorError
-from inspector.model.findings import Confidence, Finding, Severity
+from inspector.model.findings import Confidence, Finding, Limit
 from inspector.model.limits import MAX_SAVED_FINDINGS, MAX_SIDES
 from inspector.model.report import SideResult, Status
+from inspector.model.settings import Witness
 from inspector.model.text import check_text
 from inspector.model.tokens import Tokens
 
@@ -120,17 +121,26 @@ class SavedFinding(StopsAtFirstFault):
     message: str
     fix: str | None = None
     span: list[int] | None = None
-    witness: str | None = None
+    witness: str | None = None  # these two are for users, and are made from `shown_by`
     flags: list[str] = Field(default_factory=list)
+    shown_by: Witness | None = None
     count: int = 1
     kind: str = ""
     link: str | None = None
     accepted: bool = False
     root: str | None = None
+    check: str = ""
+    summary: str | None = None
+    lanes: dict[str, list[str]] = Field(default_factory=dict)
+    limit: Limit | None = None
+    command: str | None = None
 
 
 def finding_fields(finding: Finding) -> dict[str, Any]:
-    return {name: getattr(finding, name) for name in SavedFinding.model_fields}
+    fields = {name: getattr(finding, name) for name in SavedFinding.model_fields}
+    if witness := finding.shown_by:
+        fields["shown_by"] = {"text": witness.text, "settings": asdict(witness.settings)}
+    return fields
 
 
 def saved_findings(findings: list[SavedFinding], text_bytes: int) -> list[Finding]:
@@ -141,13 +151,21 @@ def saved_findings(findings: list[SavedFinding], text_bytes: int) -> list[Findin
         span = finding.span or [0, 0]
         if len(span) != 2 or not 0 <= span[0] <= span[1] <= text_bytes:
             raise ValueError("a finding doesn't fit its text")
-    return [Finding(**vars(finding)) for finding in findings if finding.code in TITLES]
+    known = (with_todays_code(finding) for finding in findings if finding.code in CODES)
+    return [Finding(**{name: value for name, value in each if name not in ("witness", "flags")}) for each in known]
+
+
+def with_todays_code(finding: SavedFinding) -> SavedFinding:
+    """Link 1 and report 1 may hold a template's error as a kind of crash, and a baseline's finding as a kind."""
+    if finding.code == "crash" and finding.kind.startswith("template"):
+        return finding.model_copy(update={"code": "template-error", "kind": ""})
+    return finding.model_copy(update={"check": "baseline"}) if finding.kind == "baseline" else finding
 
 
 def senders_findings(findings: list[Finding], sides: int) -> list[Finding]:
     """The findings for a case: with no links or witnesses, and not on a side that it lacks, such as a column of ids."""
     usable = [finding for finding in findings if finding.sides and {*finding.sides} <= {*range(sides)}]
-    return [replace(finding, link=None, witness=None, flags=[]) for finding in usable]
+    return [replace(finding, link=None, shown_by=None, command=None) for finding in usable]
 
 
 def inflate(packed: str, most_bytes: int, what: str) -> bytearray:

@@ -9,10 +9,11 @@ from inspector.model.chat_report import ChatBody
 from inspector.model.report import Report
 from inspector.model.roles import RoleRow
 from inspector.model.scan import CauseCount, Problem, ScanBody, Usage
-from inspector.model.text import literal
+from inspector.model.text import literal, visible
 from inspector.model.wording import clipped, letter, listed, token_names
 
 Cell = str | int | float | None
+_BRIEF_ROWS = 3
 _MOST_MESSAGES = 60
 _LONGEST_CELL = 60
 _USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "unknown tokens"]
@@ -73,6 +74,28 @@ def tables_of(report: Report) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def brief_tables(report: Report) -> list[Table]:
+    """Those that a short report can't do without."""
+    if isinstance(scan := report.body, ScanBody):
+        has_counts_to_compare = not any(side.related for side in report.sides) and any(
+            each.tokens for each in scan.totals
+        )
+        tables = [
+            causes_table(scan) if scan.sampled else None,
+            Table("Tokens", _USAGE_COLUMNS, list(map(_usage_row, scan.totals))) if has_counts_to_compare else None,
+            *(problem_table(scan, problem, _BRIEF_ROWS) for problem in _PROBLEM_TITLES),
+        ]
+        return [table for table in tables if table and table.rows]
+    return tables_of(report) if isinstance(report.body, BisectBody) else []
+
+
+def checks_table(report: Report) -> Table:
+    rows: list[list[Cell]] = [
+        [each.question.title, each.state.replace("-", " "), visible(each.detail)] for each in report.checks
+    ]
+    return Table("Checks", ["check", "result", "detail"], rows)
+
+
 def roles_table(rows: Sequence[RoleRow]) -> Table:
     """Sources that agree share a row."""
     sources: dict[tuple[int, str, str], list[str]] = {}
@@ -85,7 +108,11 @@ def roles_table(rows: Sequence[RoleRow]) -> Table:
 
 
 def _coverage_row(part: Coverage) -> list[Cell]:
-    return [part.what, part.texts, "all" if part.done else "in part" if part.texts else "not reached"]
+    return [
+        part.what,
+        part.texts,
+        ("all" if part.texts else "not needed") if part.done else "in part" if part.texts else "not reached",
+    ]
 
 
 def _messages_table(report: Report) -> Table:
@@ -118,8 +145,8 @@ def _counts(cause: CauseCount, scan: ScanBody) -> list[Cell]:
     return [cause.documents, cause.documents] if scan.sampled else [cause.documents]
 
 
-def problem_table(scan: ScanBody, problem: Problem) -> Table:
-    title, rows = _PROBLEM_TITLES[problem], [row for row in scan.first_rows if row.problem == problem]
+def problem_table(scan: ScanBody, problem: Problem, most: int | None = None) -> Table:
+    title, rows = _PROBLEM_TITLES[problem], [row for row in scan.first_rows if row.problem == problem][:most]
     if len(rows) < (total := scan.row_counts.get(problem, 0)):
         title += f": the first {len(rows)} of {total:,}. The CSV export has them all"
     if problem == "bad-row":

@@ -1,9 +1,9 @@
-"""What an audit adds to a report. The report's text and tokens are those of the worst finding's witness."""
+"""What an audit adds to a report. The report's text and tokens are those of the worst finding's witness, if any."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from inspector.model.report import Body, Report
+from inspector.model.report import Body, Kind, Report
 from inspector.model.roles import RoleRow
 
 
@@ -36,7 +36,29 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class ChatRecording:
+    """What the first side made of one of the audit's chats."""
+
+    name: str
+    chat: dict[str, Any]  # as a request body
+    template: str | None  # None if the side shows none
+    text: str | None  # None if it rendered nothing
+    ids: list[int] | None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What an earlier audit saw of its first side."""
+
+    recordings: list[Recording]
+    chats: list[ChatRecording] | None  # None if that audit did not get to them
+    roles: list[RoleRow]
+    is_partial: bool
+
+
+@dataclass(frozen=True)
 class AuditBody(Body):
+    kind: ClassVar[Kind] = "audit"
     title: ClassVar[str] = "Tokenizer audit"
 
     agree: bool = False  # whether the ids were equal on every text
@@ -49,16 +71,7 @@ class AuditBody(Body):
     differences: list[Difference] = field(default_factory=list)
     roles: list[RoleRow] = field(default_factory=list)
     baseline: list[Recording] = field(default_factory=list, repr=False)
+    baseline_chats: list[ChatRecording] = field(default_factory=list, repr=False)
 
     def sides_agree(self, report: Report) -> bool:
         return self.agree
-
-    def passes(self, report: Report) -> bool:
-        """One that was stopped has not passed. One that ran out of time has, since the user set that time."""
-        has_unrelated = any(found.code == "different-vocabulary" and not found.accepted for found in report.findings)
-        has_crash = any(found.is_crash and not found.accepted for found in report.findings)
-        return not (self.partial or has_unrelated or has_crash) and super().passes(report)
-
-    @property
-    def is_finished(self) -> bool:
-        return self.finished

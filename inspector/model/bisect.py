@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from inspector.model.report import Body, Report
+from inspector.model.report import Body, Kind
 
 Outcome = Literal["good", "bad", "skipped"]
 
@@ -17,6 +17,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class BisectBody(Body):
+    kind: ClassVar[Kind] = "bisect"
     title: ClassVar[str] = "Tokenizer bisection"
 
     last_good: str | None = None  # these two are None if the ends agree
@@ -25,10 +26,3 @@ class BisectBody(Body):
     trials: list[Trial] = field(default_factory=list)  # from the good end to the bad one
     partial: bool = False  # whether it was stopped
     finished: bool = True  # false also if the audit that looked for a text ran out of time
-
-    def passes(self, report: Report) -> bool:
-        return not (self.first_bad or self.partial) and all(side.loaded for side in report.sides)
-
-    @property
-    def is_finished(self) -> bool:
-        return self.finished

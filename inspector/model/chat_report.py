@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from inspector.model.chat import Chat
-from inspector.model.report import Body
+from inspector.model.report import Body, Kind
 from inspector.model.roles import RoleRow
 
 
@@ -27,6 +27,7 @@ class Prompt:
 
 @dataclass(frozen=True)
 class ChatBody(Body):
+    kind: ClassVar[Kind] = "chat"
     title: ClassVar[str] = "Chat comparison"
 
     chat: Chat

@@ -107,5 +107,6 @@ class Setup:
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that declares it
     model_size: int | None = None  # the model's vocab_size
     roles: Roles | None = None  # None for a file that names none, such as a tokenizer.json
+    model_digest: str | None = None  # equal for equal vocabularies and merges, run by one release of one library
     pad_id: int | None = None  # set only if padding is on
     model_finds_special: bool = False  # whether the model matches a special token's text even with parsing off

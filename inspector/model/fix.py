@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from inspector.model.audit import AuditBody
 from inspector.model.edits import Edit
+from inspector.model.report import Kind
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Unmended:
 
 @dataclass(frozen=True)
 class FixBody(AuditBody):
+    kind: ClassVar[Kind] = "fix"
     title: ClassVar[str] = "Tokenizer repair"
 
     edits: list[Edit] = field(default_factory=list)  # in the order in which to apply them

@@ -29,9 +29,8 @@ MAX_SPARE_WORKERS = 4  # workers that stay loaded although no side uses them
 HUB_SECONDS = 10
 SERVER_SECONDS = 15
 LOAD_SECONDS = 180
-AUDIT_SECONDS = 20  # by default
 MAX_AUDIT_SECONDS = 86_400
-MAX_PAGE_AUDIT_SECONDS = 600
+MAX_SHARED_AUDIT_SECONDS = 600
 SHRINK_SECONDS = 20
 INSTALL_SECONDS = 1800  # llama-cpp-python compiles
 

@@ -1,5 +1,6 @@
 """The one result that feeds the page, the terminal, links and every export. Its attributes mirror the JSON report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Generic, Literal, cast
 
@@ -7,49 +8,19 @@ import numpy as np
 from typing_extensions import TypeVar
 
 from inspector.model.chat import Chat, Turn
+from inspector.model.checks import Check, Checklist, Tone, exit_status, tone, verdict
 from inspector.model.encoding import Fingerprint, SpecialToken
-from inspector.model.findings import CAUSES, Finding, NotRun
+from inspector.model.findings import Finding, NotRun, worst_first
 from inspector.model.notation import Notation
+from inspector.model.settings import Settings
 from inspector.model.text import visible
 from inspector.model.tokens import Divergences, Tokens
-from inspector.model.wording import letter
+from inspector.model.wording import clipped, letter
 
-REPORT_FORMAT = 1
-_MEAN_OTHER_IDS = ("tie", "different-vocabulary")  # even when their severity is below an error
+REPORT_FORMAT = 2
+Kind = Literal["compare", "chat", "audit", "fix", "bisect", "scan"]
 TemplateFault = Literal["error", "refusal"]
-Tone = Literal["good", "unfinished", "bad"]
 Status = Literal["ran", "crashed", "failed", "held", "pending"]
-
-
-@dataclass(frozen=True)
-class Settings:
-    add_special: bool = False
-    parse_special: bool = True
-    related: bool = False  # whether the sides should match even if their vocabularies differ
-    split_at: int | None = None  # where the prompt ends, in code points
-    as_pair: bool = False  # whether the two parts of the text are encoded as a pair, instead of being joined
-
-    @property
-    def pair_at(self) -> int | None:
-        return self.split_at if self.as_pair else None
-
-    @property
-    def flags(self) -> list[str]:
-        """The arguments of `tokinspect compare` that give these settings."""
-        switches = {"--add-special": self.add_special, "--no-parse-special": not self.parse_special}
-        flags = [flag for flag, is_on in (switches | {"--related": self.related}).items() if is_on]
-        return flags + ([] if self.split_at is None else ["--split-at", str(self.split_at)])
-
-    @classmethod
-    def of_flags(cls, flags: list[str]) -> "Settings":
-        split_at = int(flags[flags.index("--split-at") + 1]) if "--split-at" in flags else None
-        return cls("--add-special" in flags, "--no-parse-special" not in flags, "--related" in flags, split_at)
-
-    def __str__(self) -> str:
-        adding, parsing = ("on" if switch else "off" for switch in (self.add_special, self.parse_special))
-        part = "pair's first text" if self.as_pair else "prompt"
-        prompt = "" if self.split_at is None else f" The {part} ends at character {self.split_at:,}."
-        return f"Add special tokens: {adding}. Parse special tokens: {parsing}.{prompt}"
 
 
 @dataclass(frozen=True)
@@ -74,6 +45,7 @@ class SideResult:
     recorded: bool = False
     reader: int | None = field(default=None, compare=False)  # the side whose vocabulary read its ids, if it has none
     decoded: str | None = None
+    decoder_failed: bool = field(default=False, compare=False)
     tokens: Tokens = field(default_factory=Tokens.none)
     # The fingerprint and the notation are those of the vocabulary that read its ids. They are not saved.
     fingerprint: Fingerprint | None = field(default=None, repr=False, compare=False)
@@ -102,6 +74,11 @@ class SideResult:
         return self.tokens.ids.tolist() if self.has_tokens else None
 
 
+def called(index: int, sides: Sequence[SideResult]) -> str:
+    """What a verdict calls a side: its name if it is the only one."""
+    return visible(clipped(sides[index].name, 60)) if len(sides) == 1 else letter(index)
+
+
 def label(index: int, side: SideResult) -> str:
     """A side in one line of plain text. It includes the version, since that may be all that tells two sides apart."""
     library = " ".join(filter(None, (side.library, side.version))) or "not loaded"
@@ -120,30 +97,13 @@ class Replay:
 class Body:
     """The part of a report that is particular to its workflow. A comparison of one text needs nothing more."""
 
+    kind: ClassVar[Kind] = "compare"
     title: ClassVar[str] = "Tokenizer comparison"
 
     def sides_agree(self, report: "Report") -> bool:
         return bool(report.sides) and all(
             side.has_tokens and np.array_equal(side.tokens.ids, report.sides[0].tokens.ids) for side in report.sides
         )
-
-    def passes(self, report: "Report") -> bool:
-        """The ids may differ if accepted findings account for that."""
-        if any(finding.severity == "error" for finding in report.findings):
-            return False
-        return report.agree or self.are_differences_accepted(report)
-
-    def are_differences_accepted(self, report: "Report") -> bool:
-        if any((found.code in _MEAN_OTHER_IDS or found.is_crash) and not found.accepted for found in report.findings):
-            return False
-        causes = [found for found in report.findings if found.accepted and found.code in (*CAUSES, "crash")]
-        all_ran = all(side.loaded or side.recorded for side in report.sides)
-        return all_ran and any(found.code not in ("decoding", "special-role", "segment-ids") for found in causes)
-
-    @property
-    def is_finished(self) -> bool:
-        """False if any of what the user asked about went unchecked."""
-        return True
 
 
 AnyBody = TypeVar("AnyBody", bound=Body, default=Body, covariant=True)
@@ -152,7 +112,7 @@ NewBody = TypeVar("NewBody", bound=Body)
 
 @dataclass(frozen=True)
 class Report(Generic[AnyBody]):
-    """What every workflow returns. An audit or a scan tries many texts, and shows here the one that tells the most."""
+    """What every workflow returns. An audit or a scan tries many texts: its `text` is the most telling, if any."""
 
     text: str
     settings: Settings
@@ -164,20 +124,38 @@ class Report(Generic[AnyBody]):
     replay: Replay | None = None
     format: int = REPORT_FORMAT
     not_run: list[NotRun] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    strict: bool = True  # whether unread rows and undone checks keep it from passing
+
+    @property
+    def kind(self) -> Kind:
+        return self.body.kind
 
     @property
     def agree(self) -> bool:
         return self.body.sides_agree(self)
 
     @property
+    def has_text(self) -> bool:
+        """False for an audit or a scan that has none to show."""
+        return self.kind in ("compare", "chat") or bool(self.text) or any(len(side.tokens) for side in self.sides)
+
+    @property
+    def exit_status(self) -> int:
+        return exit_status(self.checks, strict=self.strict)
+
+    @property
     def passed(self) -> bool:
-        """Whether the command exits with status 0."""
-        return self.body.passes(self)
+        return self.exit_status == 0
 
     @property
     def tone(self) -> Tone:
-        """How its verdict is shown. Only a run that checked everything is plain green."""
-        return "bad" if not self.passed else "good" if self.body.is_finished else "unfinished"
+        return tone(self.checks)
+
+    def concluded(self, headline: str, checklist: Checklist, findings: Sequence[Finding]) -> "Report[AnyBody]":
+        """Every verdict is made here. `headline` is the workflow's own answer."""
+        checks = checklist.checks(findings, has_one_side=len(self.sides) == 1)
+        return replace(self, verdict=verdict(headline, checks, findings), checks=checks, findings=worst_first(findings))
 
     def with_body(self, body: NewBody) -> "Report[NewBody]":
         return replace(cast(Report[NewBody], self), body=body)
@@ -200,7 +178,7 @@ class Case:
 
     text: str
     specs: list[str]
-    settings: Settings = Settings()
+    settings: Settings = field(default_factory=Settings)
     view: View = View()
     seen: list[SideResult] = field(default_factory=list)  # what the sender saw
     findings: list[Finding] = field(default_factory=list)  # what the sender found

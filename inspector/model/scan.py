@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
-from inspector.model.report import Body, Case, Report
+from inspector.model.report import Body, Case, Kind, Report
 
 Problem = Literal["mismatch", "different-vocabulary", "crash", "join-boundary", "loss-mask", "loses-end", "bad-row"]
 
@@ -52,6 +52,7 @@ class CauseCount:
 
 @dataclass(frozen=True, kw_only=True)
 class ScanBody(Body):
+    kind: ClassVar[Kind] = "scan"
     title: ClassVar[str] = "Corpus scan"
 
     documents: int
@@ -77,14 +78,3 @@ class ScanBody(Body):
     def sides_agree(self, report: Report) -> bool:
         all_ran = not any(side.could_not_run for side in report.sides)
         return all_ran and self.documents > 0 and not self.mismatched and not self.crashed
-
-    def passes(self, report: Report) -> bool:
-        return super().passes(report) and not self.partial and not self.error
-
-    def are_differences_accepted(self, report: Report) -> bool:
-        """A document that was not examined could have another cause."""
-        return self.documents > 0 and not self.sampled and super().are_differences_accepted(report)
-
-    @property
-    def is_finished(self) -> bool:
-        return not self.bad_rows and not self.partial

@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_]
 
 _TOO_LONG = f"The text is over {MAX_TEXT_CHARACTERS:,} characters. Compare it in parts."
 _STRAY_BYTE = regex.compile("[\udc80-\udcff]")
+_SPACES = str.maketrans({" ": "·", "\n": "↵", "\t": "→"})
 _INVISIBLE = regex.compile(r"(?V1)[[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]--[ ]]")
 
 
@@ -123,6 +124,15 @@ def visible(text: str) -> str:
     'a\\u200b\\n'
     """
     return _INVISIBLE.sub(lambda found: "\\u007f" if found[0] == "\x7f" else json.dumps(found[0])[1:-1], text)
+
+
+def drawn(data: bytes) -> str:
+    r"""A token's bytes with its whitespace made visible.
+
+    >>> drawn(b" a\n")
+    '·a↵'
+    """
+    return visible(readable(data).translate(_SPACES))
 
 
 def literal(text: str) -> str:

@@ -8,14 +8,15 @@ from typing import Literal, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from inspector.model.findings import codes_in
+from inspector.model.codes import codes_in
 from inspector.model.notation import KINDS, Entry, Kind
-from inspector.model.text import Column, Mask
+from inspector.model.text import Column, Mask, drawn
 
 TokenFault = Literal["not-in-text", "not-in-vocabulary"]
 TOKEN_FAULTS: tuple[TokenFault | None, ...] = (None, "not-in-text", "not-in-vocabulary")
 INSERTED = KINDS.index("inserted")
 MISSING = Entry("", b"", "unknown")  # stands in for an id that the vocabulary lacks
+_MARKS = {"inserted": "+", "unknown": "?"}
 
 Row = TypeVar("Row")
 
@@ -95,6 +96,12 @@ class Tokens(Rows[Token]):
         next_starts = np.minimum.accumulate(np.where(inserted, text_bytes, self.starts)[::-1])[::-1]
         self.starts = np.where(inserted, np.minimum(places, next_starts), self.starts)
         self.ends = np.where(inserted, places, self.ends)
+
+    def label(self, index: int) -> str:
+        """A token as a lane of text shows it."""
+        entry, kind = self.entries[int(self.ids[index])], KINDS[self.kinds[index]]
+        mark = "≠" if self.faults[index] else _MARKS.get(kind, "")
+        return mark + (drawn(entry.data) or f"#{self.ids[index]}")
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -22,8 +22,12 @@ def listed(sides: Iterable[int]) -> str:
 
 
 def each_of(sides: Sequence[int]) -> str:
-    """The subject of a verb in the singular."""
-    return f"Each of {listed(sides)}" if len(sides) > 1 else listed(sides)
+    """The subject of a verb in the singular. With no sides, it is the only one that the report has."""
+    return f"Each of {listed(sides)}" if len(sides) > 1 else listed(sides) or "It"
+
+
+def template_of(sides: Sequence[int]) -> str:
+    return f"The template of {listed(sides)}" if sides else "Its template"
 
 
 def clipped(text: str, most: int) -> str:

@@ -1,6 +1,7 @@
 """Background work. Everything that runs on another thread, for the page, the command or the API, is a `Job`."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Generic, TypeVar
 
 from inspector.model.findings import Finding
 
+_SECONDS_TO_JUDGE = 2
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _SECONDS_TO_STOP = 3
@@ -22,9 +24,21 @@ class Progress:
     line: str = "Starting"
     findings: list[Finding] = field(default_factory=list)  # so far
     stop: threading.Event = field(default_factory=threading.Event)
+    _started: float = field(default_factory=time.monotonic)  # when the share was last 0
 
     def update(self, share: float, line: str) -> None:
         self.share, self.line = min(share, 1.0), line
+        if not share:
+            self._started = time.monotonic()
+
+    @property
+    def status(self) -> str:
+        """Its line, with the time that is left once that can be judged."""
+        spent = time.monotonic() - self._started
+        if spent < _SECONDS_TO_JUDGE or not 0 < self.share < 1:
+            return self.line
+        left = spent * (1 - self.share) / self.share
+        return f"{self.line}; about {f'{left / 60:,.0f} min' if left > 90 else f'{max(left, 1):.0f} s'} left"
 
 
 class Job(Future[Result]):

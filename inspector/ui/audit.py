@@ -6,12 +6,14 @@ from functools import partial
 import streamlit as st
 
 from inspector.comparison.side import Side
-from inspector.diagnose.catalogue import worst_first
 from inspector.formats import Format
+from inspector.formats.diff import diff_lines
 from inspector.formats.json_report import load_baseline
-from inspector.formats.tables import tables_of
+from inspector.formats.tables import checks_table, tables_of
 from inspector.model.audit import AuditBody
-from inspector.model.limits import AUDIT_SECONDS, MAX_PAGE_AUDIT_SECONDS
+from inspector.model.findings import worst_first
+from inspector.model.fix import FixBody
+from inspector.model.limits import MAX_AUDIT_SECONDS, MAX_SHARED_AUDIT_SECONDS
 from inspector.model.report import Report
 from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
@@ -34,10 +36,12 @@ def audit_panel(workspace: Workspace) -> None:
             partial(start_repair, workspace, run.sides, report, finding) if sides_to_mend(run.sides, finding) else None
             for finding in report.findings
         ]
+        if isinstance(report.body, FixBody) and report.body.edits:
+            st.code("\n".join(diff_lines(report.body.edits)), "diff", wrap_lines=True)
         results.finding_list(report.findings, starts)
         repair_panel(workspace)
         bisection_panel(workspace, None)
-        results.tables(tables_of(report))
+        results.tables([checks_table(report), *tables_of(report)])
     elif run and not run.job.done():
         _findings_so_far(run.progress)
     elif not sides:
@@ -58,8 +62,14 @@ def _form(workspace: Workspace) -> dict[str, object]:
         # It stays enabled while an audit runs, since a disabled button loses the focus.
         is_clicked = is_pressed("Audit", "start_audit", type="primary", disabled=not sides)
         with st.popover("Options"):
-            most = MAX_PAGE_AUDIT_SECONDS
-            seconds = st.number_input("Seconds, at most", 1, most, **kept_typing(workspace, "seconds", AUDIT_SECONDS))
+            most = MAX_SHARED_AUDIT_SECONDS if workspace.access.shared else None
+            limit = kept_typing(workspace, "seconds", most)
+            seconds = (
+                st.number_input(
+                    "Seconds, at most", 1, most or MAX_AUDIT_SECONDS, value=None, placeholder="No limit", **limit
+                )
+                or most
+            )
             seed = st.number_input("Seed for the random texts", step=1, **kept_typing(workspace, "seed", 0))
             hint, default = "Even between unrelated vocabularies.", workspace.settings.related
             related = st.checkbox("Always compare ids", help=hint, **kept(workspace, "related", default))
@@ -71,7 +81,11 @@ def _form(workspace: Workspace) -> dict[str, object]:
 
     inputs: dict[str, object] = {"sides": sides, "options": (seconds, seed, related), "baseline": files}
     if is_clicked and not is_running:
-        origin = f"at most {seconds} s, seed {seed}" + "".join(f"; the baseline {file.name}" for file in files)
+        origin = (
+            (f"at most {seconds} s, " if seconds else "")
+            + f"seed {seed}"
+            + "".join(f"; the baseline {file.name}" for file in files)
+        )
         request = AuditRequest(sides, seconds, seed, related)
         workspace.audit = LongRun(partial(_work, request, files), sides, inputs, origin)
     return inputs

@@ -7,7 +7,8 @@ import streamlit as st
 
 from inspector.comparison.side import Side, new_side
 from inspector.formats.tables import tables_of
-from inspector.model.report import Case, Settings
+from inspector.model.report import Case
+from inspector.model.settings import Settings
 from inspector.model.text import count, megabytes, visible
 from inspector.model.wording import letter
 from inspector.runtime.environments import clear_environments, environment_sizes

@@ -14,7 +14,7 @@ from inspector.formats.explaining import explanation_data, stages_data
 from inspector.formats.link import write_link
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSES, Finding
+from inspector.model.findings import Finding
 from inspector.model.report import Case, Report
 from inspector.ui.channel import Answer, Channel, Request, channel_of
 from inspector.ui.chat_editor import Draft
@@ -23,8 +23,7 @@ from inspector.ui.shell import app_address, open_in_compare
 from inspector.ui.workspace import Workspace
 
 _PATIENCE_SECONDS = 0.2
-_SHOWN_BY_A_TEXT = (*CAUSES, "offsets", "text-lost", "round-trip", "loader-override")  # and so need no chat
-_FROM_THE_TEMPLATE = ("template", "stop-token")
+_ONLY_IN_THE_CHAT = ("runs", "joins", "markers")  # checks whose faults the rendered text alone need not show
 
 
 class _Action(BaseModel):
@@ -74,7 +73,7 @@ def chat_panel(workspace: Workspace) -> None:
         on_text = editor.inquiry.snapshot
         shrinkable = [
             finding.severity != "info"
-            and finding.code in _SHOWN_BY_A_TEXT
+            and finding.check not in _ONLY_IN_THE_CHAT
             and can_shrink(on_text.sides, on_text.report, finding)
             for finding in editor.report.findings
         ]
@@ -91,12 +90,8 @@ def _can_mend(sides: Sequence[Side], report: Report[ChatBody], finding: Finding)
     """A template that was typed on the page is in no file, so no edit changes what it does."""
     from inspector.ui.repair import sides_to_mend  # imported late, so that the first lanes come sooner
 
-    is_in_the_files = finding.code not in _FROM_THE_TEMPLATE or not report.body.chat.template
-    return (
-        finding.code in (*_SHOWN_BY_A_TEXT, *_FROM_THE_TEMPLATE, "pad-token")
-        and is_in_the_files
-        and bool(sides_to_mend(sides, finding))
-    )
+    is_in_the_files = finding.rule.needs != "chat" or not report.body.chat.template
+    return is_in_the_files and bool(sides_to_mend(sides, finding))
 
 
 def _diagnosis(inquiry: Inquiry | None, span: Span | None) -> dict[str, Any]:

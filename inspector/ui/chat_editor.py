@@ -12,7 +12,8 @@ from inspector.engines.base import Engine
 from inspector.model.chat import Chat, read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
-from inspector.model.report import Case, Report, Settings, View
+from inspector.model.report import Case, Report, View
+from inspector.model.settings import Settings
 from inspector.runtime.jobs import LatestJob, LatestJobs
 from inspector.ui.inquiry import Attempt, Inquiry, Snapshot, attempt
 from inspector.workflows.chat.rendering import PENDING, Renderer, RenderResult

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import streamlit as st
 
 from inspector.model.chat import Chat
-from inspector.model.report import Case, Settings
+from inspector.model.report import Case
+from inspector.model.settings import Settings
 from inspector.model.text import literal
 from inspector.ui.clicks import is_pressed
 from inspector.ui.shell import open_in_compare

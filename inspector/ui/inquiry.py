@@ -5,20 +5,19 @@ They use the same workers as typing does. So each kind runs in the background, o
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
 from inspector.comparison.side import Side
-from inspector.diagnose.checks.registry import CHECKS
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.shrinking import shrink
 from inspector.diagnose.stages import stages
 from inspector.model.errors import InspectorError
-from inspector.model.findings import Finding, NotRun
+from inspector.model.findings import Finding
 from inspector.model.report import Case, Report
+from inspector.model.settings import Witness
 from inspector.model.stages import Stage
-from inspector.model.witness import Witness
 from inspector.runtime.jobs import LatestJob
 
 Result = TypeVar("Result")
@@ -105,7 +104,7 @@ class Inquiry:
         if not (answer := self._shrinking.result((snapshot, index), work, _PATIENCE_SECONDS)):
             return None
         shrunk, self.shrinking = answer.result, None
-        if not (witness := Witness.of(shrunk)):
+        if not (witness := shrunk.shown_by):
             self.unshrunk[index] = answer.problem or "It can't be shrunk."
         elif witness == (report.text, report.settings):
             self.unshrunk[index] = "No shorter text was found."
@@ -115,8 +114,5 @@ class Inquiry:
         report = snapshot.report
         if snapshot.is_explained:
             return Attempt(report)
-        checks = [
-            NotRun(check.code, side, "The analysis failed.") for side in range(len(report.sides)) for check in CHECKS
-        ]
-        work = partial(attempt, lambda: explain(snapshot.sides, report, snapshot.case), replace(report, not_run=checks))
+        work = partial(attempt, lambda: explain(snapshot.sides, report, snapshot.case), report)
         return self._explaining.result(snapshot, work, _PATIENCE_SECONDS)

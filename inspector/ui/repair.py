@@ -14,43 +14,39 @@ import streamlit as st
 from inspector.comparison.side import Side
 from inspector.formats.diff import diff_lines, repair_notes
 from inspector.model.edits import Edit
-from inspector.model.findings import CAUSES, Finding
+from inspector.model.findings import Finding
 from inspector.model.fix import FixBody
 from inspector.model.limits import MAX_TOKENIZER_BYTES
 from inspector.model.report import Report
+from inspector.model.settings import Witness
 from inspector.model.spec import parse_spec
 from inspector.model.text import visible
-from inspector.model.witness import Witness
 from inspector.model.wording import joined, letter
 from inspector.runtime.jobs import Progress
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Repair, Workspace
 from inspector.workflows.fix import FixRequest, fix
-from inspector.workflows.fix.consequences import why_beyond_repair
-from inspector.workflows.fix.originals import Folder, Gguf, Original, can_mend, original_of
+from inspector.workflows.fix.originals import Folder, Gguf, Original, original_of
 
 _LONGEST_WITNESS = 20_000
 
 
 def sides_to_mend(sides: Sequence[Side], finding: Finding) -> list[Side] | None:
     """The reference, if the finding has one, and the side to mend. None if it gets no Fix button."""
-    if (
-        finding.severity == "info"
-        or why_beyond_repair(finding)
-        or not finding.sides
-        or max(finding.sides) >= len(sides)
-    ):
+    if finding.severity == "info" or finding.why_beyond_repair or not finding.sides or max(finding.sides) >= len(sides):
         return None
     first, last = sides[finding.sides[0]], sides[finding.sides[-1]]
-    chosen = [first, last] if finding.code in CAUSES and first is not last else [last]
-    return chosen if can_mend(last) and all(side.can_encode and side.info for side in chosen) else None
+    chosen = [first, last] if finding.is_cause and first is not last else [last]
+    return chosen if last.can_be_mended and all(side.can_encode and side.info for side in chosen) else None
 
 
 def start_repair(workspace: Workspace, all_sides: Sequence[Side], report: Report, finding: Finding) -> None:
     if not (sides := sides_to_mend(all_sides, finding)) or workspace.is_fixing:
         return
     if finding.witness is None and len(report.text) <= _LONGEST_WITNESS:
-        finding = Witness(report.text, replace(report.settings, split_at=report.settings.pair_at)).given_to(finding)
+        finding = replace(
+            finding, shown_by=Witness(report.text, replace(report.settings, split_at=report.settings.pair_at))
+        )
     known = [replace(finding, sides=list(range(len(sides))))]
 
     def work(own: list[Side], progress: Progress) -> Report[FixBody]:

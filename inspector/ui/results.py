@@ -8,6 +8,7 @@ import streamlit as st
 
 from inspector.formats import Format
 from inspector.formats.explaining import findings_data
+from inspector.formats.markdown import verdict_as_markdown
 from inspector.formats.tables import Table
 from inspector.model.findings import Finding
 from inspector.model.report import AnyBody, Case, Report, label
@@ -34,11 +35,12 @@ def outcome(
             st.text(visible(run.problem or ""))  # st.error would read it as Markdown
         return None
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.container(width="stretch"):  # a verdict holds no text from users
+        with st.container(width="stretch"):
+            verdict = verdict_as_markdown(report.verdict)
             if changes := run.changes(inputs):
-                st.info(f"**Out of date**, since you changed the {joined(changes)}. It was: {report.verdict}")
+                st.info(f"**Out of date**, since you changed the {joined(changes)}. It was:\n\n{verdict}")
             else:
-                (st.success if report.tone == "good" else st.warning)(report.verdict)
+                {"good": st.success, "plain": st.info, "unfinished": st.warning, "bad": st.error}[report.tone](verdict)
         export_menu(lambda: report, app_address(), file_name, labels)
     sides = (
         label(index, side) + (f" {side.error}" if side.could_not_run else "") for index, side in enumerate(report.sides)
@@ -62,7 +64,7 @@ def _progress(run: LongRun, name: str) -> None:
     st.progress(run.progress.share)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Stop", f"stop {name}", icon=":material/stop:", on_click=run.progress.stop.set, disabled=is_stopping)
-        st.text("Stopping" if is_stopping else visible(run.progress.line))
+        st.text("Stopping" if is_stopping else visible(run.progress.status))
 
 
 def finding_list(findings: Sequence[Finding], on_fix: Sequence[Callable[[], None] | None] = ()) -> None:

@@ -19,7 +19,8 @@ from inspector.formats.drawing import card_data
 from inspector.formats.explaining import explanation_data, stages_data
 from inspector.formats.link import write_link
 from inspector.model.limits import MAX_SIDES, MAX_TEXT_CHARACTERS
-from inspector.model.report import Case, Report, Settings, View
+from inspector.model.report import Case, Report, View
+from inspector.model.settings import Settings
 from inspector.ui import tabs
 from inspector.ui.channel import Answer, Channel, Request, channel_of
 from inspector.ui.inquiry import Attempt, Inquiry

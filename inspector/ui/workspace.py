@@ -15,8 +15,9 @@ from inspector.model.audit import AuditBody
 from inspector.model.bisect import BisectBody
 from inspector.model.errors import InspectorError
 from inspector.model.fix import FixBody
-from inspector.model.report import Case, Report, Settings, View
+from inspector.model.report import Case, Report, View
 from inspector.model.scan import ScanBody
+from inspector.model.settings import Settings
 from inspector.model.text import check_text, count
 from inspector.sources.trust import Access
 from inspector.sources.uploads import SavedFile, Uploads
@@ -90,12 +91,28 @@ class Workspace:
 
     def open_link(self, link: str) -> None:
         try:
-            if case := read_link(link):
+            if "#opened=" in link and not self.access.shared:
+                self._open_handed_over(link)
+            elif case := read_link(link):
                 self.open_case(case)
         finally:
             if not self.epoch:  # a first visit, with no link or a damaged one
                 self.open_case(EXAMPLE)
                 self._on_example = True
+
+    def _open_handed_over(self, link: str) -> None:
+        """A report from `--open`. Only this user could have put it there, so its sides need no consent."""
+        from inspector.formats.handover import handed_over  # imported late, so that the first lanes come sooner
+        from inspector.formats.json_report import case_of
+
+        if not (handed := handed_over(link)):
+            return
+        report, is_from_here = handed
+        self.open_case(case := case_of(report))
+        self.sides = new_sides(case.specs, self.access) if is_from_here else self.sides
+        run: LongRun[Any] = LongRun(lambda *_: report, self.tokenizers, {}, "the command")
+        self.audit = run if isinstance(report.body, AuditBody) else self.audit
+        self.scan = run if isinstance(report.body, ScanBody) else self.scan
 
     def open_case(self, case: Case) -> None:
         if case.chat:  # Compare gets its text, but what the sender saw is of the chat

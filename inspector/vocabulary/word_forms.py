@@ -6,7 +6,7 @@ from inspector.comparison.side import Side
 from inspector.model.definition import Definition
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_WORD_CHARACTERS
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.model.text import check_text
 
 

@@ -7,16 +7,18 @@ from packaging.version import Version
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side, new_side
+from inspector.comparison.verdict import answer_loading
 from inspector.diagnose.explanation import explain
 from inspector.engines.registry import ENGINES, read_spec
 from inspector.engines.resolving import resolve
 from inspector.model.bisect import BisectBody, Trial
+from inspector.model.checks import Checklist
 from inspector.model.errors import InspectorError
-from inspector.model.limits import AUDIT_SECONDS
-from inspector.model.report import Report, Settings, SideResult
+from inspector.model.example import with_example
+from inspector.model.report import Report, SideResult
+from inspector.model.settings import Settings
 from inspector.model.spec import Spec
 from inspector.model.text import count
-from inspector.model.witness import with_example
 from inspector.runtime.jobs import Progress
 from inspector.runtime.releases import Releases, releases_of
 from inspector.workflows.audit import AuditRequest, audit
@@ -29,7 +31,7 @@ class BisectRequest:
     bad: str
     text: str | None  # with none, an audit of the two ends finds one
     settings: Settings
-    seconds: float = AUDIT_SECONDS  # for that audit
+    seconds: float | None = None  # for that audit
 
 
 def _aspects(result: SideResult) -> dict[str, object]:
@@ -48,25 +50,38 @@ def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
     spec = _with_engine(side)
     ends = [_release(side, spec, version) for version in (request.good, request.bad)]
     report = run_sides(ends, request.text or "", request.settings, progress=progress)
+    checklist = Checklist("same-releases")
+    answer_loading(checklist, report.sides)
+
+    def concluded(shown: Report, headline: str, body: BisectBody) -> Report[BisectBody]:
+        """Its findings are the ends' own, and only a change between releases fails it."""
+        if body.partial:
+            checklist.leave("finishes", "It was stopped early.")
+        return replace(shown.with_body(body).concluded(headline, checklist, []), findings=shown.findings)
+
     if not all(result.loaded for result in report.sides):
-        verdict = "Stopped while the ends were loading." if progress.stop.is_set() else "One end could not be run."
-        return replace(report, verdict=verdict).with_body(BisectBody(partial=progress.stop.is_set(), finished=False))
+        return concluded(report, "", BisectBody(partial=progress.stop.is_set(), finished=False))
     good, bad = (str(result.version) for result in report.sides)
     package = ENGINES[str(spec.engine)].packages[0]
 
     if request.text is None:
-        audited = audit(AuditRequest(ends, request.seconds), progress)
+        audited = audit(AuditRequest(ends, request.seconds, will_be_saved=False), progress)
         if not (example := _telling_example(audited)):
             if not audited.body.agree and not audited.body.partial:
                 raise InspectorError("The two ends differ, but on no single text. Audit them to see where.")
+            checklist.saw("same-releases", "on an audit's texts")
+            if not audited.body.finished:
+                checklist.leave("same-releases", "The audit that looked for a text did not finish.")
             body = BisectBody(partial=audited.body.partial, finished=audited.body.finished)
-            return replace(audited, verdict=f"No text tells {package} {good} from {bad}. {audited.verdict}").with_body(
-                body
-            )
+            return concluded(audited, f"No text that was tried tells {package} {good} from {bad}.", body)
         report = example
     if not (aspect := _first_difference(report)):
         verdict = f"{package} {good} and {bad} give the same ids, decoded text and offsets for this text."
-        return replace(explain(ends, report), verdict=verdict).with_body(BisectBody())
+        if all(result.has_tokens for result in report.sides):
+            checklist.saw("same-releases", "on this text")
+        else:
+            verdict = f"{package} {good} and {bad} both crash on this text."
+        return concluded(explain(ends, report), verdict, BisectBody())
 
     progress.update(0, f"Listing the releases of {package}")
     search = _Search(side, spec, report, aspect, releases_of(package))
@@ -74,7 +89,8 @@ def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
     neighbours = [_release(side, spec, str(version)) for version in (body.last_good, body.first_bad)]
     report = explain(neighbours, run_sides(neighbours, report.text, report.settings))
     findings = [with_example(found, report) if found.severity != "info" else found for found in report.findings]
-    return replace(report, verdict=_verdict(package, aspect, body), findings=findings).with_body(body)
+    checklist.fail("same-releases", f"{body.last_good} and {body.first_bad} differ in their {aspect}.")
+    return concluded(replace(report, findings=findings), _verdict(package, aspect, body), body)
 
 
 def _with_engine(side: Side) -> Spec:
@@ -144,7 +160,7 @@ class _Search:
 def _verdict(package: str, aspect: str, body: BisectBody) -> str:
     if body.partial:
         return (
-            f"Stopped. The change is between {package} {body.last_good} and {body.first_bad}. "
+            f"The change is between {package} {body.last_good} and {body.first_bad}. "
             f"To go on, bisect with --good {body.last_good} --bad {body.first_bad}."
         )
     verdict = (

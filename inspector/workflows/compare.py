@@ -8,7 +8,8 @@ from inspector.comparison.side import Side
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.shrinking import shrink_all
 from inspector.model.errors import InspectorError
-from inspector.model.report import Case, Report, Settings
+from inspector.model.report import Case, Report
+from inspector.model.settings import Settings
 from inspector.runtime.jobs import Progress
 
 

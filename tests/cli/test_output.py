@@ -43,20 +43,27 @@ def test_a_command_never_overwrites_what_it_reads(tmp_path, files, arguments):
 
 
 def test_a_baseline_survives_being_its_own_output_and_a_mistyped_side(tmp_path):
-    saving = "--seconds", "0.1", "--format", "json", "-o", "base.json"
+    saving = "--format", "json", "-o", "base.json"
     assert run("audit", "-t", PAIR[0], *saving, cwd=tmp_path)[0] == 0
     good = (tmp_path / "base.json").read_bytes()
     assert run("audit", "-t", PAIR[0], "--baseline", "base.json", *saving, cwd=tmp_path)[0] == 2
     assert "left as it was" in run("audit", "-t", "./absent", *saving, cwd=tmp_path)[2]
+    for strictness in ("--strict", "--no-strict"):
+        status, output, errors = run("audit", "-t", PAIR[0], "--seconds", "0.001", strictness, *saving, cwd=tmp_path)
+        assert (status, "left as it was" in errors, output.startswith("Unfinished")) == (2, True, True)
+    assert (
+        "left as it was"
+        in run("audit", "-t", PAIR[0], "--seconds", "0.001", "--save-texts", "base.json", cwd=tmp_path)[2]
+    )
     assert (tmp_path / "base.json").read_bytes() == good
-    assert json.loads(good)["finished"] is False
+    assert json.loads(good)["finished"] is True
 
 
 def test_a_bad_path_is_refused_before_the_work(tmp_path, code):
     spec = code(f"open({str(tmp_path / 'ran')!r}, 'w')\ntokenizer = lambda text: [1]")
     status, _, errors = run("audit", *flags(PAIR[0], spec), "-o", str(tmp_path / "absent" / "out.json"))
     assert (status, "Nothing can be written" in errors, (tmp_path / "ran").exists()) == (2, True, False)
-    assert run("compare", "-t", PAIR[0], "the", "-o", "/dev/stdout")[1].startswith("A turns")
+    assert run("compare", "-t", PAIR[0], "the", "-o", "/dev/stdout")[1].startswith("sample:original turns")
 
 
 def test_ignore_accepts_a_code_or_one_kind_of_it():

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
 from inspector.engines.resolving import SAMPLES
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from tests.helpers.support import SMOL, covered, side, texts
 
 BERT = "tokenizers:google-bert/bert-base-uncased"

@@ -12,7 +12,7 @@ from tokenizers import AddedToken, Tokenizer, pre_tokenizers
 
 import inspector
 from inspector.engines.rank_tables import PRESETS
-from inspector.model.findings import CAUSES
+from inspector.model.codes import CAUSES
 from scripts.train_samples import RECIPES
 from tests.helpers.changes import CHANGES, build, changed
 from tests.helpers.families import FAMILIES, family

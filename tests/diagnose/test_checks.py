@@ -66,11 +66,11 @@ def test_a_dropped_byte_is_an_error_and_an_unknown_token_a_warning():
     assert alarms([build(family("wordpiece"))], "the <unk>") == {}
 
 
-def test_a_check_that_all_sides_fail_alike_is_one_warning():
+def test_a_check_that_all_sides_fail_alike_on_the_users_text_is_one_error():
     lacking = edited("byte-level", lambda saved: saved["model"]["vocab"].pop("Ą"))
     report = inspector.compare([lacking, lacking], "\x04")
     [finding] = [each for each in report.findings if each.code == "text-lost"]
-    assert (finding.severity, finding.sides, report.passed) == ("warning", [0, 1], True)
+    assert (finding.severity, finding.sides, report.passed) == ("error", [0, 1], False)
     assert alarms([lacking, build(family("byte-level"))], "\x04")["text-lost"].severity == "error"
 
 
@@ -80,7 +80,7 @@ def test_a_decoder_that_changes_the_text():
         saved["decoder"] = {"type": "Sequence", "decoders": [saved["decoder"], step]}
 
     finding = alarms([edited("byte-level", tidy)], "n != 0")["round-trip"]
-    assert (finding.span, finding.message) == ([1, 2], 'A decodes to "n!= 0" where its tokens spell "n != 0".')
+    assert (finding.span, finding.message) == ([1, 2], 'It decodes to "n!= 0" where its tokens spell "n != 0".')
     assert "clean_up_tokenization_spaces" in finding.fix
 
 

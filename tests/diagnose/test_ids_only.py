@@ -130,5 +130,5 @@ def test_an_id_past_the_vocabulary_names_the_token_that_was_added(name):
 def test_witnesses_are_short():
     for change in ("split_added", "merge_missing", "case_changed"):
         other = build(changed(family("byte-level"), change, random.Random(1))[0])
-        report = inspector.audit([build(family("byte-level")), only_ids(other)], seconds=8)
+        report = inspector.audit([build(family("byte-level")), only_ids(other)])
         assert 0 < max(len(finding.witness or "") for finding in report.findings) < 20

@@ -17,9 +17,9 @@ from inspector.diagnose.explanation import explain
 from inspector.diagnose.shrinking import shrink
 from inspector.diagnose.stages import stages
 from inspector.engines.resolving import SAMPLES
-from inspector.model.findings import Finding
-from inspector.model.report import Settings
-from inspector.model.witness import Witness
+from inspector.formats import report_1
+from inspector.formats.saved import SavedFinding
+from inspector.model.settings import Settings, Witness
 from tests.helpers.changes import build
 from tests.helpers.families import family
 from tests.helpers.support import DIVERGING, PAIR, flags, run, texts
@@ -122,7 +122,11 @@ def test_a_pair_shrinks_to_a_pair_that_still_differs(first, second):
 
 
 @given(first=texts, second=texts | st.sampled_from(["--pair", "--related", "--split-at"]), is_on=st.booleans())
-def test_a_witness_reads_back_from_its_flags(first, second, is_on):
+def test_a_witness_of_report_1_reads_back_from_its_flags(first, second, is_on):
     for as_pair in (False, True):
         witness = Witness(first + second, Settings(is_on, not is_on, split_at=len(first), as_pair=as_pair))
-        assert Witness.of(witness.given_to(Finding("markers", "error", "observed", [0], ""))) == witness
+        text, flags = witness.arguments
+        saved = SavedFinding(
+            code="markers", severity="error", confidence="observed", sides=[0], message="", witness=text, flags=flags
+        )
+        assert report_1.with_witness(saved).shown_by == witness

@@ -35,7 +35,7 @@ def node_folder(tmp_path):
 def test_js_tiktoken(node_folder):
     sides = ["tiktoken:openai-community/gpt2", f"command:node {printed('js-tiktoken', node_folder / 'port.mjs')} gpt2"]
     assert all(inspector.compare(sides, TEXT, parse_special=parse).agree for parse in (True, False))
-    findings = inspector.audit(sides, seconds=300).findings  # only a ceiling, so that a slow machine finds as much
+    findings = inspector.audit(sides).findings
     faults = [found for found in findings if found.severity == "error" and not found.is_crash]
     assert {found.code for found in faults} == {"pre-tokenization"}
     witnesses = {found.kind: found.witness for found in faults if found.kind != "unicode-version"}

@@ -16,7 +16,8 @@ from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
 from inspector.engines.resolving import SAMPLES
 from inspector.formats.script import write_script
-from inspector.model.report import Case, Settings
+from inspector.model.report import Case
+from inspector.model.settings import Settings
 from inspector.model.spec import parse_spec
 from tests.helpers.harness import TOKINSPECT
 from tests.helpers.support import DIVERGING, PAIR, flags, replayed, run, texts
@@ -161,7 +162,7 @@ def test_a_command_keeps_its_quotes_and_commas():
 
 
 def test_an_audits_texts_are_saved_with_the_first_sides_ids(tmp_path):
-    run("audit", *flags(*PAIR[::-1]), "--seconds", "0.3", "--save-texts", tmp_path / "texts.jsonl")
+    run("audit", *flags(*PAIR[::-1]), "--seconds", "1", "--save-texts", tmp_path / "texts.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "texts.jsonl").read_text().splitlines()]
     assert len(rows) > 200
     for row in rows:

@@ -14,9 +14,11 @@ from markdown_it import MarkdownIt
 import inspector
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
-from inspector.formats.json_report import read_case, write_json
+from inspector.formats.export import export
+from inspector.formats.json_report import read_case, read_report, write_json
 from inspector.formats.link import LINK_FORMAT, read_link, write_link
-from inspector.model.report import REPORT_FORMAT, Settings, View
+from inspector.model.report import REPORT_FORMAT, View
+from inspector.model.settings import Settings
 from tests.helpers.support import DIVERGING, HOSTILE, PAIR, replayed, texts
 
 FORMATS = Path(__file__).with_name("samples")
@@ -184,4 +186,35 @@ def test_a_notebook_gets_the_html_report_in_a_frame(hostile):
 def test_a_long_report_stays_short_enough_to_paste():
     report = inspector.compare(PAIR, " ".join(f"the flour {number}\n\n1" for number in range(5_000)))
     assert len(report.export("markdown")) < 65_536
-    assert "4,980 more" in report.export("text")
+    assert "4,997 more" in report.export("text")
+    assert "4,980 more" in report.export("text", verbose=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "codes"),
+    [
+        ("audit-report", "audit", ["pre-tokenization"]),
+        ("baseline", "audit", []),
+        ("bisect-report", "bisect", []),
+        ("chat-report", "chat", None),
+        ("fix-report", "fix", []),
+        ("labels-report", "scan", ["loss-mask"]),
+        ("scan-report", "scan", ["pre-tokenization"]),
+    ],
+)
+def test_every_kind_of_report_1_opens_whole(name, kind, codes):
+    saved = json.loads((path := FORMATS / f"{name}-1.json").read_text())
+    with path.open("rb") as file:
+        report = read_report(file)
+    assert (report.kind, report.passed) == (kind, False)  # it does not say what it checked
+    assert codes in (None, [each.code for each in report.findings])
+    again = json.loads(write_json(report))
+    assert all(again[key] == saved[key] for key in saved.keys() - {"format", "sides", "findings", "settings", "chat"})
+    for old, new in zip(saved["findings"], again["findings"], strict=True):
+        assert old.items() <= new.items()
+    assert all(export(report, form, verbose=True) for form in ("text", "markdown", "html", "csv"))
+
+
+def test_a_templates_error_in_link_1_gets_its_own_code():
+    case = read_link((FORMATS / "template-error-link-1.txt").read_text())
+    assert [each.code for each in case.findings] == ["template-error"]

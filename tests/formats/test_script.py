@@ -22,7 +22,8 @@ from inspector.comparison.side import new_sides
 from inspector.formats.script import write_script
 from inspector.formats.script.quoting import short_expression
 from inspector.model.findings import Finding
-from inspector.model.report import Report, Settings
+from inspector.model.report import Report
+from inspector.model.settings import Settings
 from inspector.model.spec import Spec
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource

@@ -16,7 +16,7 @@ from inspector.formats import Format
 from inspector.formats.export import export
 from inspector.formats.script import write_script
 from inspector.model.chat import Chat
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.runtime.jobs import Progress
 from inspector.workflows.chat import ChatRequest, chat
 from tests.helpers.hostile import EVERYTHING, STEERING, TEXT, hostile_corpus, hostile_pair, named

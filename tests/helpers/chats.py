@@ -6,7 +6,7 @@ import shutil
 from inspector.comparison.side import new_sides
 from inspector.engines.resolving import SAMPLES
 from inspector.model.chat import Chat
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.runtime.jobs import Progress
 from inspector.workflows.chat import ChatRequest, chat
 

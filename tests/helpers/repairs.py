@@ -6,7 +6,7 @@ import inspector
 
 
 def mended(sides, target, **options):
-    report = inspector.fix(sides, save=target, **{"seconds": 1} | options)
+    report = inspector.fix(sides, save=target, **options)
     assert report.saved, report.verdict
     return report
 

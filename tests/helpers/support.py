@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import inspector
 from inspector.comparison.side import new_sides
 from inspector.engines.resolving import spec_of_upload
-from inspector.model.findings import CAUSES
+from inspector.model.codes import CAUSES
 from inspector.runtime.jobs import Progress
 from inspector.sources.trust import Access
 from inspector.workflows.chat import ChatRequest, chat

@@ -16,7 +16,7 @@ from transformers import AutoTokenizer
 from inspector.comparison.side import new_sides
 from inspector.engines.base import Engine
 from inspector.model.errors import Crashed
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from tests.helpers.chats import chat_model
 from tests.helpers.harness import workers_of
 from tests.helpers.support import DIVERGING

@@ -10,7 +10,7 @@ from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
 from inspector.diagnose.explanation import explain
 from inspector.engines.resolving import SAMPLES
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from tests.helpers.harness import free_port
 from tests.helpers.support import DIVERGING, PAIR, answering, flags, run, side
 

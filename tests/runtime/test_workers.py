@@ -7,7 +7,7 @@ import pytest
 from inspector.comparison.running import Comparer, run_sides
 from inspector.comparison.side import new_sides
 from inspector.model.limits import MAX_SPARE_WORKERS, MAX_WORKERS
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from tests.helpers.harness import TOKINSPECT, workers_of
 from tests.helpers.support import PAIR, side
 

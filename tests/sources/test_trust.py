@@ -3,7 +3,7 @@ import pytest
 from inspector import InspectorError
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import new_sides
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.sources.trust import Access
 from inspector.sources.uploads import Uploads
 from inspector.ui.workspace import Workspace

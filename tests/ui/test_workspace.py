@@ -50,7 +50,8 @@ def test_one_text_is_explained_at_a_time_and_those_typed_over_are_skipped(monkey
 def test_a_fault_in_the_analysis_passes_no_check(monkeypatch):
     monkeypatch.setattr(inquiry, "explain", lambda *_: 1 / 0)
     workspace = opened(DIVERGING)
-    assert {check.side for check in workspace.finished_report().not_run if check.code == "offsets"} == {0, 1}
+    assert workspace.finished_report().checks[-1].state == "unchecked"
+    assert not opened("flour").finished_report().passed
     assert "ZeroDivisionError" in workspace.inquiry.explanation.problem
 
 

@@ -13,8 +13,7 @@ import inspector
 from inspector.api import Result
 from inspector.comparison.side import new_sides
 from inspector.engines.resolving import SAMPLES
-from inspector.model.findings import CAUSES
-from inspector.model.report import Settings
+from inspector.model.codes import CAUSES
 from inspector.runtime.jobs import Progress
 from inspector.workflows.audit import AuditRequest, audit, texts
 from tests.helpers.changes import build, changed
@@ -60,7 +59,7 @@ def test_one_change_is_found_named_and_witnessed(name, change):
     report = audited(sides, "Checks on texts")
     assert {each.code for each in faults(report)} == {code}
     for finding in faults(report):
-        settings = Settings.of_flags(finding.flags)
+        settings = finding.shown_by.settings
         again = inspector.compare(
             sides, finding.witness, add_special=settings.add_special, parse_special=settings.parse_special
         )
@@ -90,17 +89,26 @@ def test_a_port_that_shows_only_ids_is_swept():
 
 
 def test_a_clean_result_says_what_it_covered_and_claims_no_proof():
-    report = inspector.audit([PAIR[0], PAIR[0]], seconds=600)  # it ends by itself, once its plan is done
+    real = Tokenizer.from_file(str(SAMPLES / "original.json"))
+    report = inspector.audit([PAIR[0], lambda text: real.encode(text).ids])
     assert (report.passed, report.agree, report.findings) == (True, True, [])
     assert "evidence and not proof" in report.verdict
     assert all(each.done for each in report.coverage)
     assert report.not_covered
+    assert (report.text, [side.ids for side in report.sides]) == ("", [[], []])  # it shows no text of its own
+
+
+def test_equal_definitions_under_one_library_need_no_sweep():
+    report = audit(AuditRequest(new_sides([PAIR[0], PAIR[0]]), will_be_saved=False), Progress())
+    assert (report.passed, "their definitions are equal" in report.verdict) == (True, True)
+    assert "Every assigned character" not in [part.what for part in report.body.coverage]
 
 
 def test_a_difference_that_changes_nothing_is_a_note():
     saved = json.loads(json.dumps(family("byte-level")))
     saved["model"]["vocab"]["unreachable"] = len(saved["model"]["vocab"])
-    report = audited([build(family("byte-level")), build(saved)], "Special")
+    report = inspector.audit([build(family("byte-level")), build(saved)])
+    assert "differ in 1 way that no text showed" in report.verdict
     [finding] = report.findings
     assert (finding.severity, finding.witness, report.passed) == ("info", None, True)
     assert 'A lacks 1 piece, such as "unreachable"' in finding.message
@@ -109,8 +117,17 @@ def test_a_difference_that_changes_nothing_is_a_note():
 def test_one_side_gets_the_checks():
     saved = json.loads(json.dumps(family("byte-level")))
     del saved["model"]["vocab"]["Ą"]
-    lost = next(each for each in audited([build(saved)], "Unicode").findings if each.code == "text-lost")
-    assert (lost.severity, lost.witness) == ("error", "\x04")
+    report = inspector.audit([build(saved)])
+    [lost] = report.findings
+    assert (lost.code, lost.severity, lost.witness, report.passed) == ("text-lost", "warning", "\x04", True)
+    assert "It drops some rare characters, such as U+0004." in str(report)
+
+    saved["truncation"] = {"max_length": 300, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
+    assert [each.kind for each in inspector.audit([build(saved)]).findings if each.severity == "error"] == ["cut-off"]
+    saved = json.loads(json.dumps(family("byte-level"))) | {"decoder": None}
+    assert [each.code for each in inspector.audit([build(saved)]).findings if each.severity == "error"] == [
+        "round-trip"
+    ]
 
 
 def test_a_crash_is_isolated_and_the_audit_goes_on(code):
@@ -138,13 +155,13 @@ def test_a_failure_that_no_text_repeats_does_not_pass():
 
 @pytest.mark.slow
 def test_the_command_and_its_exit_status(tmp_path):
-    status, out, _ = run("audit", *flags(*PAIR), "--seconds", "0.01", "--format", "json")
+    status, out, _ = run("audit", *flags(*PAIR), "--format", "json")
     [finding] = json.loads(out)["findings"]
     assert (status, finding["code"]) == (1, "pre-tokenization")
     assert json.loads(run("replay", finding["link"], "--format", "json")[1])["text"] == finding["witness"]
     (tmp_path / "audit.json").write_text(out)
     assert "This reproduces" in run("replay", tmp_path / "audit.json")[1]
-    assert run("audit", *flags(*PAIR), "--seconds", "0.01", "--ignore", "Pre-Tokenization")[0] == 0
+    assert run("audit", *flags(*PAIR), "--ignore", "Pre-Tokenization")[0] == 0
     for arguments, words in (
         (["--ignore", "pretokenization"], "Did you mean pre-tokenization?"),
         (["-t", "./nowhere"], "There is no file"),
@@ -158,26 +175,26 @@ def test_the_command_and_its_exit_status(tmp_path):
 
 def test_a_baseline_fails_the_build_when_ids_change(tmp_path):
     baseline = tmp_path / "baseline.json"
-    baseline.write_text(inspector.audit([PAIR[0]], seconds=0.01).export("json"))
-    assert inspector.audit([PAIR[0]], seconds=0.01, baseline=baseline).passed
-    report = inspector.audit([PAIR[1]], seconds=0.01, baseline=baseline)
-    assert (report.passed, report.verdict[:42]) == (False, "A no longer gives the ids in the baseline.")
+    baseline.write_text(inspector.audit([PAIR[0]]).export("json"))
+    assert inspector.audit([PAIR[0]], baseline=baseline).passed
+    report = inspector.audit([PAIR[1]], baseline=baseline)
+    assert (report.exit_status, report.verdict) == (1, "sample:port has changed since the baseline.")
     assert [each.code for each in report.findings] == ["pre-tokenization"]
     assert not inspector.compare(PAIR, report.findings[0].witness).agree
-    assert inspector.audit([PAIR[1]], seconds=0.01, baseline=baseline, ignore=["pre-tokenization"]).passed
+    assert inspector.audit([PAIR[1]], baseline=baseline, ignore=["pre-tokenization"]).passed
 
 
 def test_assert_same_fails_readably():
-    inspector.assert_same(PAIR[0], PAIR[0], seconds=0.01)
+    inspector.assert_same(PAIR[0], PAIR[0])
     with pytest.raises(AssertionError, match=r"(?s)not the same tokenizer.*error\[pre-tokenization\].*shortest text"):
-        inspector.assert_same(*PAIR, seconds=0.01)
+        inspector.assert_same(*PAIR)
     with pytest.raises(inspector.InspectorError, match="There is no file"):
         inspector.assert_same(PAIR[0], "./nowhere")
 
 
 def test_every_export_has_the_findings():
-    report = inspector.audit(PAIR, seconds=0.01)
-    assert all("not reached" in report.export(form) for form in ("text", "markdown", "html"))
+    report = inspector.audit(PAIR, seconds=0.001)
+    assert all("not reached" in report.export(form, verbose=True) for form in ("text", "markdown", "html"))
     row, _ = csv.DictReader(io.StringIO(report.export("csv")))
     assert json.loads(row["witness"]) == report.findings[0].witness
 
@@ -193,7 +210,7 @@ def test_the_sweep_holds_every_byte_and_is_seeded():
 
 @pytest.mark.slow
 def test_one_side_records_every_token_only_for_a_baseline(tmp_path):
-    printed = run("audit", "-t", PAIR[0])[1]
+    printed = run("audit", "-t", PAIR[0], "--verbose")[1]
     assert "Checks on every token" in printed and "Every token, alone" not in printed
     run("audit", "-t", PAIR[0], "--save-texts", tmp_path / "texts.jsonl")
     texts = {json.loads(line)["text"] for line in (tmp_path / "texts.jsonl").read_bytes().splitlines()}

@@ -8,7 +8,7 @@ import pytest
 import inspector
 from inspector.comparison.side import new_sides
 from inspector.formats.json_report import read_report
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.runtime.environments import python_for
 from inspector.runtime.jobs import Progress
 from inspector.runtime.releases import releases_of
@@ -49,7 +49,7 @@ def test_it_finds_the_release_that_mended_the_offsets(lookup, tmp_path):
 
 
 def test_with_no_text_an_audit_finds_one(lookup):
-    report = inspector.bisect(lookup, good="0.21.0", bad="0.19.1", seconds=2)
+    report = inspector.bisect(lookup, good="0.21.0", bad="0.19.1")
     assert offsets_in(report.last_good, lookup, report.text) != offsets_in(report.first_bad, lookup, report.text)
 
 

@@ -153,7 +153,8 @@ def test_a_bad_template_costs_only_its_lane(model, gguf, monkeypatch, template, 
     report = inspect([gguf(template), model, PAIR[1]])
     assert [each.status for each in report.sides] == ["crashed", "ran", "ran"]
     assert words in report.sides[0].error
-    assert faults(report) == {("template-refused" if "raise_exception" in template else "crash", "error", 0)}
+    code = "template-error" if "has an error" in report.sides[0].error else "crash"
+    assert faults(report) == {("template-refused" if "raise_exception" in template else code, "error", 0)}
 
 
 def test_a_doubled_start_marker(model, gguf):
@@ -169,8 +170,8 @@ def test_a_control_token_in_a_message(model):
     report = inspect([model], user(f"a{END}b"))
     assert faults(report) == {("special-in-content", "error", 0)}
     assert (report.findings[0].span, report.findings[0].count) == ([8, 21], 1)
-    assert report.verdict.endswith("tokens. But see the 1 error found.")
-    assert faults(inspect([model, PAIR[1]], user(END))) == {("special-in-content", "warning", 0, 1)}
+    assert report.verdict.endswith("tokens. A message holds a control token.")
+    assert faults(inspect([model, PAIR[1]], user(END))) == {("special-in-content", "error", 0, 1)}
     assert faults(inspect([f"{model},parse_special=false"], user(END))) == {("stop-token", "error", 0)}
     assert ("special-in-content", "error", 0) in faults(inspect([model], [call], template="{{ messages | tojson }}"))
     dropping = "{{ eos_token }}{{ messages[0].content.split('</think>')[-1] | trim }}"
@@ -206,7 +207,7 @@ def test_a_real_llama_server_adds_the_marker_that_it_leaves_out(model, gguf):
         left_open = inspect([file, f"server:{address}"])
     assert report.agree
     assert report.sides[0].text == END + report.sides[1].text
-    assert faults(report) == {("duplicate-marker", "warning", 0), ("special-in-content", "warning", 0, 1)}
+    assert faults(report) == {("duplicate-marker", "warning", 0), ("special-in-content", "error", 0, 1)}
     assert faults(unmarked) == {("markers", "error", 0, 1)}
     assert ("template", "error", 0, 1) in faults(left_open)
     assert "--no-prefill-assistant" in left_open.sides[1].chat_notes[0]

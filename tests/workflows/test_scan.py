@@ -297,4 +297,5 @@ def test_each_side_renders_with_its_own_template(tmp_path):
     assert [(finding.code, finding.count) for finding in report.findings] == [("template", 5)]
     assert [side.text[:9] for side in report.sides] == ["user:How?", "user: How"]
     report = inspector.scan([plain, with_template("{{ raise_exception('no') }}"), PAIR[0]], path)
-    assert (report.crashed, report.verdict) == (5, "B crashed on 5 of 5 documents; A and C agree on 5 documents.")
+    assert report.verdict.startswith("B failed on 5 of 5 documents; A and C agree on 5 documents.")
+    assert (report.crashed, [finding.code for finding in report.findings]) == (5, ["template-refused"])

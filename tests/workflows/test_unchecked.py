@@ -69,8 +69,13 @@ def test_a_data_file_that_is_not_read_in_full_exits_with_2(tmp_path, name, data)
 def test_bad_rows_are_counted_in_the_verdict_and_fail_a_strict_scan(tmp_path):
     folder_of(tmp_path, {"a.jsonl": LINES + b"{oops\n", "b.png": b"\x89PNG\xff", "empty.py": b""})
     report = inspector.scan([PAIR[0]] * 2, tmp_path)
-    assert (report.passed, report.tone, "2 rows could not be read" in report.verdict) == (True, "unfinished", True)
-    assert run("scan", *flags(PAIR[0], PAIR[0]), str(tmp_path), "--strict")[0] == 2
+    assert (report.exit_status, report.tone, "2 of 7 rows could not be read" in report.verdict) == (
+        2,
+        "unfinished",
+        True,
+    )
+    status, output, _ = run("scan", *flags(PAIR[0], PAIR[0]), str(tmp_path), "--no-strict")
+    assert (status, "2 of 7 rows could not be read" in output.splitlines()[0]) == (0, True)
 
 
 def test_messages_held_as_json_in_parquet_are_decoded(tmp_path):
@@ -93,7 +98,8 @@ def test_a_scan_passes_with_an_ignored_cause_only_if_no_document_has_another(tmp
 
 def test_an_audit_that_ran_out_of_time_says_so_in_every_export():
     report = inspector.audit([PAIR[0]] * 2, seconds=0.001)
-    assert (report.passed, report.tone) == (True, "unfinished")
+    assert (report.exit_status, report.tone) == (2, "unfinished")
+    assert inspector.audit([PAIR[0]] * 2, seconds=0.001, strict=False).passed
     assert all("Unfinished" in report.export(form) for form in ("text", "json", "markdown", "html", "csv"))
 
 
@@ -102,7 +108,7 @@ def test_an_audit_that_is_stopped_while_a_side_loads_is_partial(code):
     progress.stop.set()
     report = audit(AuditRequest(new_sides([PAIR[0], code("import time; time.sleep(3); tokenizer = len")])), progress)
     assert (report.body.partial, report.passed) == (True, False)
-    assert "Stopped" in export(report, "csv")
+    assert "stopped early" in export(report, "csv")
 
 
 def test_a_worker_that_is_killed_from_outside_does_not_make_copies_differ(code, files, tmp_path):
@@ -116,5 +122,5 @@ def tokenizer(text):
         os.kill(os.getpid(), 9)
     return real.encode(text).ids
 """)
-    assert inspector.audit([PAIR[1], spec], seconds=1).passed
+    assert inspector.audit([PAIR[1], spec]).passed
     assert (tmp_path / "killed").exists()

@@ -47,7 +47,7 @@ def test_a_changed_end_token_is_caught_alone_and_against_the_original(smol):
     end = {"eos_token": END}
     folder = smol(tokenizer_config=end, special_tokens_map=end, generation_config={"eos_token_id": 0})
     assert ("stop-token", "error", 0) in faults(inspector.chat([folder], MESSAGES))
-    report = inspector.audit([SMOL, folder], seconds=8)
+    report = inspector.audit([SMOL, folder])
     assert {("stop-token", "error", 1), ("special-role", "error", 0, 1)} <= faults(report)
     stops = {
         row.source: [token.id for token in row.tokens] for row in report.roles if (row.side, row.role) == (1, "stop")
@@ -154,7 +154,7 @@ def test_a_gguf_whose_template_has_drifted_is_caught(files, tmp_path, llama_cpp,
         saved,
         template=template.replace("in messages", "in messages if message.role != 'system'"),
     )
-    assert ("template", "error", 0, 1) in faults(inspector.audit([model, drifted], seconds=8))
+    assert ("template", "error", 0, 1) in faults(inspector.audit([model, drifted]))
 
 
 def row(labels, ids=(260, 294, 0, 0), **more):
@@ -215,5 +215,5 @@ def test_segment_ids_of_a_pair(gpt2, tmp_path):
         (wanted["input_ids"], wanted["token_type_ids"])
     ] * 2
     assert "token_type_ids" not in AutoTokenizer.from_pretrained(tmp_path)("salt", "and oil")
-    [finding] = found(inspector.audit([bert, tmp_path], seconds=8), "segment-ids")
+    [finding] = found(inspector.audit([bert, tmp_path]), "segment-ids")
     assert finding.flags[-2] == "--pair"

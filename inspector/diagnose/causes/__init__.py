@@ -22,7 +22,7 @@ from inspector.diagnose.causes.ids_only import placed_by
 from inspector.diagnose.causes.region import Cause, Region, unexplained
 from inspector.diagnose.causes.side_effects import attribute_side_effects
 from inspector.diagnose.side_run import SideRun
-from inspector.model.findings import Finding, Severity
+from inspector.model.findings import Finding
 from inspector.model.text import Mask
 
 # Each rule returns a cause or None. A rule may assume that those before it returned None.
@@ -50,18 +50,14 @@ class CauseGroup:
     span: list[int] | None  # of the first place
     places: list[tuple[int, int]] = field(default_factory=list)  # for each, a side and one of its tokens there
 
-    @property
-    def severity(self) -> Severity:
-        return "warning" if self.cause.code == "tie" else "error"
-
     def finding(self) -> Finding:
         facts, confidence = self.cause.investigate()
         count = max(len(self.places), 1)
-        return facts.finding(self.sides, self.severity, confidence, span=self.span, count=count, kind=self.cause.kind)
+        return facts.finding(self.sides, confidence=confidence, span=self.span, count=count, kind=self.cause.kind)
 
     def bare_finding(self) -> Finding:
         """With no experiments and no message."""
-        return Finding(self.cause.code, self.severity, "inferred", self.sides, "", span=self.span, kind=self.cause.kind)
+        return Finding(self.cause.code, "error", "inferred", self.sides, "", span=self.span, kind=self.cause.kind)
 
 
 def diagnose(one: SideRun, other: SideRun) -> list[CauseGroup]:

@@ -4,13 +4,12 @@ No text's ids show either.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from inspector.comparison.side import Side
 from inspector.diagnose.causes.region import Cause
 from inspector.diagnose.side_run import SideRun
-from inspector.model.errors import InspectorError
+from inspector.model.checks import Checklist
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.roles import MODEL_CONFIGS, ROLE_NAMES, Named, Roles
 from inspector.model.text import shared_start
@@ -55,12 +54,13 @@ class OtherConfiguredRole(Facts):
         )
 
 
-def other_roles(sides: Sequence[Side], first: int, second: int) -> list[Finding]:
-    with suppress(InspectorError):
-        one, other = (sides[index].setup().roles if sides[index].can_encode else None for index in (first, second))
-        if one and other:
-            return [facts.finding([first, second], kind=facts.role) for facts in _each_once(one, other)]
-    return []
+def compare_roles(sides: Sequence[Side], first: int, second: int, checklist: Checklist) -> list[Finding]:
+    one, other = (sides[index].setup().roles if sides[index].can_encode else None for index in (first, second))
+    if not one or not other:
+        checklist.excuse("same-roles", f"{letter(second if one else first)} names no special roles")
+        return []
+    checklist.saw("same-roles", "the start, end, padding and unknown tokens, and where generation stops")
+    return [facts.finding([first, second], kind=facts.role) for facts in _each_once(one, other)]
 
 
 def _each_once(one: Roles, other: Roles) -> Iterator[OtherRole | OtherConfiguredRole]:

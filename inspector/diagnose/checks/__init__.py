@@ -1,38 +1,71 @@
-"""Checks: faults that one side has by itself. A check is a function that takes a `SideRun` and yields findings."""
+"""Faults that one side has by itself. Each is found by a function that takes a `SideRun` and yields findings."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from inspector.diagnose.checks.registry import CHECKS
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.checks.detector import CannotRun, NotApplicable
+from inspector.diagnose.checks.registry import DETECTORS
+from inspector.diagnose.side_run import SideRun
+from inspector.model.checks import Checklist
+from inspector.model.codes import CODES
 from inspector.model.findings import Finding, NotRun
 from inspector.model.report import Report
+from inspector.model.wording import letter, listed
 
 
-def run_checks(
+@dataclass
+class Detection:
+    """What the detectors found, and for each code and side, what they looked at or why they did not."""
+
+    findings: list[Finding] = field(default_factory=list)
+    seen: dict[tuple[str, int], str | None] = field(default_factory=dict)  # None for just the text
+    excused: list[NotRun] = field(default_factory=list)
+    undone: list[NotRun] = field(default_factory=list)
+
+    def add(self, other: "Detection") -> None:
+        """All but its findings."""
+        self.seen |= other.seen
+        self.excused += [each for each in other.excused if each not in self.excused]
+        self.undone += [each for each in other.undone if each not in self.undone]
+
+    def answer(self, checklist: Checklist, sides: int, looked_at: Callable[[str], str | None]) -> None:
+        """`looked_at` gives the usual words for a code's texts, or None to leave its check to the caller."""
+        groups: dict[tuple[str, str], list[int]] = {}
+        for (code, side), what in self.seen.items():
+            if what := what or looked_at(code):
+                group = groups.setdefault((CODES[code].check, what), [])
+                group += [] if side in group else [side]
+        for (check, what), group in groups.items():
+            checklist.saw(check, what if len(group) == sides else f"{listed(sorted(group))} {what}")
+        for each in self.excused:
+            checklist.excuse(CODES[each.code].check, each.reason)
+        for each in self.undone:
+            checklist.leave(CODES[each.code].check, f"{f'On {letter(each.side)}: ' if sides > 1 else ''}{each.reason}.")
+
+
+def detect(
     report: Report,
     runs: Mapping[int, SideRun],
     codes: Collection[str] | None = None,
     move_span: Callable[[int, list[int] | None], list[int] | None] = lambda side, span: span,
-) -> tuple[list[Finding], list[NotRun]]:
-    """Run all checks, or those with these codes. `move_span` is for runs on another text than the report's."""
-    found, not_run = [], []
-    is_chat = any(run.chat for run in runs.values())
-    for check in CHECKS:
-        if not check.applies(report.settings, is_chat) or (codes is not None and check.code not in codes):
-            continue
-        for index in range(len(report.sides)):
+) -> Detection:
+    """Run all detectors, or those with these codes. `move_span` is for runs on another text than the report's."""
+    detection, found = Detection(), list[Finding]()
+    for code, find, concerns in DETECTORS:
+        for index, run in runs.items() if codes is None or code in codes else ():
             try:
-                if index not in runs and not check.needs_tokens:
+                if not concerns(run):
                     continue
-                if report.settings.pair_at is not None and check.needs_tokens:
-                    raise CannotRun("it checks one text, and not a pair")
-                if index not in runs:
-                    raise CannotRun("it did not run here" if report.sides[index].recorded else "it has no tokens")
-                found += [replace(new, span=move_span(index, new.span)) for new in check.run(runs[index])]
+                if report.settings.pair_at is not None:
+                    raise NotApplicable("it checks one text, and not a pair")
+                found += [replace(new, span=move_span(index, new.span)) for new in find(run)]
+                detection.seen[code, index] = run.seen.get(code)
+            except NotApplicable as reason:
+                detection.excused.append(NotRun(code, index, str(reason)))
             except CannotRun as reason:
-                not_run.append(NotRun(check.code, index, str(reason)))
-    return [_softened(finding, found, report) for finding in _merged(found)], not_run
+                detection.undone.append(NotRun(code, index, str(reason)))
+    detection.findings = _merged(found)
+    return detection
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:
@@ -48,14 +81,3 @@ def _merged(findings: list[Finding]) -> list[Finding]:
         else:
             merged[at] = merged[at].about([*merged[at].sides, *finding.sides])
     return merged
-
-
-def _softened(finding: Finding, found: list[Finding], report: Report) -> Finding:
-    """An error that all of several sides share is only a warning, so that identical copies pass."""
-    alike = (finding.code, finding.kind, finding.severity, finding.span)
-    failing = {other.sides[0] for other in found if (other.code, other.kind, other.severity, other.span) == alike}
-    # Sides with equal ids lose the same text, even if only one of them lets us see that.
-    is_shared = len(failing) == len(report.sides) or (finding.code == "text-lost" and report.agree)
-    if finding.severity == "error" and is_shared and len(report.sides) > 1:
-        return replace(finding, severity="warning")
-    return finding

@@ -1,22 +1,38 @@
 """Check a loaded tokenizer against its own files."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Literal
 
 import numpy as np
 
-from inspector.diagnose.checks.check import Check
+from inspector.diagnose.checks.detector import Detector, NotApplicable
 from inspector.diagnose.probes import PROBES
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.side_run import SideRun
+from inspector.diagnose.step_texts import differing_steps, step_texts
 from inspector.engines.base import Engine
 from inspector.model.definition import Step
+from inspector.model.encoding import Encoding
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.report import Settings
-from inspector.model.text import shared_start
-from inspector.model.witness import Witness
+from inspector.model.settings import Settings, Witness
+from inspector.model.text import drawn, shared_start
 from inspector.model.wording import contrast, each_of, joined, quoted, sentences
 from inspector.vocabulary.declared_ids import declared_ids
+
+_STEP_WORDS = {
+    "Digits": "splits digits",
+    "Lowercase": "lower-cases",
+    "Prepend": "adds a prefix",
+    "Punctuation": "splits punctuation",
+    "Replace": "replaces text",
+    "Split": "splits by a pattern",
+    "Strip": "trims spaces",
+    "StripAccents": "strips accents",
+    "Template": "adds markers",
+    **dict.fromkeys(("NFC", "NFD", "NFKC", "NFKD", "Precompiled"), "normalises Unicode"),
+}
+_TOKENS_BEFORE, _TOKENS_AFTER = 3, 5
 
 
 @dataclass(frozen=True)
@@ -27,6 +43,26 @@ class LoaderOverride(Facts):
     witness: str = ""
     options: Sequence[str] = ()
     spells_special: bool = False  # whether its config switches off the parsing of special tokens
+    tokens: Mapping[str, list[str]] = field(default_factory=dict)  # as saved and as loaded, where they part
+
+    @property
+    def summary(self) -> str | None:
+        if self.spells_special:
+            return "Its config has AutoTokenizer spell special tokens out as text."
+        acts = []
+        for stage, saved, loaded in self.changes:
+            lost, new = (
+                [step for step in one if step not in other] for one, other in ((saved, loaded), (loaded, saved))
+            )
+            verb, steps = ("drops", lost) if lost else ("adds", new)
+            is_plain = bool(lost) != bool(new) and all(step.name in _STEP_WORDS for step in steps)
+            named = joined(_STEP_WORDS.get(step.name, "") for step in steps)
+            acts.append(f"{verb} the step that {named}" if is_plain else f"replaces the {stage}")
+        return f"AutoTokenizer {joined(acts)}." if acts and self.effect != "asked for" else None
+
+    @property
+    def lanes(self) -> dict[str, list[str]]:
+        return dict(self.tokens)
 
     def words(self, sides: Sequence[int]) -> Words:
         names = "the file", "the loaded tokenizer"
@@ -53,16 +89,16 @@ class LoaderOverride(Facts):
 
 def loader_override(run: SideRun) -> Iterator[Finding]:
     setup = run.setup
-    if not setup.has_loader:
-        return
     if setup.saved is None:
-        raise CannotRun("it has no tokenizer.json to compare with")
+        raise NotApplicable("it has no tokenizer.json to compare with")
     changes = [
         (stage, steps, setup.loaded[stage])
         for stage, steps in setup.saved.items()
         if setup.loaded.get(stage, steps) != steps
     ]
+    run.seen["loader-override"] = "as far as this text shows" if changes else "as its tokenizer.json says"
     if setup.loader_options:
+        run.seen["loader-override"] = f"apart from the option {joined(setup.loader_options)}"
         if changes:
             yield LoaderOverride(changes, "asked for", options=setup.loader_options).finding([run.index], "info")
         return
@@ -72,12 +108,15 @@ def loader_override(run: SideRun) -> Iterator[Finding]:
     # The config may add special tokens to those of the file, and that is no change to the pipeline.
     if _differ(saved, ids) and (changes or not run.flags.keys() & set(ids) - set(saved)):
         span = run.span_of(min(shared_start(ids, saved), len(ids) - 1)) if ids else None
-        facts = LoaderOverride(changes, "on this text", spells_special=setup.spells_special)
+        near = slice(max((at := shared_start(ids, saved)) - _TOKENS_BEFORE, 0), at + _TOKENS_AFTER)
+        tokens = {"saved": _labels(run, saved[near]), "loaded": _labels(run, ids[near])}
+        facts = LoaderOverride(changes, "on this text", spells_special=setup.spells_special, tokens=tokens)
         yield facts.finding([run.index], "error", "proved", span=span)
-    elif probe := run.side.cached("overridden probe", lambda: _overridden_probe(run)):
+    elif probe := run.side.cached("overridden probe", lambda: _overridden_probe(run, changes)):
         facts = LoaderOverride(changes, "on another text", probe.text, spells_special=setup.spells_special)
-        yield probe.given_to(facts.finding([run.index], "warning"))
+        yield replace(facts.finding([run.index], "warning"), shown_by=probe)
     elif changes:
+        run.seen["loader-override"] = "with another pipeline, which gave the same ids on every text tried"
         yield LoaderOverride(changes, "none found").finding([run.index], "info")
 
 
@@ -86,12 +125,19 @@ def _differ(one: list[int], other: list[int]) -> bool:
     return one != other and sorted(one) != sorted(other)
 
 
-def _overridden_probe(run: SideRun) -> Witness | None:
-    """The shortest of our probes on which the loader changes the ids."""
-    for add in (False, True):
-        loaded = run.side.ask(Engine.encode_many, PROBES, add, True) or []
-        saved = run.side.ask(Engine.encode_as_saved, PROBES, add, True) or []
-        if found := [text for text, one, other in zip(PROBES, loaded, saved, strict=False) if _differ(one, other)]:
+def _labels(run: SideRun, ids: list[int]) -> list[str]:
+    read = run.side.ask(Engine.read_ids, Encoding(ids, decoded=""))
+    entries = (read and read.entries) or {}
+    return [drawn(entries[each].data) if each in entries else f"#{each}" for each in ids]
+
+
+def _overridden_probe(run: SideRun, changes: list[tuple[str, list[Step], list[Step]]]) -> Witness | None:
+    """The shortest text on which the loader changes the ids, of our probes or else of those made from its changes."""
+    made = step_texts(step for _, saved, loaded in changes for step in differing_steps(saved, loaded))
+    for texts, add in product(filter(None, (PROBES, made)), (False, True)):
+        loaded = run.side.ask(Engine.encode_many, texts, add, True) or []
+        saved = run.side.ask(Engine.encode_as_saved, texts, add, True) or []
+        if found := [text for text, one, other in zip(texts, loaded, saved, strict=False) if _differ(one, other)]:
             return Witness(min(found, key=len), Settings(add_special=add))
     return None
 
@@ -135,14 +181,17 @@ class PastTheModel(Facts):
 
 def declared_id(run: SideRun) -> Iterator[Finding]:
     if run.setup.declared is None:
-        raise CannotRun("it has no config that declares ids")
+        raise NotApplicable("it has no config that declares ids")
+    run.seen["declared-id"] = "with the ids that its files declare"
     found, model_size = declared_ids(run.side), run.setup.model_size
 
     def finding(facts: Facts, texts: list[str], kind: str) -> Finding:
         in_text = np.flatnonzero(np.isin(run.tokens.ids, [found.given[text] or 0 for text in texts]))
         span = run.span_of(in_text[0]) if len(in_text) else None
         witness = min(texts, key=len, default="a")  # the fault is in the files, so any text shows it
-        return replace(facts.finding([run.index], span=span, count=len(texts) or 1, kind=kind), witness=witness)
+        return replace(
+            facts.finding([run.index], span=span, count=len(texts) or 1, kind=kind), shown_by=Witness(witness)
+        )
 
     if found.moved:
         text, (declared, file) = min(found.moved.items(), key=lambda item: item[1])
@@ -153,7 +202,7 @@ def declared_id(run: SideRun) -> Iterator[Finding]:
         yield finding(PastTheModel(None, size, model_size), [], "beyond")
 
 
-CHECKS = [
-    Check("declared-id", "An id departs from the config", declared_id),
-    Check("loader-override", "The loader changed the pipeline", loader_override),
+DETECTORS = [
+    Detector("declared-id", declared_id),
+    Detector("loader-override", loader_override, lambda run: run.setup.has_loader),
 ]

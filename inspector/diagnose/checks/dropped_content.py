@@ -10,11 +10,11 @@ from functools import reduce
 from operator import getitem
 from typing import Any, Literal, NamedTuple
 
-from inspector.diagnose.checks.check import Check, is_chat
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.checks.detector import CannotRun, Detector, has_own_template
+from inspector.diagnose.side_run import SideRun
 from inspector.model.chat import REASONING_FIELDS, Chat, Message
-from inspector.model.findings import Facts, Finding, Words
-from inspector.model.wording import each_of, quoted
+from inspector.model.findings import Facts, Finding, Limit, Words
+from inspector.model.wording import quoted, template_of
 
 _TAG = "5092718364"  # no template filter changes digits
 _MOST_TRIED = 40  # parts of one kind that are tried one by one
@@ -59,9 +59,14 @@ class ContentDropped(Facts):
             "earlier-reasoning": (f"the reasoning of the earlier {place}, as many do on purpose", None),
         }[self.kind]
         return (
-            f"The template of {each_of(sides).removeprefix('Each of ')} leaves out {what}. The model never sees that.",
+            f"{template_of(sides)} leaves out {what}. The model never sees that.",
             fix,
         )
+
+    @property
+    def limit(self) -> Limit:
+        names = {"message": f"{self.role} messages", "tool-call": "tool calls", "arguments": "a call's arguments"}
+        return Limit("ignores", names.get(self.kind, self.kind))
 
 
 def _parts(chat: Chat) -> Iterator[_Part]:
@@ -122,10 +127,8 @@ def _tagged(chat: Chat, parts: dict[int, _Part]) -> Chat:
 
 
 def content_dropped(run: SideRun) -> Iterator[Finding]:
-    assert run.chat
-    if not (render := run.chat.render):
-        return
-    chat = run.chat.chat
+    assert run.chat and run.chat.render
+    chat, render = run.chat.chat, run.chat.render
     body = {"messages": chat.messages, "tools": chat.tools}
     parts = dict(
         enumerate(part for part in _parts(chat) if isinstance(text := _at(body, part.path), str) and text.strip())
@@ -156,4 +159,4 @@ def content_dropped(run: SideRun) -> Iterator[Finding]:
             )
 
 
-CHECKS = [Check("content-dropped", "The template leaves something out", content_dropped, is_chat, needs_tokens=False)]
+DETECTORS = [Detector("content-dropped", content_dropped, has_own_template)]

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from inspector.diagnose.checks.check import Check, is_chat
+from inspector.diagnose.checks.detector import Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
 from inspector.model.chat import Message
-from inspector.model.findings import Facts, Finding, Words
+from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.text import shared_start
 from inspector.model.wording import each_of, excerpt
 
@@ -34,14 +34,19 @@ class HistoryChanged(Facts):
             "a template that keeps earlier turns as they were.",
         )
 
+    @property
+    def limit(self) -> Limit:
+        return Limit("rewrites", "earlier turns as a chat grows")
+
 
 def history_changed(run: SideRun) -> Iterator[Finding]:
-    assert run.chat
+    assert run.chat and run.chat.render
     chat, render = run.chat.chat, run.chat.render
-    if not render or len(chat.messages) < 2:
+    if len(chat.messages) < 2:
         return
     turns = min(len(chat.messages), max(2, _MOST_CHARACTERS // max(len(run.text), 1)))
     if turns < len(chat.messages):
+        run.seen["history-changed"] = f"on the first {turns:,} messages for changes to earlier turns"
         run.notes.append(f"Only the first {turns:,} messages were checked for history-changed, since the chat is long.")
     texts = render([chat.first(size) for size in range(1, turns + 1)])
     changes = [
@@ -56,7 +61,7 @@ def history_changed(run: SideRun) -> Iterator[Finding]:
             facts = HistoryChanged(added, token, ids, *(text[max(at - 20, 0) : at + 20] for text in (before, after)))
             place = len(after[:at].encode())
             span = [place, place] if run.text.startswith(after[:at]) else None
-            yield facts.finding([run.index], "warning", span=span, count=len(changes))
+            yield facts.finding([run.index], span=span, count=len(changes))
 
 
 def _end_of_own_text(text: str, message: Message) -> int:
@@ -71,6 +76,4 @@ def _end_of_own_text(text: str, message: Message) -> int:
     return text.rfind(ending) + len(ending) if ending and ending in text else 0
 
 
-CHECKS = [
-    Check("history-changed", "Earlier turns change as the chat grows", history_changed, is_chat, needs_tokens=False)
-]
+DETECTORS = [Detector("history-changed", history_changed, has_own_template)]

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inspector.diagnose.checks.check import Check
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable
+from inspector.diagnose.side_run import SideRun
 from inspector.model.chat_report import Prompt
-from inspector.model.findings import Facts, Finding, Words
-from inspector.model.report import Settings
+from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.text import count, shared_start
 from inspector.model.tokens import Tokens
 from inspector.model.wording import each_of, excerpt, pieces, quoted
@@ -76,11 +75,19 @@ class PromptIsNoPrefix(Facts):
             fix,
         )
 
+    @property
+    def limit(self) -> Limit:
+        return Limit("gives", "some prompts other ids than the whole chat starts with")
+
 
 def join_boundary(run: SideRun) -> Iterator[Finding]:
     split, chat = run.settings.split_at, run.chat and run.chat.prompt
+    if run.chat and all(message["role"] != "assistant" for message in run.chat.chat.messages[1:]):
+        raise NotApplicable("the chat has no reply")
     if run.chat and not chat:
-        raise CannotRun("it has no text for a prompt followed by an assistant message")
+        raise (CannotRun if run.chat.render else NotApplicable)("it has no text for the prompt of the last reply")
+    if not run.side.can_encode:
+        raise NotApplicable("pasted ids can't be run on the two parts")
     if chat:
         whole, prompt, completion = _unmarked(run, chat.whole), _unmarked(run, chat.text), None
     else:
@@ -119,8 +126,8 @@ def _pieces(tokens: Tokens | None) -> list[bytes]:
     return [] if tokens is None else [tokens.entries[token_id].data for token_id in tokens.ids.tolist()]
 
 
-def _has_a_prompt(settings: Settings, is_chat: bool) -> bool:
-    return is_chat or (settings.split_at is not None and not settings.as_pair)
+def _has_a_prompt(run: SideRun) -> bool:
+    return bool(run.chat) or (run.settings.split_at is not None and not run.settings.as_pair)
 
 
-CHECKS = [Check("join-boundary", "Prompt and completion don't join up", join_boundary, _has_a_prompt)]
+DETECTORS = [Detector("join-boundary", join_boundary, _has_a_prompt)]

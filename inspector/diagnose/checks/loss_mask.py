@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from inspector.comparison.side import Side
-from inspector.diagnose.checks.check import Check
+from inspector.diagnose.checks.detector import CannotRun, Detector
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.pasted_ids import IGNORED_LABEL, TrainingRow
@@ -130,10 +130,12 @@ def loses_its_end(row: TrainingRow, markers: Markers, length: int) -> bool:
 
 
 def loss_mask(run: SideRun) -> Iterator[Finding]:
-    if (row := run.side.training_row) and run.reader:
-        for facts in label_faults(row, Markers.of(run.reader)):
-            span = run.span_of(facts.at) if facts.at < len(run.tokens) else None
-            yield facts.finding([run.index], span=span, count=facts.places, kind=facts.kind)
+    if not (row := run.side.training_row) or not run.reader:
+        raise CannotRun("no side here has its vocabulary")
+    run.seen["loss-mask"] = f"on {count(len(row.ids), 'token')}"
+    for facts in label_faults(row, Markers.of(run.reader)):
+        span = run.span_of(facts.at) if facts.at < len(run.tokens) else None
+        yield facts.finding([run.index], span=span, count=facts.places, kind=facts.kind)
 
 
-CHECKS = [Check("loss-mask", "The labels train on the wrong tokens", loss_mask, needs_tokens=False)]
+DETECTORS = [Detector("loss-mask", loss_mask, lambda run: bool(run.side.training_row))]

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from inspector.diagnose.causes.markers import pad_id
-from inspector.diagnose.checks.check import Check, is_chat
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable, on_a_chat
+from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.notation import KINDS
-from inspector.model.report import Settings
 from inspector.model.roles import looks_like_marker
+from inspector.model.settings import Settings
 from inspector.model.text import Mask
 from inspector.model.wording import each_of, quoted
 
@@ -106,7 +106,7 @@ def _control_tokens(run: SideRun) -> Mask:
     spelled = run.ids_for(run.text, parse=False)
     if spelled is None or spelled == run.ids_for(run.text, parse=True):
         if not declared.any():
-            raise CannotRun("it doesn't say which tokens are special")
+            raise NotApplicable("it doesn't say which tokens are special")
         return declared
     # A control token's neighbour may be cut differently too, but it keeps its id when it is encoded alone.
     gone = np.setdiff1d(tokens.ids[~tokens.inserted], spelled).tolist()
@@ -115,7 +115,7 @@ def _control_tokens(run: SideRun) -> Mask:
     return np.isin(tokens.ids, [token_id for token_id, one, other in zip(gone, on, off, strict=False) if one != other])
 
 
-CHECKS = [
-    Check("duplicate-marker", "A marker is doubled", duplicate_marker),
-    Check("special-in-content", "A message holds a control token", special_in_content, is_chat),
+DETECTORS = [
+    Detector("duplicate-marker", duplicate_marker),
+    Detector("special-in-content", special_in_content, on_a_chat),
 ]

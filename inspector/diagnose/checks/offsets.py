@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from inspector.diagnose.checks.check import Check
-from inspector.diagnose.side_run import CannotRun, SideRun
-from inspector.model.findings import Facts, Finding, Words
+from inspector.diagnose.checks.detector import Detector, NotApplicable
+from inspector.diagnose.side_run import SideRun
+from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.notation import KINDS
 from inspector.model.text import Column, character_starts, to_characters
-from inspector.model.wording import each_of, quoted
+from inspector.model.wording import each_of, excerpt, quoted
 
 _NOT_COUNTED = regex.compile(r"[\s\p{Z}\p{M}\p{C}\p{Grapheme_Extend}\u1160-\u11ff▁]")
 
@@ -27,6 +27,7 @@ class WrongOffsets(Facts):
     reported_text: str
     true: list[int]
     true_text: str
+    around: str  # the text there, quoted
     by_design: bool
 
     def words(self, sides: Sequence[int]) -> Words:
@@ -43,12 +44,16 @@ class WrongOffsets(Facts):
             "the JSON report has each token's true span.",
         )
 
+    @property
+    def limit(self) -> Limit:
+        return Limit("misplaces", f"tokens in odd texts such as {self.around}")
+
 
 def offsets(run: SideRun) -> Iterator[Finding]:
     tokens, size = run.tokens, len(run.text)
     if tokens.reported is None:
         if len(tokens):
-            raise CannotRun("it reports no offsets")
+            raise NotApplicable("it reports no offsets")
         return
     true, reported = to_characters(run.data, tokens.starts, tokens.ends), tokens.reported
     counted = _counted_before(run, true)
@@ -76,7 +81,14 @@ def offsets(run: SideRun) -> Iterator[Finding]:
 
     def facts(at: int, *, by_design: bool) -> WrongOffsets:
         claim = reported[at].tolist()
-        return WrongOffsets(claim, run.text[slice(*claim)], true[at].tolist(), run.text_under(at), by_design)
+        return WrongOffsets(
+            claim,
+            run.text[slice(*claim)],
+            true[at].tolist(),
+            run.text_under(at),
+            excerpt(run.text, true[at, 0]),
+            by_design,
+        )
 
     if len(wrong):
         kind = "empty" if (reported[wrong, 0] >= reported[wrong, 1]).all() else "shifted"
@@ -96,4 +108,4 @@ def _counted_before(run: SideRun, true: Column) -> Column:
     return np.append(0, np.cumsum(counts & covered))
 
 
-CHECKS = [Check("offsets", "Offsets miss their tokens", offsets)]
+DETECTORS = [Detector("offsets", offsets)]

@@ -1,8 +1,8 @@
-"""Every check. Each module named here lists its own in `CHECKS`. Findings of equal severity come in this order."""
+"""Every detector. Each module named here lists its own in `DETECTORS`."""
 
 from importlib import import_module
 
-from inspector.diagnose.checks.check import Check
+from inspector.diagnose.checks.detector import Detector
 
 _MODULES = [
     "inspector.diagnose.checks.configuration",
@@ -16,4 +16,4 @@ _MODULES = [
     "inspector.diagnose.checks.joins",
     "inspector.diagnose.checks.round_trip",
 ]
-CHECKS: list[Check] = [check for module in map(import_module, _MODULES) for check in module.CHECKS]
+DETECTORS: list[Detector] = [each for module in map(import_module, _MODULES) for each in module.DETECTORS]

@@ -9,10 +9,10 @@ import regex
 
 from inspector.comparison.normalized import any_of
 from inspector.diagnose.causes.decoding import CLEAN_UP_FIX, is_cleaned_up
-from inspector.diagnose.checks.check import Check
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable
+from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
-from inspector.model.findings import Facts, Finding, Words
+from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.text import count, shared_start
 from inspector.model.wording import each_of, excerpt, pieces, quoted
 
@@ -37,11 +37,17 @@ class DecodesOtherwise(Facts):
         fix = CLEAN_UP_FIX if self.is_clean_up else _DECODER_FIX
         return f"{each_of(sides)} decodes to {decoded} where its tokens spell {expected}.", fix
 
+    @property
+    def limit(self) -> Limit:
+        return Limit("decodes", f"{excerpt(*self.expected)} to {excerpt(*self.decoded)}")
+
 
 def round_trip(run: SideRun) -> Iterator[Finding]:
     decoded = run.result.decoded
-    if decoded is None or (not run.side.has_decoder and not run.result.recorded):
-        raise CannotRun("it has no decoder that works")
+    if not run.side.has_decoder and not run.result.recorded:
+        raise NotApplicable("it has no decoder")
+    if decoded is None:
+        raise (CannotRun if run.result.decoder_failed else NotApplicable)("its decoder gave no text")
     yield from _wrong_lookups(run)
     yield from _split_characters(run)
     yield from _streamed_spaces(run)
@@ -134,6 +140,10 @@ class SpacesBesideAdded(Facts):
             "to true, so that it is not matched inside a word.",
         )
 
+    @property
+    def limit(self) -> Limit:
+        return Limit("moves", f"the spaces beside added tokens such as {quoted(self.token)}")
+
 
 def _spaces_beside_added(run: SideRun, decoded: str) -> Iterator[Finding]:
     """Words that are joined to an added token, or torn from it."""
@@ -191,6 +201,10 @@ class WrongLookup(Facts):
             "Remove the duplicate piece from the vocabulary.",
         )
 
+    @property
+    def limit(self) -> Limit:
+        return Limit("has", f"two ids for {quoted(self.piece)}")
+
 
 def _wrong_lookups(run: SideRun) -> Iterator[Finding]:
     if wrong := run.side.ask(Engine.wrong_lookups, list(run.tokens.entries)):
@@ -230,4 +244,4 @@ def _split_characters(run: SideRun) -> Iterator[Finding]:
     yield facts.finding([run.index], "info", span=span, count=len(found), kind="streaming")
 
 
-CHECKS = [Check("round-trip", "It decodes to another text", round_trip)]
+DETECTORS = [Detector("round-trip", round_trip)]

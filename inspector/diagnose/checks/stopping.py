@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from inspector.diagnose.checks.check import Check, is_chat
-from inspector.diagnose.side_run import CannotRun, SideRun
+from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable, has_own_template
+from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.roles import CONVERTED, Named, looks_like_marker
 from inspector.model.wording import each_of, joined, quoted, token_names
@@ -78,14 +78,13 @@ def _markers_after_reply(run: SideRun, text: str) -> list[Named]:
 
 
 def stop_token(run: SideRun) -> Iterator[Finding]:
-    assert run.chat
-    if not run.chat.render:
-        return  # it has no template of its own
     if not (roles := run.setup.roles):
-        raise CannotRun("it has no files that say where generation stops")
+        raise NotApplicable("it has no files that say where generation stops")
     ending, following = _reply_ending(run)
     ids = {marker.id for marker in ending}
     going_on = [(name, tokens) for name, tokens in roles.stops.items() if ids.isdisjoint(each.id for each in tokens)]
+    runtimes = (name.partition(",")[0] for name in roles.stops if name not in dict(going_on))
+    run.seen["stop-token"] = f"on {token_names(ending[:1])}, by the rules of {joined(runtimes)}"
     if going_on:
         is_forecast = [name for name, _ in going_on] == [CONVERTED]
         facts = DoesNotStop(ending, going_on, roles.tokens.get("eos"), following)
@@ -118,11 +117,13 @@ class BadPadding(Facts):
 def pad_token(run: SideRun) -> Iterator[Finding]:
     roles = run.setup.roles
     if not roles or not (pad := roles.tokens.get("pad")):
-        return
+        raise NotApplicable("it has no padding token")
+    is_end = pad == roles.tokens.get("eos")
+    run.seen["pad-token"] = f"with {token_names([pad])}" + (", which is also its end token" if is_end else "")
     size = run.setup.model_size
     if pad.id is None or pad.piece is None or (size and pad.id >= size):
         yield BadPadding(pad, "beyond").finding([run.index], kind="beyond")
-    elif pad == roles.tokens.get("eos"):
+    elif is_end:
         yield BadPadding(pad, "end").finding([run.index], "info", kind="end")
     elif not looks_like_marker(pad.piece) and _is_in_ordinary_text(run, pad):
         yield BadPadding(pad, "text").finding([run.index], kind="text")
@@ -134,7 +135,7 @@ def _is_in_ordinary_text(run: SideRun, token: Named) -> bool:
     return any(token.id in (run.ids_for(each, parse=False) or ()) for each in (text, f"a{text}", f"a {text}"))
 
 
-CHECKS = [
-    Check("stop-token", "The model will not stop", stop_token, is_chat, needs_tokens=False),
-    Check("pad-token", "The padding token is a poor choice", pad_token, is_chat, needs_tokens=False),
+DETECTORS = [
+    Detector("stop-token", stop_token, has_own_template),
+    Detector("pad-token", pad_token, lambda run: bool(run.chat and run.setup.roles)),
 ]

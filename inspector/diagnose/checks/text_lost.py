@@ -8,9 +8,9 @@ import numpy as np
 
 from inspector.comparison.matching import without_whitespace
 from inspector.comparison.normalized import folded
-from inspector.diagnose.checks.check import Check
+from inspector.diagnose.checks.detector import Detector
 from inspector.diagnose.side_run import SideRun
-from inspector.model.findings import Confidence, Facts, Finding, Words
+from inspector.model.findings import Confidence, Facts, Finding, Limit, Words
 from inspector.model.notation import KINDS
 from inspector.model.text import whole_characters
 from inspector.model.wording import code_points, each_of, quoted
@@ -43,6 +43,13 @@ class TextLost(Facts):
             case "cut-off":
                 return f"{who} cuts the text off, and loses {what}.", "Switch truncation off, or raise its length."
         return f"{who} removes {what} as it normalises, by design.", None
+
+    @property
+    def limit(self) -> Limit | None:
+        example = quoted(self.text[0]) if self.text[:1].isprintable() else code_points(self.text[:1])
+        if self.fate == "unknown":
+            return Limit("turns", f"some characters, such as {example}, into the unknown token")
+        return None if self.fate == "cut-off" else Limit("drops", f"some rare characters, such as {example}")
 
 
 def text_lost(run: SideRun) -> Iterator[Finding]:
@@ -126,4 +133,4 @@ def _fate(run: SideRun, start: int, end: int, low: int, high: int) -> Fate | Non
     return "removed" if not entries and not source.isspace() else None
 
 
-CHECKS = [Check("text-lost", "Text is lost", text_lost)]
+DETECTORS = [Detector("text-lost", text_lost)]

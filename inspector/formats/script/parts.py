@@ -8,7 +8,8 @@ from inspector.engines.resolving import risks_of
 from inspector.engines.scripting import Call, Code
 from inspector.formats.script.quoting import comment, short_expression
 from inspector.model.errors import InspectorError
-from inspector.model.report import Settings, SideResult
+from inspector.model.report import SideResult
+from inspector.model.settings import Settings
 from inspector.model.spec import Spec
 from inspector.model.wording import letter
 from inspector.sources.trust import warning

@@ -8,7 +8,8 @@ from inspector.formats.script.parts import Part
 from inspector.model.chat_report import ChatBody, Prompt
 from inspector.model.findings import Finding
 from inspector.model.notation import KINDS
-from inspector.model.report import Report, Settings
+from inspector.model.report import Report
+from inspector.model.settings import Settings
 from inspector.model.text import shared_start, to_characters, whole_characters
 from inspector.model.tokens import Tokens
 from inspector.model.wording import letter

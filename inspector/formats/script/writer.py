@@ -1,16 +1,14 @@
 """The script's outline: the text, a function for each side, and the lines that show what is wrong."""
 
 import ast
-from contextlib import suppress
 from dataclasses import replace
 
-from inspector.diagnose.catalogue import TITLES
 from inspector.formats.script.parts import WITH_PACKAGES, Part
 from inspector.formats.script.quoting import comment, short_expression
 from inspector.formats.script.showing import prompt_of, showing
 from inspector.model.findings import Finding
-from inspector.model.report import Report, Settings
-from inspector.model.witness import Witness
+from inspector.model.report import Report
+from inspector.model.settings import Settings
 
 
 def write_script(report: Report, finding: Finding | None = None) -> str:
@@ -25,11 +23,10 @@ def write_script(report: Report, finding: Finding | None = None) -> str:
     places = ["REPORT['text']"] if at is None else [f"REPORT['text'][:{int(at)}]", f"REPORT['text'][{int(at)}:]"]
     parts = [_on_its_text(report, index, code) for index in chosen]
     needs_spans = finding and code == "offsets" and finding.span  # the true ones are known for the report's text alone
-    with suppress(ValueError, IndexError):  # flags that are not ours
-        if finding and (witness := Witness.of(finding)) and not needs_spans and all(part.code for part in parts):
-            (text, settings), saved = witness, f"REPORT['findings'][{report.findings.index(finding)}]"
-            places = [f"{saved}['witness']", f"{saved}['flags'][-1]"]
-            parts = [Part.of(index, report.sides[index], text, settings, code) for index in chosen]
+    if finding and finding.shown_by and not needs_spans and all(part.code for part in parts):
+        (text, settings), saved = finding.shown_by, f"REPORT['findings'][{report.findings.index(finding)}]"
+        places = [f"{saved}['witness']", f"{saved}['flags'][-1]"]
+        parts = [Part.of(index, report.sides[index], text, settings, code) for index in chosen]
     texts = {
         part.text: _input(text, settings, places)
         if part.text == "TEXT"
@@ -65,7 +62,7 @@ def _input(text: str, settings: Settings, places: list[str]) -> str:
 
 def _header(parts: list[Part], finding: Finding | None, body: list[list[str]]) -> list[str]:
     # Python looks for a file's encoding in the comments of its first two lines, so these two are ours alone.
-    lines = [f"# {TITLES.get(finding.code, 'A finding') if finding else 'The ids of each tokenizer'}.", "#"]
+    lines = [f"# {finding.rule.title if finding else 'The ids of each tokenizer'}.", "#"]
     lines += comment(finding.message) if finding else []
     packages = [package for part in parts for package in (["uv"] if part.is_pinned else part.packages)]
     lines += [f"# pip install {' '.join(dict.fromkeys(packages))}"] if packages else []

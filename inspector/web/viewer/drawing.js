@@ -134,7 +134,7 @@ export class Drawing {
     /** @type {string} */
     this.verdict = data.verdict;
     /** @type {boolean} */
-    this.agree = data.agree;
+    this.tone = data.tone;
     /** @type {{reproduced: boolean | null, message: string} | null} */
     this.replay = data.replay;
     /** @type {Record<string, string>} */

@@ -45,8 +45,8 @@ export class Viewer {
     this.revealSelection = true;
     /** @type {Finding | null} The one whose place is selected. */
     this.finding = null;
-    /** @type {boolean | null} Whether the last findings held an error. */
-    this.hasError = null;
+    /** The verdict's colour, as the last findings gave it. */
+    this.explainedTone = "";
     this.onSelect = () => {};
     this.findings = new Findings((finding) => this.selectFinding(finding));
     this.host = host;
@@ -169,16 +169,18 @@ export class Viewer {
     if (!this.drawing) return;
     this.drawing.explain(explanation);
     this.findings.show(explanation, this.drawing, tools);
-    this.hasError = explanation.findings.some((finding) => finding.severity === "error");
+    this.explainedTone = explanation.tone;
     this.colourVerdict(this.drawing);
     this.describe();
   }
 
-  /** @param {Drawing} drawing */
-  colourVerdict({ hasMismatch, sides, agree, text }) {
-    const isBad = hasMismatch || this.hasError || sides.some((side) => side.status === "crashed");
-    const isGood = agree && sides.length > 1 && text !== "" && this.hasError === false;
-    this.verdict.className = `verdict ${isBad ? "bad" : isGood ? "good" : ""}`;
+  /**
+   * Until a new text is explained, the last one's colour stays, so that it doesn't flicker at each key.
+   * @param {Drawing} drawing
+   */
+  colourVerdict({ tone, sides, text }) {
+    const isWaiting = tone === "unfinished" && sides.every((side) => side.status === "ran");
+    this.verdict.className = `verdict ${!isWaiting ? tone : text ? this.explainedTone : ""}`;
   }
 
   /** @param {number} [offset] Where to look; by default, where the user was looking. */

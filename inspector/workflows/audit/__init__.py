@@ -1,49 +1,69 @@
 """Search for the texts on which sides differ, or on which one fails a check."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
 
-from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
-from inspector.diagnose.explanation import explain
+from inspector.comparison.verdict import answer_loading, without_text
 from inspector.diagnose.probes import PLAIN_TEXT
-from inspector.model.audit import AuditBody, Coverage, Recording
+from inspector.model.audit import AuditBody, Baseline, Coverage
+from inspector.model.checks import Checklist
 from inspector.model.errors import InspectorError
-from inspector.model.limits import AUDIT_SECONDS, MAX_AUDIT_SECONDS
-from inspector.model.report import Report, Settings
+from inspector.model.limits import MAX_AUDIT_SECONDS
+from inspector.model.report import Report
 from inspector.model.roles import role_rows
-from inspector.model.witness import Witness
-from inspector.runtime.jobs import Progress
-from inspector.workflows.audit.baseline import baseline_findings
+from inspector.model.settings import Settings, Witness
+from inspector.model.text import count
+from inspector.runtime.jobs import Job, Progress
+from inspector.workflows.audit import texts
+from inspector.workflows.audit.baseline import check_baseline
 from inspector.workflows.audit.conclusion import conclude
 from inspector.workflows.audit.examiner import Examiner
 from inspector.workflows.audit.plan import AuditPlan, Part
+
+_OF_EACH_SIDE = ("runs", "as-saved", "stops", "pads", "chats", "joins", "markers", "keeps-text", "offsets", "decodes")
+_OF_A_PAIR = ("same-ids", "definitions", "same-decoding", "same-pairs", "same-roles", "same-chats")
 
 
 @dataclass(frozen=True)
 class AuditRequest:
     sides: Sequence[Side]
-    seconds: float = AUDIT_SECONDS  # the most that the search may take
+    seconds: float | None = None  # after which the rest of the plan is left unchecked
     seed: int = 0
     related: bool = False
-    ignore: Sequence[str] = ()  # as `read_ignored` gives them
-    baseline: Sequence[Recording] = ()
-    witnesses: Sequence[Witness] | None = None  # a repair sets this, to those of its earlier audits
+    ignore: Sequence[str] = ()  # as `read_codes` gives them
+    baseline: Baseline | None = None
+    strict: bool = True
+    # A repair sets this, to those of its earlier audits. The parts that it rests on are then run whatever the time.
+    witnesses: Sequence[Witness] | None = None
     will_be_saved: bool = True  # whether its ids may become a baseline
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     """While it runs, `progress.findings` holds the findings so far."""
     _check(request)
-    return _audit(request, progress)
+    Job(texts.prepare)  # while the sides load
+    opening = run_sides(request.sides, PLAIN_TEXT, Settings(related=request.related), progress=progress)
+    examiner = Examiner(request.sides, opening, request.ignore, progress.findings)
+    checklist = Checklist(*(["baseline"] if request.baseline else []))
+    answer_loading(checklist, opening.sides)
+    body = AuditBody(seed=request.seed, ignored=list(request.ignore), finished=False)
+    if examiner.running and not progress.stop.is_set():
+        checklist.ask(*_OF_EACH_SIDE, *(_OF_A_PAIR if examiner.pairs else ()))
+        body = _run(
+            request, AuditPlan(examiner, opening, checklist, request.seed, request.will_be_saved), body, progress
+        )
+    if progress.stop.is_set() and not body.finished:
+        checklist.leave("finishes", "It was stopped early.")
+        body = replace(body, partial=True)
+    return conclude(replace(without_text(opening), strict=request.strict).with_body(body), examiner, checklist)
 
 
 def _check(request: AuditRequest) -> None:
-    if not 0 < request.seconds <= MAX_AUDIT_SECONDS:
+    if request.seconds is not None and not 0 < request.seconds <= MAX_AUDIT_SECONDS:
         raise InspectorError(f"An audit can't take {request.seconds} seconds. Give it up to {MAX_AUDIT_SECONDS:,}.")
     if not request.sides:
         raise InspectorError("There is nothing to audit. Add a tokenizer.")
@@ -51,50 +71,44 @@ def _check(request: AuditRequest) -> None:
         raise InspectorError("Pasted ids stand for one text, so they can't be audited. Compare them instead.")
 
 
-def _audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
-    settings = Settings(related=request.related)
-    opening = run_sides(request.sides, PLAIN_TEXT, settings, progress=progress)
-    body = AuditBody(seed=request.seed, ignored=list(request.ignore))
-    if not all(result.loaded for result in opening.sides):
-        if is_stopped := progress.stop.is_set():
-            opening = replace(opening, verdict="Stopped while the sides were loading. Nothing was checked.")
-        return opening.with_body(replace(body, partial=is_stopped, finished=False))
-
-    pairs = [(pair.first, pair.second) for pair in pairs_of(opening.sides) if pair.related]
-    examiner = Examiner(request.sides, pairs, progress.findings)
-    plan, coverage = AuditPlan(examiner, opening, request.seed, request.will_be_saved), []
+def _run(request: AuditRequest, plan: AuditPlan, body: AuditBody, progress: Progress) -> AuditBody:
+    examiner, checklist, parts = plan.examiner, plan.checklist, list(plan.parts(request.witnesses or ()))
+    coverage: list[Coverage] = []
+    why = "It was stopped first."
     try:
-        if request.baseline:  # it is checked whatever the time, so that a slow machine can't make a build pass
+        if request.baseline and 0 in examiner.running:  # it is checked whole, whatever the time
             progress.update(0, "The baseline")
-            for finding in baseline_findings(request.sides[0], request.baseline, request.related, bool(request.ignore)):
-                examiner.differed = True
-                examiner.findings.append(finding)
-            coverage.append(Coverage("The baseline's texts", sum(len(part.texts) for part in request.baseline), True))
-        untimed, timed = ([], plan.parts()) if request.witnesses is None else plan.for_a_repair(request.witnesses)
-        for covered in _search([*untimed, *timed], len(untimed), request.seconds, progress):
-            coverage.append(covered)
+            examiner.findings += check_baseline(request.sides[0], request.baseline, request.ignore, checklist)
+        _search(parts, request, coverage, progress)
+        why = why if progress.stop.is_set() else "The time ran out first."
     except InspectorError as error:  # such as a side that won't load again
         examiner.report_failure(error)
-        coverage.append(Coverage("The rest, since a side failed", 0, done=False))
-    body = replace(
-        body, partial=progress.stop.is_set(), coverage=coverage, differences=plan.differences, baseline=plan.recordings
-    )
+        why = "A side failed first."
+    coverage += [Coverage(part.what, 0, done=False) for part in parts[len(coverage) :]]
+    for part in (part for part, covered in zip(parts, coverage, strict=True) if not covered.done):
+        for question in [each for each in part.answers if each in checklist] or ["runs"]:
+            checklist.leave(question, why)
+    is_finished = all(covered.done for covered in coverage) and not examiner.counts["lost"]
+    body = replace(body, finished=is_finished, coverage=coverage, differences=plan.differences)
+    if request.will_be_saved and 0 in examiner.running:
+        body = replace(body, baseline=plan.recordings, baseline_chats=plan.model.recordings)
     with suppress(InspectorError):
-        rows = (role_rows(index, side.setup().roles) for index, side in enumerate(request.sides))
-        body = replace(body, roles=list(chain.from_iterable(rows)))
-    return conclude(explain(request.sides, opening), examiner, body)
+        rows = [row for index, side in examiner.running.items() for row in role_rows(index, side.setup().roles)]
+        body = replace(body, roles=rows)
+    return body
 
 
-def _search(parts: list[Part], untimed: int, seconds: float, progress: Progress) -> Iterator[Coverage]:
-    """The first `untimed` parts are finished even if the time runs out."""
-    deadline, is_over = time.monotonic() + seconds, False
-    for number, (what, steps) in enumerate(parts):
-        covered, done = 0, not is_over
-        if not is_over:
-            progress.update(number / len(parts), what)
-            for step in steps:
-                covered, done = covered + (step or 0), done and step is not None
-                if is_over := (number >= untimed and time.monotonic() > deadline) or progress.stop.is_set():
-                    done = False
-                    break
-        yield Coverage(what, covered, done)
+def _search(parts: list[Part], request: AuditRequest, coverage: list[Coverage], progress: Progress) -> None:
+    """Each part that it reaches is added to `coverage`."""
+    deadline, whole, before = time.monotonic() + (request.seconds or float("inf")), sum(part.size for part in parts), 0
+    for part in parts:
+        covered, is_timed = 0, request.witnesses is None or not part.is_basic
+        progress.update(before / whole, part.what)
+        for step in part.steps:
+            covered += step
+            progress.update((before + min(covered, part.size)) / whole, f"{part.what}: {count(covered, 'text')}")
+            if (is_timed and time.monotonic() > deadline) or progress.stop.is_set():
+                coverage.append(Coverage(part.what, covered, done=False))
+                return
+        coverage.append(Coverage(part.what, covered, done=True))
+        before += part.size

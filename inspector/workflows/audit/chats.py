@@ -2,36 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
-from inspector.diagnose.causes.roles import other_roles
+from inspector.diagnose.causes.roles import compare_roles
 from inspector.diagnose.causes.truncation import batch_padding
+from inspector.diagnose.checks.detector import NotApplicable
 from inspector.diagnose.checks.stopping import pad_token
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.side_run import runs_of
 from inspector.engines.base import Engine
+from inspector.model.audit import ChatRecording
 from inspector.model.chat import Chat
-from inspector.model.findings import Facts, Finding, Severity, Words
-from inspector.model.report import Report, Settings
-from inspector.model.text import literal, shared_ends
-from inspector.model.witness import with_example
-from inspector.model.wording import letter, quoted
+from inspector.model.chat_report import ChatBody
+from inspector.model.checks import Checklist
+from inspector.model.example import with_example
+from inspector.model.findings import Facts, Finding, Limit, Words
+from inspector.model.report import Report
+from inspector.model.settings import Settings
+from inspector.model.text import count, literal, shared_ends
+from inspector.model.wording import joined, letter, listed, quoted
 from inspector.runtime.jobs import Progress
-from inspector.workflows.audit.samples import rarer_chats, sample_chats
+from inspector.workflows.audit.samples import PLAIN, sample_chats
+from inspector.workflows.audit.templates import telling_chats
 from inspector.workflows.chat import ChatRequest, chat
+from inspector.workflows.chat.lost_template import renders_chats
 
-# A model need not take every kind of chat, so what is an error on a user's own chat is less on ours.
-_SEVERITIES: dict[str, Severity | None] = {
-    "template": None,
-    "stop-token": None,
-    "duplicate-marker": None,
-    "history-changed": None,
-    "content-dropped": "warning",
-    "join-boundary": "warning",
-    "template-refused": "info",
-}
+OF_A_CHAT = ("stops", "chats", "joins")  # the checks that only a side with a template can take
 _CONTEXT = 24  # characters that are shown before a difference
 
 
@@ -45,15 +42,6 @@ class OnlyOneRenders(Facts):
         first, second = map(letter, sides)
         message = f"Only the template of {letter(self.refuser)} fails on one of our chats. {self.error}"
         return message, f"Give {second} the chat template of {first}."
-
-
-@dataclass(frozen=True)
-class NoTemplate(Facts):
-    code = "template"
-
-    def words(self, sides: Sequence[int]) -> Words:
-        first, second = map(letter, sides)
-        return f"{first} has a chat template, and {second} has none.", f"Give {second} the chat template of {first}."
 
 
 @dataclass(frozen=True)
@@ -74,75 +62,143 @@ class OtherSources(Facts):
         )
 
 
-def chat_findings(sides: Sequence[Side], pairs: list[tuple[int, int]], related: bool) -> Iterator[list[Finding]]:
-    """The findings on each sample chat. There are none if no side has a template."""
-    chats = sample_chats()
-    if not any(side.ask(Engine.own_template, chats[0]) is not None or side.load().renders_chats for side in sides):
-        return
-    if sides[0].ask(Engine.own_template, chats[0]) and (lacking := _without_a_template(sides, chats[0])):
-        yield [NoTemplate().finding([0, index], kind="missing") for index in lacking]
-    shown = []
-    for sample in chats:
-        yield (findings := _findings_on(sample, sides, related, is_plain=sample is chats[0]))
-        shown += [tuple(finding.sides) for finding in findings if finding.code == "template"]
-    for pair in (pair for pair in pairs if pair not in shown):
-        first, second = (sides[index] for index in pair)
-        if facts := _other_sources(first, second):
-            rare = (_findings_on(sample, sides, related, is_plain=False) for sample in _telling_chats(first, second))
-            showing = (each for each in chain.from_iterable(rare) if (each.code, *each.sides) == ("template", *pair))
-            yield [next(showing, facts.finding(pair, "info", kind="source"))]
+class WholeModel:
+    """Its methods return findings, and tell the checklist what they looked at."""
 
+    def __init__(
+        self, sides: Sequence[Side], pairs: list[tuple[int, int]], opening: Report, checklist: Checklist
+    ) -> None:
+        self._sides, self._pairs, self._opening, self._checklist = sides, pairs, opening, checklist
+        self._settings = Settings(related=opening.settings.related)
+        self.recordings: list[ChatRecording] = []
 
-def _telling_chats(first: Side, second: Side) -> Iterator[Chat]:
-    """The rarer chats on which the templates differ. One side renders both, since renderers differ on such chats."""
-    for sample in rarer_chats():
-        both = [replace(sample, template=side.ask(Engine.own_template, sample)) for side in (first, second)]
-        if len(set(second.ask(Engine.texts_of, both) or ())) > 1:
-            yield sample
+    def roles(self) -> list[Finding]:
+        """What no single text shows: the special roles, and the padding of a batch."""
+        findings = []
+        for pair in self._pairs:
+            findings += [*compare_roles(self._sides, *pair, self._checklist), *batch_padding(self._sides, *pair)]
+        for run in runs_of(self._sides, self._opening).values():
+            try:
+                findings += pad_token(run)
+                self._checklist.saw("pads", run.seen["pad-token"])
+            except NotApplicable as reason:
+                self._checklist.excuse("pads", str(reason))
+        return findings
 
+    def chats(self) -> Iterator[list[Finding]]:
+        """The findings on each sample chat, and then on those made from any difference between the templates."""
+        rendering = [index for index, side in enumerate(self._sides) if renders_chats(side)]
+        for question in OF_A_CHAT:
+            self._checklist.excuse(question, "there is no chat template")
+        if self._pairs:
+            self._checklist.excuse("same-chats", "there is no second chat template")
+        if not rendering:
+            return
+        shown, taken = set(), []
+        for name, sample in sample_chats().items():
+            report = self._run(sample)
+            findings = self._findings(name, report)
+            self._answer(name, report, rendering)
+            first, template = report.sides[0], self._sides[0].ask(Engine.own_template, sample)
+            if 0 in rendering:
+                self.recordings.append(ChatRecording(name, sample.body, template, first.text, first.ids))
+            shown |= {tuple(found.sides) for found in findings if found.check == "same-chats"}
+            taken += [] if any(found.check == "chats" and found.limit for found in findings) else [name]
+            yield findings
+        self._checklist.saw("chats", f"on {joined(taken) if taken else 'our own chats'}")
+        for pair in (pair for pair in self._pairs if {*pair} <= {*rendering}):
+            self._checklist.saw("same-chats", f"{listed(pair)} on {count(len(sample_chats()), 'kind')} of chat")
+            yield [] if pair in shown else list(self._other_sources(pair))
 
-def _findings_on(sample: Chat, sides: Sequence[Side], related: bool, *, is_plain: bool) -> list[Finding]:
-    report = chat(ChatRequest(sides, sample, Settings(related=related)), Progress())
-    sources = [side.ask(Engine.own_template, sample) for side in sides]
-    found = (_in_an_audit(finding, report, sources, is_plain=is_plain) for finding in report.findings)
-    return [replace(each, span=None, example=report) for each in (*found, *_refused_by_one(report, sources)) if each]
+    def pairs_of_texts(self) -> Iterator[list[Finding]]:
+        """What differs only when two texts are encoded as a pair."""
+        able = [pair for pair in self._pairs if all(self._sides[side].load().takes_pairs for side in pair)]
+        if self._pairs:
+            self._checklist.excuse("same-pairs", "a side takes no pair of texts")
+        text, pair = "the sea", "is salty"
+        for add_special in (True, False) if able else ():
+            settings = replace(self._settings, add_special=add_special, split_at=len(text), as_pair=True)
+            report = explain(self._sides, run_sides(self._sides, text + pair, settings))
+            self._checklist.saw("same-pairs", "the markers and token_type_ids of a pair of texts")
+            yield [
+                with_example(found, report)
+                for found in report.findings
+                if found.is_named_in(("segment-ids", "markers"))
+            ]
 
+    def _run(self, sample: Chat) -> Report[ChatBody]:
+        return chat(ChatRequest(self._sides, sample, self._settings), Progress())
 
-def _other_sources(first: Side, second: Side) -> OtherSources | None:
-    """A model may have a second template, for chats with tools."""
-    for sample in (Chat([]), Chat([], tools=[{}])):
-        one, other = (side.ask(Engine.own_template, sample) for side in (first, second))
-        if one and other and one != other:
+    def _answer(self, name: str, report: Report, rendering: list[int]) -> None:
+        for index in rendering:
+            if (result := report.sides[index]).status == "crashed" and not result.template_fault:
+                self._checklist.leave("chats", f"{letter(index)} gave no answer on {name}. {result.error}")
+        for check in (each for each in report.checks if name == PLAIN and each.id in ("stops", "joins")):
+            if check.state == "unchecked":
+                self._checklist.leave(check.id, check.detail)
+            elif check.state == "not-applicable":
+                self._checklist.withdraw(check.id, check.detail)
+            else:
+                is_telling = check.id == "stops" and check.state == "passed"
+                self._checklist.saw(check.id, check.detail if is_telling else "a chat's prompt and its reply")
+
+    def _findings(self, name: str, report: Report[ChatBody]) -> list[Finding]:
+        """Without those that the audit's other texts look for."""
+        sources = [side.ask(Engine.own_template, report.body.chat) for side in self._sides]
+        own = [found for found in report.findings if found.check in (*OF_A_CHAT, "markers")]
+        differences = [found for found in report.findings if found.check == "same-chats" and found.severity != "info"]
+        findings = [
+            *(_as_a_limit(found, name, report) for found in own),
+            *(found if name == PLAIN else _by_the_renderers(found, report, sources) for found in differences),
+            *_refused_by_one(report, sources),
+        ]
+        return [replace(found, span=None, example=report) for found in findings]
+
+    def _other_sources(self, pair: tuple[int, int]) -> Iterator[Finding]:
+        """A model may have a second template, for chats with tools."""
+        first, second = (self._sides[index] for index in pair)
+        both = [
+            tuple(side.ask(Engine.own_template, each) for side in (first, second))
+            for each in (Chat([]), Chat([], [{}]))
+        ]
+        for one, other in dict.fromkeys(both):
+            if not one or not other or one == other:
+                continue
+            findings = (
+                found for sample in telling_chats(second, one, other) for found in self._findings("", self._run(sample))
+            )
             head, tail = shared_ends(one, other)
             mine, theirs = (source[head : len(source) - tail] for source in (one, other))
-            return OtherSources(one[max(head - _CONTEXT, 0) : head], mine, theirs)
-    return None
+            unshown = OtherSources(one[max(head - _CONTEXT, 0) : head], mine, theirs).finding(
+                pair, "info", kind="unshown"
+            )
+            yield next((found for found in findings if found.check == "same-chats" and found.sides == [*pair]), unshown)
 
 
-def _without_a_template(sides: Sequence[Side], sample: Chat) -> list[int]:
-    """Only a whole model can lack one. A bare file, which names no roles, has no place for it."""
-    return [
-        index
-        for index, side in enumerate(sides)
-        if side.setup().roles and not side.load().renders_chats and side.ask(Engine.own_template, sample) is None
-    ]
+def _as_a_limit(finding: Finding, name: str, report: Report) -> Finding:
+    """A model need not take every kind of chat. Only the plainest must reach it whole."""
+    if (
+        not finding.rule.is_limit
+        or finding.severity == "info"
+        or (name == PLAIN and finding.check == "chats" and finding.severity == "error")
+    ):
+        return finding
+    if fault := report.sides[finding.sides[0]].template_fault:
+        return replace(
+            finding, severity="warning", limit=Limit("refuses" if fault == "refusal" else "fails on", name), kind=name
+        )
+    return replace(finding, severity="warning", limit=finding.facts.limit if finding.facts else None)
 
 
-def _in_an_audit(finding: Finding, report: Report, sources: list[str | None], *, is_plain: bool) -> Finding | None:
-    """None for what the audit's other texts look for."""
-    if finding.code == "crash" and report.sides[finding.sides[0]].template_fault:
-        return finding if is_plain else replace(finding, severity="info", kind="template, on an unusual chat")
-    if finding.code not in _SEVERITIES or (finding.code == "template" and finding.severity == "info"):
-        return None
+def _by_the_renderers(finding: Finding, report: Report, sources: list[str | None]) -> Finding:
     templates, libraries = (
         {sources[side] for side in finding.sides},
         {report.sides[side].library for side in finding.sides},
     )
-    if finding.code == "template" and len(templates) == 1 < len(libraries) and all(templates) and not is_plain:
-        message = f"{finding.message} They hold the same template, so it is their renderers that differ."
-        return replace(finding, severity="warning", message=message, fix=None, kind="renderer")
-    severity = _SEVERITIES[finding.code] if finding.severity != "info" else None
-    return replace(finding, severity=severity or finding.severity)
+    if not (len(templates) == 1 < len(libraries) and all(templates)):
+        return finding
+    message = f"{finding.message} They hold the same template, so it is their renderers that differ."
+    return replace(finding, severity="warning", message=message, fix=None, kind="renderer")
 
 
 def _refused_by_one(report: Report, sources: list[str | None]) -> Iterator[Finding]:
@@ -153,20 +209,3 @@ def _refused_by_one(report: Report, sources: list[str | None]) -> Iterator[Findi
         if differs and bool(one.template_fault) != bool(other.template_fault):
             refuser = first if one.template_fault else second
             yield OnlyOneRenders(refuser, one.error or other.error or "").finding([first, second])
-
-
-def setting_findings(sides: Sequence[Side], pairs: list[tuple[int, int]], opening: Report) -> list[Finding]:
-    """What no single text shows: the special roles, and the padding of a batch."""
-    padding = [finding for run in runs_of(sides, opening).values() for finding in pad_token(run)]
-    return [found for pair in pairs for find in (other_roles, batch_padding) for found in find(sides, *pair)] + padding
-
-
-def pair_findings(sides: Sequence[Side], related: bool) -> Iterator[list[Finding]]:
-    """What differs only when two texts are encoded as a pair."""
-    if len(sides) < 2 or not all(side.load().takes_pairs for side in sides):
-        return
-    text, pair = "the sea", "is salty"
-    for add_special in (True, False):
-        settings = Settings(add_special, related=related, split_at=len(text), as_pair=True)
-        report = explain(sides, run_sides(sides, text + pair, settings))
-        yield [with_example(found, report) for found in report.findings if found.code in ("segment-ids", "markers")]

@@ -1,95 +1,172 @@
-"""Turn an audit's findings into its report and verdict."""
+"""Turn an audit's findings into its checks and its verdict."""
 
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 
-from inspector.diagnose.accepting import accepted
-from inspector.model.audit import AuditBody, Coverage
-from inspector.model.findings import CAUSES, Finding
-from inspector.model.report import Report
+from inspector.diagnose.accepting import as_reported
+from inspector.model.audit import AuditBody
+from inspector.model.checks import Checklist
+from inspector.model.faults import faults_in
+from inspector.model.findings import Finding
+from inspector.model.report import Report, called
 from inspector.model.text import count
-from inspector.model.wording import letter, listed
+from inspector.model.wording import letter, listed, sentences
+from inspector.workflows.audit.definitions import have_one_definition
 from inspector.workflows.audit.examiner import Examiner
 
 
-def conclude(opening: Report, examiner: Examiner, body: AuditBody) -> Report[AuditBody]:
-    """`opening` is the report on the first text. It is shown if no finding has a witness."""
-    findings = accepted(examiner.findings, body.ignored)
+def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist) -> Report[AuditBody]:
+    """`report` holds the sides, and no text. It gets that of the worst finding's witness, if there is one."""
+    body = report.body
+    findings = as_reported(examiner.findings, len(report.sides), body.ignored)
+    if examiner.running:
+        _answer(checklist, examiner, findings)
+    findings = [_with_command(found, examiner) for found in _excusing_shared(findings, examiner, checklist)]
+    findings += _unshown(body, findings)
+
     # A baseline's example has the recorded ids as its second side, and they are no side of this audit.
-    worst = next(
-        (
-            found
-            for found in findings
-            if found.severity != "info" and found.kind != "baseline" and found.witness is not None
-        ),
-        None,
-    )
-    shown = (worst and worst.example) or opening
+    faults = (found for found in findings if found.severity != "info" and found.check != "baseline")
+    worst = next((found for found in faults if found.shown_by and found.example), None)
+    if worst and (shown := worst.example):
+        report = replace(shown, strict=report.strict).with_body(body)
     findings = [found if found is worst else replace(found, span=None) for found in findings]
 
-    shown_by_text = {(found.code, *found.sides) for found in findings}
-    findings += [
-        Finding(code, "info", "observed", sides, f"{message} No text that we tried shows that.")
+    causes = (found for found in findings if found.is_cause and found.kind != "renderer")
+    agree = len(examiner.running) == len(report.sides) and not (examiner.differing or examiner.counts["lost"])
+    agree = agree and all(found.example.agree for found in causes if found.example)
+    agree = agree and not any(found.check == "baseline" and found.shown_by for found in findings)
+    body = replace(body, agree=agree, not_covered=list(_not_covered(examiner)))
+    report = replace(report, not_run=examiner.detection.excused + examiner.detection.undone).with_body(body)
+    return report.concluded(_headline(report, examiner, findings), checklist, findings)
+
+
+def _answer(checklist: Checklist, examiner: Examiner, findings: Sequence[Finding]) -> None:
+    counts = examiner.counts
+
+    def looked_at(code: str) -> str:
+        return f"on {count(counts[code], 'text')}" if counts[code] else "on a plain text"
+
+    examiner.detection.answer(checklist, len(examiner.running), looked_at)
+    checklist.excuse("as-saved", "it has no loader or config")
+    checklist.saw("runs", f"on {count(max(counts['compared'], counts['text-lost']), 'text')}")
+    if counts["lost"]:
+        question = "same-ids" if examiner.pairs else "runs"
+        checklist.leave(question, f"A crash kept up to {count(counts['lost'], 'text')} from being checked.")
+    for found in (found for found in findings if found.check == "same-vocabulary"):
+        if found.accepted:
+            checklist.excuse("same-ids", f"{listed(found.sides)} are unrelated")
+        else:
+            checklist.fail(found.check, f"{listed(found.sides)} are unrelated, so their ids were not compared.")
+    for pair in examiner.pairs:
+        whose = f"{listed(pair)} " if len(examiner.sides) > 2 else ""
+        checklist.saw("same-ids", f"{whose}on {count(counts['compared'], 'text')}")
+        if pair in examiner.differing and not any(
+            each.check == "same-ids" and each.sides == [*pair] and (each.accepted or each.severity == "error")
+            for each in findings
+        ):
+            checklist.fail("same-ids", f"{listed(pair)} gave other ids, but not when a text was run again alone.")
+        if counts["decoded"]:
+            checklist.saw("same-decoding", "wherever the ids were equal")
+        checklist.excuse("same-decoding", "no equal ids were decoded by both")
+
+
+def _excusing_shared(findings: list[Finding], examiner: Examiner, checklist: Checklist) -> Iterator[Finding]:
+    """An audit of several sides asks whether they are the same, so a fault that all have is only a warning."""
+
+    def is_shared(fault: Finding) -> bool:
+        alike = (
+            found for found in findings if (found.code, found.kind, found.severity) == (fault.code, fault.kind, "error")
+        )
+        is_own = not fault.is_cause and fault.check not in ("baseline", "runs")
+        return (
+            bool(examiner.pairs) and is_own and {side for found in alike for side in found.sides} >= {*examiner.running}
+        )
+
+    for finding in findings:
+        if finding.severity == "error" and is_shared(finding):
+            checklist.withdraw(finding.check, "every side has this fault. To have it count, audit one alone")
+            finding = replace(finding, severity="warning")
+        yield finding
+
+
+def _with_command(finding: Finding, examiner: Examiner) -> Finding:
+    sides = [examiner.sides[index] for index in (finding.sides if finding.is_cause else finding.sides[-1:])]
+    if finding.severity != "error" or finding.why_beyond_repair or not sides[-1].can_be_mended:
+        return finding
+    if not all(side.spec for side in sides):  # a live object has no name to give
+        return finding
+    words = [word for side in sides for word in ("-t", side.written)]
+    return replace(finding, command=shlex.join(["tokinspect", "fix", *words, "--save", "mended"]))
+
+
+def _unshown(body: AuditBody, findings: Sequence[Finding]) -> list[Finding]:
+    shown = {(found.code, *found.sides) for found in findings}
+    return [
+        Finding(
+            code,
+            "info",
+            "observed",
+            sides,
+            f"{message} No text that we tried shows that.",
+            kind="unshown",
+            check="definitions",
+        )
         for code, sides, message in map(astuple, body.differences)
-        if (code, *sides) not in shown_by_text
+        if (code, *sides) not in shown
     ]
-    # A chat that a template refuses has no ids to differ.
-    examples = [
-        opening,
-        *(found.example for found in findings if found.example and found.code in CAUSES and found.kind != "renderer"),
-    ]
-    agree = not examiner.differed and all(example.agree for example in examples)
-    verdict = _verdict(findings, len(opening.sides), sum(part.texts for part in body.coverage), agree)
-    if body.partial:
-        verdict = f"Stopped early. {verdict}"
-    elif left := sum(not part.done for part in body.coverage):
-        why = "a side crashed" if examiner.has_crash else "the time ran out"
-        verdict += f" Unfinished: {why}, and {left} of {len(body.coverage)} kinds of text were not all tried."
-    finished = not body.partial and all(part.done for part in body.coverage)
-    body = replace(body, agree=agree, finished=finished, not_covered=_not_covered(examiner, body.coverage))
-    return replace(shown, verdict=verdict, findings=findings, not_run=opening.not_run).with_body(body)
 
 
-def _verdict(findings: list[Finding], sides: int, texts: int, same_ids: bool) -> str:
-    everyone, tried = listed(list(range(sides))), count(texts, "text")
-    shown = [each for each in findings if each.facts]
-    faults = [each for each in findings if each.severity == "error"]
-    causes = [
-        each
-        for each in shown
-        if each.code in CAUSES and each.severity != "info" and each.kind not in ("baseline", "renderer")
-    ]
-    if any(each.kind == "baseline" for each in faults):
-        return "A no longer gives the ids in the baseline."
+def _headline(report: Report[AuditBody], examiner: Examiner, findings: list[Finding]) -> str:
+    if not examiner.running or not report.body.coverage:
+        return "Nothing was audited."
+    faults = [fault.lead for fault in faults_in(findings) if fault.lead.severity == "error"]
+    causes, changes = [each for each in faults if each.is_cause], [each for each in faults if each.check == "baseline"]
+    own = [each for each in faults if not each.is_cause and each.check != "baseline"]
+    unrelated = [each for each in findings if each.check == "same-vocabulary" and not each.accepted]
+    unshown = sum(each.kind == "unshown" and not each.accepted for each in findings)
+    shared = {each.code for each in findings if each.severity == "warning" and not each.limit and not each.is_cause}
+    is_finished, everyone = report.body.finished, _named(sorted(examiner.running), report)
+
     if causes:
         differing = listed(sorted({side for each in causes for side in each.sides}))
-        opening = f"{differing} are not the same tokenizer: {count(len(causes), 'cause')} found in {tried}"
-        faults = [each for each in faults if each not in causes]
-    elif unrelated := [each for each in findings if each.code == "different-vocabulary"]:
-        opening = f"{listed(unrelated[0].sides)} are unrelated tokenizers"
-    elif not same_ids and sides > 1:
-        is_accepted = any(each.accepted and each.code in (*CAUSES, "crash") for each in shown)
-        opening = (
-            f"{everyone} showed no difference but those accepted"
-            if is_accepted
-            else f"{everyone} did not give equal ids on all {tried}"
-        )
-    elif sides > 1:
-        opening = f"{everyone} gave the same ids on all {tried}, which is evidence and not proof"
+        same = f"{differing} are not the same tokenizer: {count(len(causes), 'cause')} found."
+    elif not examiner.pairs:
+        same = "" if faults or unrelated or not is_finished else f"No fault found in {everyone}."
+    elif examiner.differing and not any(each.accepted for each in findings):
+        same = f"{listed(min(examiner.differing))} gave other ids, for no cause that we could find."
     else:
-        return f"A fails {count(len(faults), 'check')}." if faults else f"A failed no check on {tried}."
-    return f"{opening}; {count(len(faults), 'check')} failed." if faults else f"{opening}."
+        whose = listed(sorted({side for pair in examiner.pairs for side in pair}))
+        ids = "showed no difference but those accepted" if examiner.differing else "gave the same ids"
+        tried = count(examiner.counts["compared"], "text")
+        are_equal = is_finished and all(
+            have_one_definition(examiner.sides[one], examiner.sides[other]) for one, other in examiner.pairs
+        )
+        grounds = "and their definitions are equal" if are_equal else "which is evidence and not proof"
+        same = f"{whose} {ids} on all {tried}, {grounds}." if is_finished else f"{whose} {ids} on the first {tried}."
+    failing = sorted({side for each in own for side in each.sides})
+    return sentences(
+        not is_finished and "Unfinished.",
+        changes and f"{called(0, report.sides)} has changed since the baseline.",
+        same,
+        unrelated and f"{listed(unrelated[0].sides)} are unrelated tokenizers.",
+        own and f"{_named(failing, report)} {'has' if len(failing) == 1 else 'have'} {count(len(own), 'fault')}.",
+        unshown and not causes and f"Their definitions differ in {count(unshown, 'way')} that no text showed.",
+        shared and not faults and f"See the {count(len(shared), 'warning')}.",
+    )
 
 
-def _not_covered(examiner: Examiner, coverage: list[Coverage]) -> list[str]:
-    gaps = ["Any text, chat or pair that was not tried"]
-    if not all(part.done for part in coverage):
-        gaps.append("The rest of what is marked as in part or not reached: give the audit more seconds")
-    for index, side in enumerate(examiner.sides):
+def _named(sides: list[int], report: Report) -> str:
+    return called(0, report.sides) if len(report.sides) == 1 else listed(sides)
+
+
+def _not_covered(examiner: Examiner) -> Iterator[str]:
+    yield "Any text, chat or pair that was not tried"
+    for index, side in examiner.running.items():
         if not side.has_vocabulary:
-            gaps.append(f"The definition of {letter(index)}, which lists no vocabulary")
+            yield f"The definition of {letter(index)}, which lists no vocabulary"
         for name in ("add_special", "parse_special"):
             if side.option(name) is not None:
-                gaps.append(f"The other setting of {name} on {letter(index)}, which its spec fixes")
+                yield f"The other setting of {name} on {letter(index)}, which its spec fixes"
             elif side.info and name in side.info.ignored_switches:
-                gaps.append(f"The other setting of {name}, which {letter(index)} has no parameter for")
-    return gaps
+                yield f"The other setting of {name}, which {letter(index)} has no parameter for"

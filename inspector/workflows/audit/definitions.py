@@ -1,22 +1,28 @@
 """How two sides' definitions differ, in words, and the texts that exercise each difference."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from inspector.comparison.side import Side
+from inspector.diagnose.step_texts import differing_steps, is_exercised, step_texts
 from inspector.engines.base import Engine
 from inspector.model.audit import Difference
-from inspector.model.definition import Definition
+from inspector.model.checks import Checklist
+from inspector.model.definition import Definition, Step
 from inspector.model.differences import Differences
 from inspector.model.edits import STAGE_CAUSES
-from inspector.model.report import Settings
-from inspector.model.text import count
-from inspector.model.wording import contrast, letter, quoted
+from inspector.model.settings import Settings
+from inspector.model.text import count, visible
+from inspector.model.wording import clipped, contrast, letter, quoted
+from inspector.runtime.jobs import in_parallel
 from inspector.vocabulary.differences import MATCHING_FLAGS, compare_definitions, compare_special_tokens
 from inspector.workflows.audit import texts
 
 _STAGE_CAUSES = {key.replace("_", "-"): code for key, code in STAGE_CAUSES.items()} | {"model": "segmentation"}
+_DECIDE_IDS = ("added_tokens", "normalizer", "pre_tokenizer", "truncation", "padding")
 _SUSPECTS = 3_000  # differing pieces that get a few texts each
 _SUSPECTS_IN_DEPTH = 12  # those of them that get thousands of texts each
 _NEIGHBOURS = 6_000  # neighbouring pieces, shared among those
@@ -25,8 +31,32 @@ _NEIGHBOURS = 6_000  # neighbouring pieces, shared among those
 @dataclass(frozen=True)
 class Study:
     differences: list[Difference]
+    steps: list[Step]  # those that only one side has
     batches: list[list[str]]
     renumbering: dict[int, int]
+
+
+def have_one_model(one: Side, other: Side) -> bool:
+    """Whether one library runs the same vocabulary and merges for both, so that equal chunks must get equal ids."""
+    mine, theirs = ((side.setup().model_digest, side.setup().loaded.get("model")) for side in (one, other))
+    return mine[0] is not None and mine == theirs
+
+
+def have_one_definition(one: Side, other: Side) -> bool:
+    """Whether all else that decides their ids is equal too."""
+
+    def rest(side: Side) -> object:
+        setup = side.setup()
+        stages = json.dumps([setup.as_json.get(key) for key in _DECIDE_IDS], sort_keys=True)
+        stages = re.sub(r'"trim_offsets": \w+', "", stages)  # which changes no id
+        return (
+            stages,
+            setup.loaded.get("post-processor"),
+            setup.spells_special,
+            *map(side.option, ("add_special", "parse_special")),
+        )
+
+    return have_one_model(one, other) and rest(one) == rest(other)
 
 
 def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
@@ -34,24 +64,44 @@ def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
     names, sides = (letter(first), letter(second)), [first, second]
     found, steps = [], []
     for stage, code in _STAGE_CAUSES.items():
-        mine, theirs = (side.setup().loaded.get(stage) or [] for side in (one, other))
-        if words := contrast(stage, names, one.setup().loaded.get(stage), other.setup().loaded.get(stage)):
+        mine, theirs = (side.setup().loaded.get(stage) for side in (one, other))
+        if words := contrast(stage, names, mine, theirs):
             found.append(Difference(code, sides, words))
-            steps += [step for step in mine + theirs if (step in mine) != (step in theirs)]
-    ours, others = one.definition(), other.definition()
-    if not ours or not others:
-        return Study(found, [texts.named_in(steps)], {})
+            steps += differing_steps(mine or [], theirs or [])
+    batches = [step_texts(steps)]
+    if not one.has_vocabulary or not other.has_vocabulary:
+        return Study(found, steps, batches, {})
+    found += [Difference(code, sides, words) for code, words in _special_in_words(one, other, *names)]
+    if have_one_model(one, other):
+        rows = compare_special_tokens(one.load().special_tokens, other.load().special_tokens)
+        return Study(found, steps, batches, {row.one.id: row.other.id for row in rows if row.one and row.other})
+
+    ours, others = in_parallel(Side.definition, (one, other))
+    assert ours and others
     differences = compare_definitions(ours, others)
     found += [Difference(code, sides, words) for code, words in _in_words(differences, *names)]
-    found += [Difference(code, sides, words) for code, words in _special_in_words(one, other, *names)]
-
     suspects = differences.suspects[:_SUSPECTS]
     few = texts.alone(suspects)
-    batches = [texts.named_in(steps), few + texts.in_context(few)]
-    batches += _in_depth(ours, suspects[:_SUSPECTS_IN_DEPTH])
+    batches += [few + texts.in_context(few), *_in_depth(ours, suspects[:_SUSPECTS_IN_DEPTH])]
     if differences.whole_words:
         batches.append(texts.alone(_out_of_reach(other if differences.whole_words[0] else one, ours)[:_SUSPECTS]))
-    return Study(found, batches, {row.id: row.other_id for row in differences.renumbered})
+    return Study(found, steps, batches, {row.id: row.other_id for row in differences.renumbered})
+
+
+def answer_definitions(
+    checklist: Checklist, sides: Sequence[Side], pair: tuple[int, int], found: Study, *, is_equal: bool
+) -> None:
+    """Call this once the study's texts have been run."""
+    if hidden := [index for index in pair if not sides[index].has_vocabulary]:
+        checklist.excuse("definitions", f"{letter(hidden[0])} shows only ids")
+    elif found.differences:
+        checklist.saw("definitions", f"texts were made from {count(len(found.differences), 'difference')}")
+    else:
+        checklist.saw(
+            "definitions", "equal, under one library" if is_equal else "equal in all that their libraries show"
+        )
+    for step in (step for step in found.steps if not is_exercised(step)):
+        checklist.leave("definitions", f"We could make no text that reaches {visible(clipped(str(step), 80))}.")
 
 
 def _out_of_reach(merging: Side, definition: Definition) -> list[bytes]:

@@ -2,6 +2,7 @@
 
 from inspector.model.chat import Chat, Message
 
+PLAIN = "plain chats"
 _MANY_TURNS = 40
 _TOOL = {
     "name": "look_up",
@@ -19,8 +20,8 @@ def _said(role: str, content: object, **fields: object) -> Message:
     return {"role": role, "content": content, **fields}
 
 
-def sample_chats() -> list[Chat]:
-    """The first is the plainest."""
+def sample_chats() -> dict[str, Chat]:
+    """By what they hold."""
     turns = [_said("user", "Why is the sea salty?"), _said("assistant", "Rivers carry minerals to it.")]
     more = [_said("user", "And lakes?"), _said("assistant", "Most of them drain.")]
     tools = [{"type": "function", "function": _TOOL}]
@@ -34,21 +35,25 @@ def sample_chats() -> list[Chat]:
             for each in messages
         ]
 
-    return [
-        Chat(turns),
-        Chat(turns[:1], add_generation_prompt=True),
-        Chat([_said("system", "Answer in one line."), *turns, *more]),
-        Chat([_said("developer", "Answer in one line."), *turns]),
-        *(Chat(thinking(turns + more, inline=inline)) for inline in (False, True)),
-        Chat(turns, tools),
-        Chat([turns[0], _said("assistant", "", tool_calls=[_CALL]), result, turns[1]], tools),
-        Chat([_said("user", [{"type": "text", "text": text} for text in ("Read this.", "Then that.")]), turns[1]]),
-    ]
+    parts = [{"type": "text", "text": text} for text in ("Read this.", "Then that.")]
+    return {
+        PLAIN: Chat(turns),
+        "prompts": Chat(turns[:1], add_generation_prompt=True),
+        "system messages": Chat([_said("system", "Answer in one line."), *turns, *more]),
+        "developer messages": Chat([_said("developer", "Answer in one line."), *turns]),
+        "reasoning": Chat(thinking(turns + more, inline=False)),
+        "<think> tags": Chat(thinking(turns + more, inline=True)),
+        "tools": Chat(turns, tools),
+        "tool calls": Chat([turns[0], _said("assistant", "", tool_calls=[_CALL]), result, turns[1]], tools),
+        "content given as a list of parts": Chat([_said("user", parts), turns[1]]),
+    }
 
 
 def rarer_chats() -> list[Chat]:
     """These are tried only to tell two templates apart."""
-    plain, _, with_system, *_, with_tools, with_call, _ = sample_chats()
+    plain, with_system, with_tools, with_call = map(
+        sample_chats().__getitem__, (PLAIN, "system messages", "tools", "tool calls")
+    )
     (question, reply), system = plain.messages, with_system.messages[0]
     *_, result, _ = with_call.messages
     calls = _said("assistant", "Let me look.", tool_calls=[_CALL, _CALL | {"id": "call67890"}])

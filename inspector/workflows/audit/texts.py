@@ -10,7 +10,6 @@ from itertools import islice, product
 import regex
 
 from inspector.diagnose.probes import PROBES
-from inspector.model.definition import Step
 
 _CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf"
 _AROUND_SPECIAL = ("{}", "a{}b", "a {} b", "a\n{}\nb", " {}", "{} ", "a  {}  b", "{0}{0}", "{0} {0}", ".{}1", "é{}\té")
@@ -64,19 +63,7 @@ def beside_neighbours(data: bytes, neighbours: Sequence[str]) -> list[str]:
     return forms + [text for form in forms for other in others for text in (form + other, other + form)]
 
 
-def named_in(steps: Iterable[Step]) -> list[str]:
-    """Texts that exercise a pipeline's steps: the strings that they name, and more words than any length they set."""
-    texts = []
-    for step in steps:
-        for value in step.settings.values():
-            for string in value.values() if isinstance(value, dict) else [value]:
-                if isinstance(string, str):
-                    texts += [form.format(string) for form in ("{}", "a{}b", "a {} b")]
-        if length := step.settings.get("max_length"):
-            texts.append("a b " * min(length, 400_000))
-    return texts
-
-
+@cache
 def every_byte() -> list[str]:
     """Each byte that UTF-8 can hold, as the first byte of a character and as the last."""
     points = [*range(0x800), *range(0x800, 0xD800, 0x800), 0xE000, 0xFFFD, *range(0x10000, 0x110000, 0x10000)]
@@ -90,23 +77,27 @@ def _category_runs() -> list[str]:
     return regex.findall("|".join(rf"\p{{{name}}}+" for name in _CATEGORIES.split()), points)
 
 
+@cache
 def by_category() -> list[str]:
     """The first and last character of each run, and some between. That covers every script, and recent additions."""
     chosen = dict.fromkeys(each for run in _category_runs() for each in run[:: 16 + len(run) // 40] + run[-1])
     return [f"a{each} {each}1{each}'s {each}{each}." for each in chosen]
 
 
+@cache
 def every_character() -> list[str]:
     characters = "".join(_category_runs())
     return [" ".join(characters[start : start + 16]) for start in range(0, len(characters), 16)]
 
 
+@cache
 def normal_forms() -> list[str]:
     changing = [each for run in _category_runs() for each in run if unicodedata.decomposition(each)]
     changing += map(chr, range(0xAC00, 0xD7A4, 97))  # Hangul decomposes by rule
     return [f"a{each} {unicodedata.normalize('NFD', each)}b" for each in changing]
 
 
+@cache
 def runs() -> list[str]:
     """Digits, indentation, line ends, contractions and emoji, at each length and beside each kind of neighbour."""
     units = [" ", "\t", "\n", "\r\n", "\n ", "7", "0", "-", ".", "\xa0", "a"]
@@ -144,3 +135,9 @@ def fuzzed(chance: random.Random, pieces: Sequence[str], special: Sequence[str],
     return [
         "".join(pick() for pick in chance.choices(sources, weights, k=chance.randint(2, 10))) for _ in range(number)
     ]
+
+
+def prepare() -> None:
+    """Make the texts that don't depend on the sides."""
+    for make in (runs, every_byte, by_category, normal_forms, every_character):
+        make()

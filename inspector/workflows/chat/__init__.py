@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from inspector.comparison.side import Side
 from inspector.model.chat import Chat
 from inspector.model.chat_report import ChatBody
-from inspector.model.report import Case, Report, Settings
+from inspector.model.report import Case, Report
+from inspector.model.settings import Settings
 from inspector.runtime.jobs import Progress, in_parallel
 from inspector.workflows.chat.rendering import Renderer
 from inspector.workflows.chat.report import chat_report

@@ -12,7 +12,8 @@ import numpy as np
 
 from inspector.comparison.relatedness import Pair
 from inspector.diagnose.causes.markers import OtherMarkers
-from inspector.model.findings import CAUSE_BITS, CAUSES, Facts, Finding, Words
+from inspector.model.codes import CAUSE_BITS
+from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Report
 from inspector.model.text import Column, Mask, count, literal
 from inspector.model.tokens import Divergences
@@ -83,7 +84,7 @@ def tokenizer_findings(
     for text, comparison in comparisons.items():
         owners = _sides_with(text, chats)
         for finding in comparison.findings:
-            if finding.code in ("different-vocabulary", "crash") or {*finding.sides}.isdisjoint(owners):
+            if finding.check in ("same-vocabulary", "runs") or {*finding.sides}.isdisjoint(owners):
                 continue
             message = finding.message
             if not {*finding.sides} <= {*owners}:
@@ -138,11 +139,16 @@ def library_findings(chats: Sequence[RenderedChat], pair: Pair, findings: Sequen
     one, other, sides = chats[pair.first], chats[pair.second], [pair.first, pair.second]
     if not (pair.related and one.ran and other.ran) or one.result.ids == other.result.ids:
         return []
-    named = {found.code for found in findings if found.sides == sides and found.severity != "info"} & CAUSES.keys()
-    if one.data == other.data and _markers(one) != _markers(other) and "markers" not in named:
+    named = [found for found in findings if found.sides == sides and found.severity != "info" and found.is_cause]
+    if (
+        one.data == other.data
+        and _markers(one) != _markers(other)
+        and not any(isinstance(each.facts, OtherMarkers) for each in named)
+    ):
         mine, theirs = ([*opening, *closing] for opening, closing in map(_markers, (one, other)))
         return [OtherMarkers("around", mine, theirs).finding(sides, span=[0, 0])]
-    return [] if named - {"decoding", "special-role"} else [OtherChatIds().finding(sides, "error", "inferred")]
+    is_explained = any(found.check in ("same-ids", "same-chats") for found in named)
+    return [] if is_explained else [OtherChatIds().finding(sides, "error", "inferred")]
 
 
 def with_causes(
@@ -161,7 +167,7 @@ def with_causes(
         for bits in np.unique(theirs.causes[is_theirs]).tolist():
             chosen = is_theirs & (theirs.causes == bits)
             causes[_meeting(found, starts[chosen], ends[chosen])] |= bits
-    for finding in (each for each in findings if each.code == "template" and each.severity != "info"):
+    for finding in (each for each in findings if each.check == "same-chats" and each.severity != "info"):
         concerned = np.all([found.mismatched >> side & 1 for side in finding.sides], axis=0)
         edited = np.zeros(len(found), bool)
         for side in finding.sides:

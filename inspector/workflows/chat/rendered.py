@@ -11,7 +11,8 @@ from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import result_of, tokenize
 from inspector.model.chat import Chat, Rendering, Turn
 from inspector.model.errors import Crashed, InspectorError, TemplateFailed, TemplateRefused
-from inspector.model.report import Settings, SideResult, TemplateFault
+from inspector.model.report import SideResult, TemplateFault
+from inspector.model.settings import Settings
 from inspector.model.text import character_starts
 from inspector.model.tokens import Tokens
 from inspector.model.wording import quoted

@@ -9,16 +9,19 @@ from inspector.comparison.relatedness import pairs_of, with_related_sides
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side, new_side
 from inspector.comparison.verdict import assemble
-from inspector.diagnose.causes.roles import other_roles
-from inspector.diagnose.checks import run_checks
+from inspector.diagnose.causes.roles import compare_roles
+from inspector.diagnose.checks import detect
 from inspector.diagnose.explanation import concluded, explain
 from inspector.diagnose.side_run import ChatContext, SideRun
 from inspector.model.chat_report import ChatBody, Version
-from inspector.model.report import Case, Report, Settings, SideResult
+from inspector.model.checks import Checklist
+from inspector.model.report import Case, Report, SideResult
 from inspector.model.roles import role_rows
+from inspector.model.settings import Settings
 from inspector.model.wording import listed
 from inspector.workflows.chat import causes
 from inspector.workflows.chat.edits import Overlay, edits_between
+from inspector.workflows.chat.lost_template import lost_templates
 from inspector.workflows.chat.rendered import RenderedChat, rendered_chats, tokens_of
 from inspector.workflows.chat.rendering import Renderer, RenderResult
 
@@ -44,25 +47,29 @@ def chat_report(
 
     comparisons = _compare_on_each_text(sides, chats, settings)
     findings = report.findings + causes.tokenizer_findings(chats, comparisons, overlays)
+    checklist = Checklist()
     for pair in pairs_of(results):
         findings += causes.template_findings(chats, pair, comparisons, overlays[pair.first])
         findings += causes.library_findings(chats, pair, findings)
-        if pair.related and chats[pair.first].ran and chats[pair.second].ran:
-            findings += other_roles(sides, pair.first, pair.second)
+        one, other, both = chats[pair.first], chats[pair.second], [pair.first, pair.second]
+        if pair.related and one.ran and other.ran:
+            findings += compare_roles(sides, pair.first, pair.second, checklist)
+            findings += [] if renderer.chat.template else lost_templates(sides, [(pair.first, pair.second)])
+            if one.is_own and other.is_own:
+                checklist.saw("same-chats", listed(both))
     runs = {index: _run(sides, index, chat, renderer) for index, chat in enumerate(chats) if chat.rendering}
-    failures, not_run = run_checks(report, runs, move_span=lambda side, span: overlays[side].span(span))
+    detection = detect(report, runs, move_span=lambda side, span: overlays[side].span(span))
     for index, run in runs.items():
         result = report.sides[index]
         report.sides[index] = replace(result, notes=result.notes + run.notes, chat_notes=result.chat_notes + run.notes)
 
-    templates = [finding for finding in findings if finding.code == "template" and finding.severity != "info"]
-    if differing := sorted({side for finding in templates for side in finding.sides}):
-        report = replace(report, verdict=f"{report.verdict} The templates of {listed(differing)} give different texts.")
     divergences = causes.with_causes(report.divergences, chats, comparisons, overlays, findings)
-    report = concluded(replace(report, divergences=divergences, not_run=not_run), findings + failures, case, ignored)
     roles = [row for index, run in runs.items() for row in role_rows(index, run.setup.roles)]
     prompts = [renderer.prompt_of(chat.rendering) for chat in chats]
-    return report.with_body(ChatBody(renderer.chat, _versions(base, chats), prompts, roles))
+    body = ChatBody(renderer.chat, _versions(base, chats), prompts, roles)
+    return concluded(
+        replace(report, divergences=divergences).with_body(body), findings, detection, checklist, case, ignored
+    )
 
 
 def _overlay(base: RenderedChat, chat: RenderedChat) -> Overlay:

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
+from inspector.comparison.verdict import answer_loading, without_text
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.edits.proposal import Proposal
 from inspector.model.audit import AuditBody
+from inspector.model.checks import Check, Checklist
 from inspector.model.edits import TOKENIZER_JSON, Edit, in_order
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSES, Finding
+from inspector.model.findings import Finding
 from inspector.model.fix import FixBody
-from inspector.model.limits import AUDIT_SECONDS
-from inspector.model.report import Report, Settings
+from inspector.model.report import Report, called
+from inspector.model.settings import Settings, Witness
 from inspector.model.text import count
-from inspector.model.witness import Witness
-from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress
 from inspector.workflows.audit import AuditRequest, audit
 from inspector.workflows.fix import consequences
@@ -39,11 +39,12 @@ _MOST_ROUNDS = 4
 @dataclass(frozen=True)
 class FixRequest:
     sides: Sequence[Side]  # the side to mend, after its reference if it has one
-    seconds: float = AUDIT_SECONDS  # for each audit
+    seconds: float | None = None  # for each audit
     related: bool = False
     ignore: Sequence[str] = ()
     save: Path | None = None
     with_weights: bool = False
+    strict: bool = True
     known: Sequence[Finding] = ()  # findings that the user has already seen, whose witnesses are tried first
 
 
@@ -55,7 +56,8 @@ def fix(request: FixRequest, progress: Progress) -> Report[FixBody]:
     opening = run_sides(request.sides, PLAIN_TEXT, Settings(), progress=progress)
     if not all(result.loaded for result in opening.sides):
         body = FixBody(partial=progress.stop.is_set(), finished=False)
-        return replace(opening, verdict="Nothing was mended, since a side did not load.").with_body(body)
+        answer_loading(checklist := Checklist(), opening.sides)
+        return without_text(opening).with_body(body).concluded("Nothing was mended.", checklist, [])
     original = original_of(request.sides[-1])
     if request.save:
         check_can_save(original, request.save, request.with_weights)
@@ -90,7 +92,11 @@ class _Repair:
                 mended, self.edits, is_due = self.draft.with_edits(edits), edits, False
                 report = self._audit(mended)
                 warnings = list(consequences.warnings(self.original, mended, edits))
-            if (target := self.request.save) and not self.progress.stop.is_set() and (self.edits or report.passed):
+            if (
+                (target := self.request.save)
+                and not self.progress.stop.is_set()
+                and (self.edits or report.exit_status != 1)
+            ):
                 save(self.original, self.edits, target, self.request.with_weights, self.progress)
                 saved = str(target)
         audited = (
@@ -106,6 +112,9 @@ class _Repair:
             saved=saved,
         )
         mended_report = report.with_body(body)
+        if audited.partial and not report.body.partial:
+            stopped = Check("finishes", "unchecked", "It was stopped early.")
+            mended_report = replace(mended_report, checks=[*report.checks, stopped])
         return replace(mended_report, verdict=f"{self._outcome(mended_report, first.passed)} {report.verdict}")
 
     def _audit(self, side: Side) -> Report[AuditBody]:
@@ -116,7 +125,16 @@ class _Repair:
         sides = [*request.sides[:-1], side]
         self.progress.findings.clear()
         report = audit(
-            AuditRequest(sides, request.seconds, self.audits + 1, request.related, request.ignore, witnesses=witnesses),
+            AuditRequest(
+                sides,
+                request.seconds,
+                self.audits + 1,
+                request.related,
+                request.ignore,
+                strict=request.strict,
+                witnesses=witnesses,
+                will_be_saved=False,
+            ),
             self.progress,
         )
         self.findings += report.findings
@@ -127,13 +145,13 @@ class _Repair:
     def _excused(self) -> set[str]:
         """The codes that the user accepts, and the checks that the reference fails too."""
         has_reference = len(self.request.sides) == 2
-        failed = (found for found in self.findings if found.severity != "info" and found.code not in CAUSES)
+        failed = (found for found in self.findings if found.severity != "info" and not found.is_cause)
         excused = {found.code for found in failed if has_reference and 0 in found.sides} | set(self.request.ignore)
         # llama.cpp decodes by the pre-tokenizer's name, and another model's name must not win for that reason.
         return excused | {"decoding", "round-trip"} if isinstance(self.original, Gguf) else excused
 
     def _to_mend(self, findings: Sequence[Finding]) -> list[Finding]:
-        if any(found.code == "different-vocabulary" for found in findings):
+        if any(found.check == "same-vocabulary" for found in findings):
             return []
         index, excused = len(self.request.sides) - 1, self._excused
         return [
@@ -154,7 +172,7 @@ class _Repair:
         proposals = [each for each in _proposals(self.original, faults) if each.code not in self.request.ignore]
         if not proposals:
             return []
-        trial = Trial(faults, self._excused)
+        trial = Trial(faults, self._excused, [found for found in self.findings if found.accepted])
         renumbered = list(renumbered_roles(self.original, faults)) if isinstance(self.original, Folder) else []
 
         def completed(edits: list[Edit]) -> list[Edit]:
@@ -170,14 +188,14 @@ class _Repair:
         return completed(choose(proposals, score))
 
     def _outcome(self, report: Report[FixBody], passed_before: bool) -> str:
-        body, name = report.body, letter(len(self.request.sides) - 1)
+        body, name = report.body, called(len(report.sides) - 1, report.sides)
         edits = count(len(body.edits), "edit")
         if body.partial:
             return "Stopped, and nothing was saved. In the last audit:"
         if body.edits:
-            outcome = f"{name} is mended by {edits}." if report.passed else f"{name} is mended in part by {edits}."
-            return f"{outcome} In the copy's audit:"
-        if not report.passed:
+            outcomes = {0: "mended", 1: "mended in part", 2: "changed"}
+            return f"{name} is {outcomes[report.exit_status]} by {edits}. In the copy's audit:"
+        if report.exit_status == 1:
             return f"No edit mends {name}."
         if not body.finished:
             return f"Nothing that was tried calls for an edit to {name}."

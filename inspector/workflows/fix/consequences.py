@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.comparison.side import Side
+from inspector.model.codes import IN_THE_LIBRARY
 from inspector.model.edits import Edit
-from inspector.model.findings import CAUSES, Finding
+from inspector.model.findings import Finding
 from inspector.model.fix import Unmended
 from inspector.model.text import count
 from inspector.model.wording import joined, quoted
@@ -12,45 +13,23 @@ from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.folder import AS_SAVED
 from inspector.workflows.fix.originals import Folder, Gguf, Original
 
-_LIBRARY = "It comes from the library's own code, which no file changes."
-_REASONS = {
-    "different-vocabulary": "They have different vocabularies. To copy one over the other would be no repair.",
-    "pre-tokenization:unicode-version": "The two libraries have different Unicode tables, which no file changes.",
-    "tie": "Two cuts score the same, and each library's rounding decides.",
-    "offsets": _LIBRARY,
-    "crash": _LIBRARY,
-    "template:renderer": "Both hold the same template, and their libraries render it differently.",
-    "text-lost:unknown": "The vocabulary has no token for that text, and a new one would have no trained embedding.",
-    "text-lost:dropped": "The vocabulary has no token for that text, and a new one would have no trained embedding.",
-    "declared-id:beyond": "The model has no embedding for that id. Resize the embeddings, or remove the token.",
-    **dict.fromkeys(
-        ("content-dropped", "history-changed", "join-boundary", "duplicate-marker", "crash:template"),
-        "The template would have to be rewritten, and only its author knows the format that the model was trained on.",
-    ),
-}
-
 
 def unmended(findings: Sequence[Finding], original: Original, faults: Faults) -> list[Unmended]:
     left = (
         found
         for found in findings
-        if found.severity != "info" or (found.code == "different-vocabulary" and not found.accepted)
+        if found.severity != "info" or (found.check == "same-vocabulary" and not found.accepted)
     )
     # A mere warning about the reference is no business of the repair's.
     own = (found for found in left if found.severity == "error" or not faults.reference or found.sides != [0])
     return list(dict.fromkeys(Unmended(found.code, _reason(found, original, faults)) for found in own))
 
 
-def why_beyond_repair(finding: Finding) -> str | None:
-    """None if an edit might mend it."""
-    return _REASONS.get(f"{finding.code}:{finding.kind}") or _REASONS.get(finding.code)
-
-
 def _reason(finding: Finding, original: Original, faults: Faults) -> str:
     code, reference = finding.code, faults.reference
-    if reason := why_beyond_repair(finding):
+    if reason := finding.why_beyond_repair:
         return reason
-    if reference and code not in CAUSES and 0 in finding.sides:
+    if reference and not finding.is_cause and 0 in finding.sides:
         return "The reference fails this check itself. Mend it first, by giving it alone."
     if code == "markers" and not faults.can_judge_markers:
         return "The reference has no setting for the markers around a text, so it can't show that they are wrong."
@@ -62,7 +41,7 @@ def _reason(finding: Finding, original: Original, faults: Faults) -> str:
     ):
         return "The reference does not look for that token in a text. Chat templates depend on that, so it was left on."
     if code in ("decoding", "round-trip") and isinstance(original, Gguf):
-        return _LIBRARY
+        return IN_THE_LIBRARY
     if options := [key for key, _ in original.plan.options if key not in original.replaced_options]:
         return f"No edit that was tried removes it. The spec sets {joined(options)}, which may override the files."
     return "No edit that was tried removes it."

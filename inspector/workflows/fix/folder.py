@@ -13,7 +13,7 @@ from inspector.model.edits import Edit, pointer, setting
 from inspector.sources.file_types import is_sentencepiece
 from inspector.vocabulary.declared_ids import declared_ids
 from inspector.workflows.fix.faults import Faults
-from inspector.workflows.fix.originals import Folder, JsonFiles, can_mend, original_of
+from inspector.workflows.fix.originals import Folder, JsonFiles, original_of
 from inspector.workflows.fix.roles import TOKEN_MAP, role_proposals
 from inspector.workflows.fix.templates import template_proposals
 
@@ -59,7 +59,7 @@ def _settings(folder: Folder, faults: Faults) -> Iterator[Proposal]:
     config, other = folder.read(CONFIG) or {}, None
     if (
         faults.reference
-        and can_mend(faults.reference)
+        and faults.reference.can_be_mended
         and isinstance(reference := original_of(faults.reference), Folder)
     ):
         other = reference.read(CONFIG) or {}

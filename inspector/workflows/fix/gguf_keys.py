@@ -12,10 +12,10 @@ from inspector.diagnose.checks.stopping import DoesNotStop
 from inspector.edits.proposal import Proposal, propose
 from inspector.engines.base import Engine
 from inspector.model.edits import Edit
-from inspector.model.report import Settings
+from inspector.model.settings import Settings
 from inspector.sources.gguf_editing import value_of
 from inspector.workflows.fix.faults import Faults
-from inspector.workflows.fix.originals import Gguf, can_mend, original_of
+from inspector.workflows.fix.originals import Gguf, original_of
 from inspector.workflows.fix.templates import wanted_templates
 
 _KEYS = Keys.Tokenizer
@@ -69,7 +69,7 @@ def gguf_proposals(file: Gguf, faults: Faults) -> Iterator[Proposal]:
 def _likely_splits(file: Gguf, faults: Faults) -> list[str]:
     """The reference's own pre-tokenizer, or else those of llama.cpp that agree with it best on a few texts."""
     assert faults.reference
-    if can_mend(faults.reference) and isinstance(other := original_of(faults.reference), Gguf):
+    if faults.reference.can_be_mended and isinstance(other := original_of(faults.reference), Gguf):
         return [str(faults.reference.option("pre") or value_of(other.metadata, _KEYS.PRE) or "default")]
     witnesses = (found.witness for found in faults.findings if found.witness)
     texts = [*TELLING_TEXTS, *(text for text in witnesses if len(text) <= _LONGEST_WITNESS)]

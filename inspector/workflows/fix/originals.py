@@ -195,24 +195,13 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
         (folder / name).write_bytes(data)
 
 
-def _kind_of(side: Side) -> type[Original] | None:
-    if not isinstance(side.runner, WorkerRunner):
-        return None
-    entry = ENGINES[side.runner.plan.engine]
-    kinds: dict[tuple[str, ...], type[Original]] = {("tokenizer",): JsonFiles, ("gguf",): Gguf}
-    return Folder if entry.reads_folder else kinds.get(entry.file_types)
-
-
-def can_mend(side: Side) -> bool:
-    """False until it has loaded."""
-    return _kind_of(side) is not None
-
-
 def original_of(side: Side) -> Original:
-    if not (kind := _kind_of(side)):
+    if not side.can_be_mended:
         raise InspectorError(
             "Only a tokenizer.json, a model's folder or a GGUF can be mended. "
             "Put that side last, after the one that it should match."
         )
     assert isinstance(side.runner, WorkerRunner)
-    return kind(side, side.runner.plan)
+    plan = side.runner.plan
+    entry = ENGINES[plan.engine]
+    return (Folder if entry.reads_folder else Gguf if "gguf" in entry.file_types else JsonFiles)(side, plan)

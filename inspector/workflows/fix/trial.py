@@ -12,11 +12,12 @@ from inspector.comparison.side import Side
 from inspector.diagnose.explanation import quick_findings
 from inspector.diagnose.probes import PLAIN_TEXT, PROBES
 from inspector.engines.base import Engine
+from inspector.model.checks import Checklist
 from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSES, Finding
-from inspector.model.report import Settings
-from inspector.model.witness import Witness
-from inspector.workflows.audit import chats, texts
+from inspector.model.findings import Finding
+from inspector.model.settings import Settings, Witness
+from inspector.workflows.audit import texts
+from inspector.workflows.audit.chats import WholeModel
 from inspector.workflows.audit.definitions import study
 from inspector.workflows.audit.plan import distinct_settings, special_texts
 from inspector.workflows.fix.faults import Faults
@@ -39,13 +40,16 @@ PERFECT, BROKEN = Score(0, 0), Score(sys.maxsize, 0)
 
 def witnesses_of(findings: Sequence[Finding]) -> list[Witness]:
     """That of a crash is left out, since it may hang."""
-    return list(dict.fromkeys(filter(None, (Witness.of(found) for found in findings if not found.is_crash))))
+    return list(dict.fromkeys(filter(None, (found.shown_by for found in findings if not found.is_crash))))
 
 
 class Trial:
-    def __init__(self, faults: Faults, excused: set[str]) -> None:
+    def __init__(self, faults: Faults, excused: set[str], accepted: Sequence[Finding]) -> None:
         """`excused` are the codes that don't count: the user accepts them, or the reference fails them too."""
         self._faults, self._excused = faults, excused
+        # What the user accepts must stay as it is.
+        kept = witnesses_of([found for found in accepted if found.is_cause])
+        self._kept = [(each, faults.side.encode(*each).ids) for each in kept]
         self._batches: list[tuple[Settings, list[str], list[bytes]]] = []
         self._decoded: tuple[list[list[int]], list[str | None]] | None = None
         if reference := faults.reference:
@@ -73,11 +77,13 @@ class Trial:
     def score(self, side: Side) -> Score:
         try:
             side.load()
+            if any(side.encode(*witness).ids != ids for witness, ids in self._kept):
+                return BROKEN
             findings = [
                 found for found in self._findings(side) if found.severity != "info" and found.code not in self._excused
             ]
-            causes = sum(found.code in CAUSES for found in findings)
-            failed = sum(found.code not in CAUSES and bool(self._faults.reference) in found.sides for found in findings)
+            causes = sum(found.is_cause for found in findings)
+            failed = sum(not found.is_cause and bool(self._faults.reference) in found.sides for found in findings)
             return Score(self._other_ids(side) + self._other_decodings(side) + causes, failed)
         except InspectorError:  # the library refuses the edited files, or crashes on them
             return BROKEN
@@ -103,16 +109,17 @@ class Trial:
         faults = self._faults
         sides, pairs = ([faults.reference, side], [(0, 1)]) if faults.reference else ([side], [])
         opening = run_sides(sides, PLAIN_TEXT, _RELATED)
-        yield from chats.setting_findings(sides, pairs, opening)
+        model = WholeModel(sides, pairs, opening, Checklist())
+        yield from model.roles()
         yield from (found for found in quick_findings(sides, opening, _FILE_CHECKS) if found.code in _FILE_CHECKS)
-        for check in (found for found in faults.findings if found.code not in CAUSES):
+        for check in (found for found in faults.findings if not found.is_cause):
             for text, settings in witnesses_of([check]):
                 again = quick_findings(sides, run_sides(sides, text, settings), [check.code])
                 yield from (found for found in again if found.code == check.code)
         if faults.has("template", "stop-token"):
-            on_chats = chain.from_iterable(chats.chat_findings(sides, pairs, related=True))
+            on_chats = chain.from_iterable(model.chats())
             yield from (
                 found for found in on_chats if found.code in ("template", "stop-token") and found.kind != "renderer"
             )
         if faults.has("segment-ids", "markers"):
-            yield from chain.from_iterable(chats.pair_findings(sides, related=True))
+            yield from chain.from_iterable(model.pairs_of_texts())

@@ -9,13 +9,13 @@ from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.datasets.files import Corpus, survey
 from inspector.datasets.reading import Shard
-from inspector.diagnose.accepting import accepting
 from inspector.diagnose.checks.loss_mask import Markers
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_JOBS, MAX_SIDES
-from inspector.model.report import Report, Settings, SideResult
+from inspector.model.report import Report, SideResult
 from inspector.model.scan import ScanBody
+from inspector.model.settings import Settings
 from inspector.model.text import count
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress
@@ -34,7 +34,7 @@ class ScanRequest:
     settings: Settings
     jobs: int | None = None  # by default, one for each core
     scheduler: str | None = None
-    strict: bool = False  # whether a row that can't be read is an error
+    strict: bool = True
     ignore: Sequence[str] = ()
     max_length: int | None = None  # a length that training will truncate to
 
@@ -42,7 +42,7 @@ class ScanRequest:
 def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
     _check(request)
     shards = []
-    for shard in survey(request.corpus):
+    for shard in survey(replace(request.corpus, needs_text=len(request.sides) > 1)):
         shards.append(shard)
         progress.update(0, f"Found {count(len(shards), 'file')}")
         if progress.stop.is_set():
@@ -54,23 +54,17 @@ def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
     # If only one of several sides loaded, there is nothing to compare, and a long scan would only delay the error.
     has_work = len(pool.sides.related) > 1 or len(pool.runners) == len(request.sides)
     if progress.stop.is_set():
-        counts.ending = "stopped"
+        counts.stopped = "It was stopped before the first document."
     elif has_work:
         _count(_tallies(request, shards, pool, opening.sides), counts, progress)
-        if not counts.ending:
-            _note_unread(counts, strict=request.strict)
+        if not counts.is_partial:
+            _note_unread(counts)
     finder = CauseFinder(request.sides, request.settings, request.corpus.ids_column, progress)
-    report = accepting(summarize(opening, pool.sides, counts, finder), request.ignore)
-    if report.body.sampled and any(finding.accepted for finding in report.findings):
-        return replace(report, verdict=f"{report.verdict} Not every mismatch was explained, so the scan can't pass.")
-    return report
+    return summarize(replace(opening, strict=request.strict), pool.sides, counts, finder, request.ignore)
 
 
-def _note_unread(counts: Counts, *, strict: bool) -> None:
-    """A table that gave no text, or that broke off, hides what the user asked about.
-
-    So does any bad row if `strict`.
-    """
+def _note_unread(counts: Counts) -> None:
+    """A table that gave no text, or that broke off, hides what the user asked about."""
     tally = counts.tally
     skipped = [
         row
@@ -81,11 +75,8 @@ def _note_unread(counts: Counts, *, strict: bool) -> None:
     ]
     if unread := {row.place.file: row for row in [*skipped, *tally.cut_short]}:
         first = next(iter(unread.values()))
-        counts.ending = f"with {count(len(unread), 'file')} not read in full"
+        counts.unread = f"{count(len(unread), 'file')} could not be read in full."
         counts.error = f"{first.place.file} was not scanned in full. At {first.place}: {first.reason}"
-    elif strict and (bad := counts.journal.first.get("bad-row")):
-        rows = count(tally.problems["bad-row"], "row")
-        counts.error = f"{rows} could not be read, and --strict is on. The first is {bad[0].place}: {bad[0].detail}"
 
 
 def _check(request: ScanRequest) -> None:
@@ -147,13 +138,13 @@ def _count(parts: Generator[Tally | None], counts: Counts, progress: Progress) -
                     line = f"{count(tally.documents, 'document')}, {tally.mismatched:,} differ, {speed:.1f} MB/s"
                     progress.update(tally.read / size, line)
                 if progress.stop.is_set():
-                    counts.ending = f"stopped at {min(100 * tally.read // size, 99)}% of the data"
+                    counts.stopped = f"It was stopped at {min(100 * tally.read // size, 99)}% of the data."
                     return
     except InspectorError as error:
         if not tally.documents:
             raise
         counts.error = str(error)
-        counts.ending = f"cut short by an error at {min(100 * tally.read // size, 99)}% of the data"
+        counts.unread = f"An error cut it short at {min(100 * tally.read // size, 99)}% of the data."
     if bad := not tally.documents and not tally.training_rows and counts.journal.first.get("bad-row"):
         raise InspectorError(f"No row could be scanned. The first is {bad[0].place}: {bad[0].detail}")
     if not tally.files_with_text:

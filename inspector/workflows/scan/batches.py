@@ -11,7 +11,7 @@ from inspector.datasets.documents import BadRow, Document
 from inspector.datasets.reading import Reader, Shard
 from inspector.datasets.writing_systems import main_script
 from inspector.diagnose.checks.loss_mask import label_faults, loses_its_end
-from inspector.model.errors import TimedOut
+from inspector.model.errors import Crashed
 from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 from inspector.model.pasted_ids import TrainingRow
 from inspector.model.scan import Problem, ProblemRow
@@ -59,6 +59,7 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
             _count_labels(row, pool.sides, tally)
             if not row.has_text:
                 tally.files_with_text.add(row.place.file)
+                tally.typical.offer(abs(row.size - _TYPICAL_BYTES), Kept(row))
                 continue
         if isinstance(row, BadRow) or not (result := next(remaining)).ids:
             bad = row if isinstance(row, BadRow) else BadRow(row.place, _NO_TEMPLATE)
@@ -106,6 +107,8 @@ def _count_lost_end(document: Document, row: TrainingRow, sides: ScanSides, tall
 def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
     document = result.document
     tally.documents += 1
+    tally.chats += bool(document.chat)
+    tally.joined += bool(document.prompt) or document.split_at is not None
     tally.typical.offer(abs(document.size - _TYPICAL_BYTES), Kept(document))
     ids = {side: each for side, each in result.ids.items() if isinstance(each, bytes)}
 
@@ -116,7 +119,8 @@ def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
 
     def side_failed(problem: Problem, side: int, token: int | None, detail: str | None = None) -> None:
         tally.faults[problem, side] += 1
-        kept = note(problem, [side], token, detail)._replace(timed_out=isinstance(result.ids[side], TimedOut))
+        error = result.ids[side]
+        kept = note(problem, [side], token, detail)._replace(error=error if isinstance(error, Crashed) else None)
         tally.shortest.setdefault((problem, side), Sample(1)).offer(document.size, kept)
 
     if len(ids) < len(result.ids):

@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from inspector.comparison.failures import Crash, Refusal, TemplateError
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side, new_side
-from inspector.comparison.verdict import Crash
 from inspector.datasets.documents import Document
-from inspector.diagnose.catalogue import TITLES
 from inspector.diagnose.explanation import explain, quick_findings
 from inspector.diagnose.shrinking import with_fix_tried, with_witness
-from inspector.model.errors import InspectorError
-from inspector.model.findings import CAUSES, Facts, Finding, Words
+from inspector.model.errors import InspectorError, TemplateFailed, TemplateRefused, TimedOut
+from inspector.model.example import with_example
+from inspector.model.findings import Facts, Finding, Words
 from inspector.model.limits import MAX_TEXT_CHARACTERS, SCAN_SHRINK_SECONDS, SHRUNK_CAUSES, STOPPING_SECONDS
-from inspector.model.report import Report, Settings
-from inspector.model.wording import listed
+from inspector.model.report import Report
+from inspector.model.settings import Settings
+from inspector.model.wording import each_of, listed
 from inspector.runtime.jobs import Progress
-from inspector.workflows.chat.causes import OtherTemplates
-from inspector.workflows.chat.edits import edits_between
+from inspector.workflows.chat import ChatRequest, chat
 from inspector.workflows.scan.tally import Kept, Tally
 
 
@@ -39,11 +39,11 @@ class UnjoinedDocument(Facts):
     def words(self, sides: Sequence[int]) -> Words:
         if self.is_chat:
             return (
-                f"{listed(sides)} gives the prompt ids that don't begin those of the whole chat.",
+                f"{each_of(sides)} gives the prompt ids that don't begin those of the whole chat.",
                 "Check that the template's generation prompt is how it starts an assistant's message.",
             )
         return (
-            f"{listed(sides)} gives the prompt and the completion, encoded apart, other ids than the whole.",
+            f"{each_of(sides)} gives the prompt and the completion, encoded apart, other ids than the whole.",
             "Encode the whole text once, or move the join to where a token ends.",
         )
 
@@ -71,22 +71,27 @@ def settings_for(document: Document, settings: Settings) -> Settings:
 
 class CauseFinder:
     def __init__(self, sides: Sequence[Side], settings: Settings, ids_column: str | None, progress: Progress) -> None:
-        self._sides, self.settings, self._ids_column, self._progress = sides, settings, ids_column, progress
+        self.sides, self.settings, self._ids_column, self._progress = sides, settings, ids_column, progress
         self._deadline: float | None = None
         self.examined: list[tuple[Kept, list[Finding]]] = []
 
     def run(self, document: Document, settings: Settings, *, with_ids: bool = True) -> tuple[Sequence[Side], Report]:
         """Compare the sides on a document. Its own ids are the last side, if it has any and a side can read them."""
         if with_ids and (spec := document.ids_spec):
-            sides = [*self._sides, new_side(spec, self._sides[0].access)]
+            sides = [*self.sides, new_side(spec, self.sides[0].access)]
             sides[-1].name = self._ids_column
             if (report := run_sides(sides, document.text, settings)).sides[-1].has_tokens:
                 return sides, report
-        return self._sides, run_sides(self._sides, document.text, settings)
+        return self.sides, run_sides(self.sides, document.text, settings)
+
+    def on_chat(self, document: Document) -> Report:
+        assert document.chat
+        return chat(ChatRequest(self.sides, document.chat, Settings(related=self.settings.related)), Progress())
 
     def on_labels(self, document: Document) -> Report | None:
         """A training row beside the first side, on the text that its ids spell."""
-        sides = [self._sides[0], new_side(f"ids:{document.row}", self._sides[0].access)]
+        sides = [self.sides[0], new_side(f"ids:{document.row}", self.sides[0].access)]
+        sides[1].name = "input_ids"
         with suppress(InspectorError):
             return explain(sides, run_sides(sides, "", Settings()))
         return None
@@ -107,7 +112,7 @@ class CauseFinder:
         causes = []
         for group in sorted(groups.values(), key=len, reverse=True):
             example, finding = min(group, key=lambda member: member[0].document.size)
-            finding = replace(finding, count=len(group), message=finding.message or f"{TITLES[finding.code]}.")
+            finding = replace(finding, count=len(group), message=finding.message or f"{finding.rule.title}.")
             causes.append(FoundCause(finding, example, sum(kept.document.place in drawn for kept, _ in group)))
         causes += [_counted(shortest.kept[0], tally.faults[key]) for key, shortest in sorted(tally.shortest.items())]
 
@@ -130,16 +135,20 @@ class CauseFinder:
 
     def _causes_of(self, kept: Kept) -> list[Finding]:
         assert kept.row
-        document, texts, sides = kept.document, kept.texts or {}, self._sides
+        document, texts, sides = kept.document, kept.texts or {}, self.sides
         findings = []
-        for first, second, _ in kept.mismatched_pairs:
-            one, other = texts.get(first, "").encode(), texts.get(second, "").encode()
-            if second in texts and (edits := edits_between(one, other, [], [])):
-                findings.append(OtherTemplates.of(one, other, edits).finding([first, second]))
+        if any(texts.get(first) != texts.get(second, texts.get(first)) for first, second, _ in kept.mismatched_pairs):
+            on_chat = self.on_chat(document)
+            differences = (
+                found for found in on_chat.findings if found.check == "same-chats" and found.severity == "error"
+            )
+            findings += [replace(found, example=on_chat) for found in differences]
         with suppress(InspectorError):  # such as too long a text, which must not cost the scan its counts
             sides, report = self.run(document, replace(settings_for(document, self.settings), split_at=None))
-            codes = CAUSES.keys() - {"decoding", "different-vocabulary"}
-            findings += [finding for finding in quick_findings(sides, report) if finding.code in codes]
+            findings += [finding for finding in quick_findings(sides, report) if finding.check == "same-ids"]
+        if not findings and document.chat:  # what a library does only to a chat
+            on_chat = self.on_chat(document)
+            findings += [replace(found, example=on_chat) for found in on_chat.findings if found.check == "same-ids"]
         facts = UnexplainedDocument(len(document.text) > MAX_TEXT_CHARACTERS, max(kept.row.sides) >= len(sides))
         return findings or [facts.finding(kept.row.sides, "error", "inferred", kind="batch")]
 
@@ -148,24 +157,21 @@ class CauseFinder:
         finding, document = cause.finding, cause.example.document
         if isinstance(finding.facts, Crash) and (finding.facts.timed_out or seconds < SCAN_SHRINK_SECONDS):
             return [finding]  # each further try would cost a whole time-out, or delay a stopped scan
+        if finding.example:
+            return [finding]
+        if finding.rule.needs == "chat":
+            return [replace(finding, example=self.on_chat(document))]
         settings = settings_for(document, self.settings)
-        settings = settings if finding.code == "join-boundary" else replace(settings, split_at=None)
-        sides, report = self.run(document, settings, with_ids=max(finding.sides) >= len(self._sides))
-        if finding.code == "template":  # a comparison gives all sides one text, so no text can be a witness to this
-            texts = cause.example.texts or {}
-            results = [replace(result, text=texts.get(index)) for index, result in enumerate(report.sides)]
-            return [replace(finding, example=replace(report, sides=results))]
+        settings = settings if finding.check == "joins" else replace(settings, split_at=None)
+        sides, report = self.run(document, settings, with_ids=max(finding.sides) >= len(self.sides))
         if (
             max(finding.sides) >= len(sides)
             or not (found := with_witness(sides, report, finding, seconds))
             or not found.example
         ):
             return [replace(finding, example=report)]
-        loaders = [
-            replace(other, witness=found.witness, flags=found.flags, example=found.example)
-            for other in found.example.findings
-            if other.code == "loader-override" and other.severity == "error"
-        ]
+        roots = (other for other in found.example.findings if other.code == found.root and other.severity == "error")
+        loaders = [with_example(other, found.example) for other in roots]
         return [replace(with_fix_tried(sides, found) if seconds else found, count=finding.count), *loaders]
 
 
@@ -173,6 +179,8 @@ def _counted(example: Kept, documents: int) -> FoundCause:
     """A crash or a broken join, as the batches saw it. Running its example again may say more."""
     assert example.row
     facts: Facts = UnjoinedDocument(bool(example.document.chat))
-    if example.row.problem == "crash":
-        facts = Crash(example.row.detail, example.timed_out, "document")
+    if isinstance(error := example.error, TemplateFailed):
+        facts = (Refusal if isinstance(error, TemplateRefused) else TemplateError)(str(error))
+    elif error:
+        facts = Crash(str(error), isinstance(error, TimedOut), "document")
     return FoundCause(facts.finding(example.row.sides, count=documents), example)

@@ -5,20 +5,25 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from inspector.comparison.relatedness import unrelated_findings
+from inspector.comparison.verdict import without_text
 from inspector.datasets.documents import Document, Row
 from inspector.datasets.reading import Reader, Shard
-from inspector.diagnose.catalogue import worst_first
+from inspector.diagnose.accepting import as_reported
 from inspector.diagnose.checks.loss_mask import BadLabels
 from inspector.model.errors import InspectorError
+from inspector.model.example import with_example
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.limits import VARIED_BYTES
-from inspector.model.report import Case, Report, Settings, SideResult
+from inspector.model.report import Case, Report
 from inspector.model.scan import CauseCount, Place, ScanBody, Usage
+from inspector.model.settings import Settings
 from inspector.model.text import check_text, count, literal
-from inspector.model.wording import letter, listed
+from inspector.model.wording import sentences
+from inspector.workflows.chat.lost_template import NoTemplate, lost_templates
 from inspector.workflows.scan.causes import CauseFinder, FoundCause, settings_for
 from inspector.workflows.scan.journal import Journal
 from inspector.workflows.scan.tally import Measure, Tally
+from inspector.workflows.scan.verdict import checklist_of, headline
 from inspector.workflows.scan.workers import ScanSides
 
 _MEASURES: tuple[Measure, ...] = ("documents", "bytes", "tokens", "unknown")
@@ -31,11 +36,18 @@ class Counts:
     shards: list[Shard]
     tally: Tally = field(default_factory=Tally)
     journal: Journal = field(default_factory=Journal)
-    ending: str | None = None  # how it ended, if that was early
+    stopped: str | None = None  # these two say how it ended, if that was early
+    unread: str | None = None
     error: str | None = None
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.stopped or self.unread)
 
-def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFinder) -> Report[ScanBody]:
+
+def summarize(
+    opening: Report, sides: ScanSides, counts: Counts, finder: CauseFinder, ignored: Sequence[str]
+) -> Report[ScanBody]:
     tally, journal = counts.tally, counts.journal
     causes = finder.find(tally)
     examined, mismatches = len(finder.examined), tally.problems["mismatch"]
@@ -44,6 +56,10 @@ def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFi
     if tally.documents:
         findings += unrelated_findings(sides.pairs())
     findings += _label_findings(tally, sides, finder)
+    if tally.chats:
+        pairs = [(first, second) for first, second, related in sides.pairs() if related and second != sides.ids_side]
+        findings += lost_templates(finder.sides, pairs)
+    findings = as_reported(findings, len(finder.sides) + (sides.ids_side is not None), ignored)
     totals, scripts = _usage(tally, sorted(sides.related))
     body = ScanBody(
         documents=max(tally.documents, tally.training_rows),
@@ -51,7 +67,7 @@ def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFi
         crashed=tally.problems["crash"],
         unjoined=tally.problems["join-boundary"],
         bad_rows=tally.problems["bad-row"],
-        partial=bool(counts.ending),
+        partial=counts.is_partial,
         error=counts.error,
         files=len(counts.shards),
         columns=sorted({name for shard in counts.shards for name in shard.columns.text}),
@@ -65,10 +81,15 @@ def summarize(opening: Report, sides: ScanSides, counts: Counts, finder: CauseFi
         case_at=partial(_case_at, counts.shards, [result.spec for result in opening.sides], opening.settings),
         all_rows=journal,
     )
-    verdict = _verdict(tally, sides, opening.sides)
-    verdict = f"Partial, {counts.ending}: {verdict}" if counts.ending else verdict
-    shown = _most_telling(causes, tally, finder) or opening
-    return replace(shown, verdict=verdict, findings=worst_first(findings), not_run=[]).with_body(body)
+    shown = _most_telling(causes, findings, tally, finder) or without_text(opening)
+    report = replace(shown, not_run=[], strict=opening.strict).with_body(body)
+    checklist = checklist_of(opening.sides, sides, counts.tally, body, findings)
+    for question, why in (("finishes", counts.stopped), ("files", counts.unread)):
+        if why:
+            checklist.leave(question, why)
+    lost = (found.message for found in findings if isinstance(found.facts, NoTemplate) and not found.accepted)
+    answer = sentences(*lost, headline(opening.sides, sides, tally, counts.shards, body))
+    return report.concluded(answer, checklist, findings)
 
 
 @dataclass(frozen=True)
@@ -99,79 +120,29 @@ def _label_findings(tally: Tally, sides: ScanSides, finder: CauseFinder) -> Iter
     reader = [min(sides.related, default=0)]
     for kind, (document, fault) in sorted(tally.label_faults.items()):
         finding = BadRows(fault, document.place).finding(reader, count=tally.label_counts[kind], kind=kind)
-        example = finder.on_labels(document)
-        yield replace(finding, example=example, witness=example.text) if example else finding
+        if example := finder.on_labels(document):
+            span = next(
+                (found.span for found in example.findings if found.check == "labels" and found.kind == kind), None
+            )
+            finding = replace(with_example(replace(finding, span=span), example), span=None)
+        yield finding
     if sides.max_length and (rows := tally.problems["loses-end"]):
         yield EndsCutOff(rows, sides.max_length).finding(reader, "warning", count=rows, kind="truncated")
 
 
-def _most_telling(causes: list[FoundCause], tally: Tally, finder: CauseFinder) -> Report | None:
-    """The witness of the commonest error, or else of any cause, or else a short document."""
-    for cause in sorted(causes, key=lambda cause: cause.finding.severity != "error"):
-        if cause.finding.example:
-            return cause.finding.example
+def _most_telling(
+    causes: list[FoundCause], findings: list[Finding], tally: Tally, finder: CauseFinder
+) -> Report | None:
+    """The example of the commonest error, or else of any finding, or else a short document."""
+    for finding in [*sorted((cause.finding for cause in causes), key=lambda each: each.severity != "error"), *findings]:
+        if finding.example:
+            return finding.example
     for document in (kept.document for kept in tally.typical.kept):
         if document.size <= VARIED_BYTES and not tally.problems["crash"]:
+            if not document.has_text:
+                return finder.on_labels(document)
             return finder.run(document, settings_for(document, finder.settings))[1]
     return None
-
-
-def _verdict(tally: Tally, sides: ScanSides, results: list[SideResult]) -> str:
-    documents, clauses = count(tally.documents, "document"), []
-    pairs = sides.pairs() if tally.documents else []
-    for head in sorted({pair.first for pair in pairs if pair.related}):
-        family = [pair.second for pair in pairs if pair.related and pair.first == head]
-        same = [
-            side for side in (head, *family) if tally.total("documents", side) and not tally.faults["mismatch", side]
-        ]
-        if len(same) > 1:
-            has_crashed = any(tally.faults["crash", side] for side in same)
-            clauses.append(f"{listed(same)} agree on {'the rest' if has_crashed else documents}")
-        for side in family:
-            if differing := tally.faults["mismatch", side]:
-                share = _percent(differing / tally.documents)
-                clauses.append(
-                    f"{listed([head, side])} should match but differ on {differing:,} of {documents} ({share})"
-                )
-    for first, second, related in pairs:
-        if not related:
-            ours, theirs = (count(tally.total("tokens", side), "token") for side in (second, first))
-            clauses.append(
-                f"{letter(second)} is unrelated to {letter(first)}, with {ours} to its {theirs} in {documents}"
-            )
-    if tally.documents and not pairs:
-        side = min(sides.related)
-        clauses.append(f"{letter(side)} turns {documents} into {count(tally.total('tokens', side), 'token')}")
-    crashes = [
-        f"{letter(side)} crashed on {number:,} of {documents}"
-        for (problem, side), number in sorted(tally.faults.items())
-        if problem == "crash"
-    ]
-    clauses = crashes + clauses
-    if unjoined := tally.problems["join-boundary"]:
-        clauses.append(f"prompt and completion don't join up in {count(unjoined, 'document')}")
-    if rows := tally.training_rows:
-        wrong = tally.problems["loss-mask"]
-        clauses.append(
-            f"the labels are wrong in {wrong:,} of {count(rows, 'row')}"
-            if wrong
-            else f"the labels of {count(rows, 'row')} are sound"
-        )
-    if cut := tally.problems["loses-end"]:
-        clauses.append(f"{count(cut, 'row')} would lose the end of a reply at {sides.max_length:,} tokens")
-    if bad := tally.problems["bad-row"]:
-        clauses.append(f"{count(bad, 'row')} could not be read")
-    if failed := [index for index, result in enumerate(results) if result.could_not_run]:
-        clauses.append(f"{listed(failed)} could not run")
-    if not tally.documents and not tally.training_rows:
-        clauses.append("no document was scanned")
-    verdict = "; ".join(clauses)
-    return f"{verdict[0].upper()}{verdict[1:]}." if tally.training_rows else f"{verdict}."
-
-
-def _percent(share: float) -> str:
-    """A share that is never rounded to 0% or 100%."""
-    return "under 0.1%" if share < 0.001 else "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0", "")
 
 
 def _usage(tally: Tally, sides: list[int]) -> tuple[list[Usage], list[Usage]]:
@@ -194,12 +165,12 @@ def _cause_counts(causes: list[FoundCause], mismatches: int, drawn: int, *, samp
         place = cause.example.document.place
         return CauseCount(finding.code, finding.sides, finding.count, estimate, is_sampled, finding.witness, place)
 
-    return [row(cause) for cause in causes if cause.finding.code != "loader-override"]
+    return [row(cause) for cause in causes if cause.finding.check != "as-saved"]
 
 
 def _finding(cause: FoundCause, sample: int | None) -> Finding:
     finding = replace(cause.finding, span=None)  # the span is in its own example, not in the report's text
-    if sample and cause.drawn is not None and finding.code != "loader-override":
+    if sample and cause.drawn is not None and finding.is_cause:
         return replace(finding, message=f"{finding.message} Its count is from a sample of {sample} mismatches.")
     return finding
 

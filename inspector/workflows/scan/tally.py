@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from inspector.comparison.relatedness import Pair
 from inspector.datasets.documents import BadRow, Document
 from inspector.diagnose.checks.loss_mask import BadLabels
+from inspector.model.errors import Crashed
 from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
 from inspector.model.scan import Problem, ProblemRow
 
@@ -22,7 +23,7 @@ class Kept(NamedTuple):
     row: ProblemRow | None = None
     texts: dict[int, str] | None = None  # for a chat, what each side rendered
     mismatched_pairs: Sequence[Pair] = ()
-    timed_out: bool = False
+    error: Crashed | None = None  # of the side that its row names
 
 
 def scrambled(value: object) -> int:
@@ -69,6 +70,8 @@ class Tally:
     faults: Counter[tuple[Problem, int]] = field(default_factory=Counter)  # documents, by side
     usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side and script
     rows: list[ProblemRow] = field(default_factory=list)
+    chats: int = 0
+    joined: int = 0  # documents with a prompt and a completion
     training_rows: int = 0
     label_counts: Counter[str] = field(default_factory=Counter)  # rows, by the kind of fault
     label_faults: dict[str, tuple[Document, BadLabels]] = field(default_factory=dict)  # the first of each kind
@@ -90,6 +93,8 @@ class Tally:
         self.faults.update(later.faults)
         self.usage.update(later.usage)
         self.rows += later.rows
+        self.chats += later.chats
+        self.joined += later.joined
         self.training_rows += later.training_rows
         self.label_counts.update(later.label_counts)
         self.label_faults = later.label_faults | self.label_faults

@@ -105,7 +105,7 @@ def test_uploads_and_recorded_lanes_survive_a_reload(visit, app, files, tmp_path
 
 
 def test_an_audit_keeps_its_form_and_its_result_and_says_when_they_part(visit, app, tmp_path):
-    (tmp_path / "base.json").write_text(inspector.audit(PAIR[:1], seconds=0.1).export("json"))
+    (tmp_path / "base.json").write_text(inspector.audit(PAIR[:1]).export("json"))
     page = visit(link_to(f"{app}audit", PAIR[1:], "kept"), sides=1)
     choose_files(page, "Options", "An earlier audit", tmp_path / "base.json")
     expect(page.get_by_text("With a baseline")).to_be_visible()

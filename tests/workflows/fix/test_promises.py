@@ -22,14 +22,12 @@ from tests.helpers.gguf_files import write_model
 from tests.helpers.harness import TOKINSPECT
 from tests.helpers.support import DIVERGING, HOSTILE, PAIR, flags, run
 
-QUICK = "--seconds", "0.2"
-
 
 def test_the_copy_is_mended_and_the_source_is_not_touched(tmp_path):
     written = json.dumps(json.loads((SAMPLES / "port.json").read_text()), indent=4, ensure_ascii=False) + "\n"
     (port := tmp_path / "port.json").write_text(written)
     mended, saved = tmp_path / "mended.json", tmp_path / "report.json"
-    assert run("fix", *flags(PAIR[0], port), *QUICK, "--save", mended, "--format", "json", "-o", saved)[0] == 0
+    assert run("fix", *flags(PAIR[0], port), "--save", mended, "--format", "json", "-o", saved)[0] == 0
 
     wanted = Tokenizer.from_file(str(SAMPLES / "original.json")).encode(DIVERGING).ids
     assert Tokenizer.from_file(str(mended)).encode(DIVERGING).ids == wanted
@@ -41,13 +39,13 @@ def test_the_copy_is_mended_and_the_source_is_not_touched(tmp_path):
     with saved.open("rb") as opened:
         assert read_report(opened).body.edits == [Edit(**edit)]
 
-    again = inspector.fix([PAIR[0], mended], save=tmp_path / "again.json", seconds=0.2)
+    again = inspector.fix([PAIR[0], mended], save=tmp_path / "again.json")
     assert (again.passed, again.edits, (tmp_path / "again.json").read_bytes()) == (True, [], mended.read_bytes())
 
 
 def test_the_second_audit_has_texts_of_its_own():
-    report = inspector.fix(PAIR, seconds=0.01)
-    covered = [(part.what, part.texts > 0) for part in report.coverage[:3]]
+    report = inspector.fix(PAIR)
+    covered = [(part.what, part.texts > 0) for part in report.coverage]
     assert ("Random texts", True) in covered
     assert report.seed == 2  # the first audit's is 1
 
@@ -67,7 +65,7 @@ def test_nothing_is_left_on_a_full_disk(tmp_path):
         tmp_path / "large.gguf", json.loads((SAMPLES / "original.json").read_text()), ballast_gigabytes=1, add_bos=False
     )
     done = subprocess.run(
-        [TOKINSPECT, "fix", *flags(PAIR[0], large), *QUICK, "--save", tmp_path / "mended.gguf"],
+        [TOKINSPECT, "fix", *flags(PAIR[0], large), "--save", tmp_path / "mended.gguf"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20 << 20, 20 << 20)),
         capture_output=True,
         text=True,
@@ -78,13 +76,13 @@ def test_nothing_is_left_on_a_full_disk(tmp_path):
 
 def test_another_vocabulary_is_not_copied_over(tmp_path):
     build(family("wordpiece")).save(str(tmp_path / "other.json"))
-    report = inspector.fix([PAIR[0], tmp_path / "other.json"], save=tmp_path / "mended.json", seconds=0.2)
+    report = inspector.fix([PAIR[0], tmp_path / "other.json"], save=tmp_path / "mended.json")
     assert (report.passed, report.edits, (tmp_path / "mended.json").exists()) == (False, [], False)
     assert "different-vocabulary" in [left.code for left in report.unmended]
 
 
 def test_an_accepted_finding_is_left_alone():
-    report = inspector.fix(PAIR, ignore=["pre-tokenization"], seconds=0.2)
+    report = inspector.fix(PAIR, ignore=["pre-tokenization"])
     assert (report.passed, report.edits) == (True, [])
 
 
@@ -97,7 +95,7 @@ def test_the_diff_stays_text(tmp_path):
     shutil.copy(SAMPLES / "port.json", port := tmp_path / "port.json")
     replacing = {"type": "Replace", "pattern": {"String": "flour"}, "content": HOSTILE}
     port.write_text(json.dumps(json.loads(port.read_text()) | {"normalizer": replacing}))
-    report = inspector.fix([PAIR[1], port], seconds=1)
+    report = inspector.fix([PAIR[1], port])
     [diff] = [token.content for token in MarkdownIt().parse(report.export("markdown")) if token.info == "diff"]
     assert ("<img src=x" in diff, diff.endswith("+null\n")) == (True, True)
     assert not set("\x1b\u202e\0") & set(report.export("text"))

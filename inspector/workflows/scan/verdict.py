@@ -1,0 +1,135 @@
+"""What a scan has checked, and its answer in one sentence."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from inspector.comparison.verdict import answer_loading
+from inspector.datasets.reading import Shard
+from inspector.model.checks import Checklist
+from inspector.model.findings import Finding
+from inspector.model.report import SideResult, called
+from inspector.model.scan import ScanBody
+from inspector.model.text import count, literal
+from inspector.model.wording import clipped, joined, letter, listed
+from inspector.workflows.scan.tally import Tally
+from inspector.workflows.scan.workers import ScanSides
+
+_LONGEST_NAME = 80
+_MOST_COLUMNS = 4
+
+
+def checklist_of(
+    results: Sequence[SideResult], sides: ScanSides, tally: Tally, body: ScanBody, findings: Sequence[Finding]
+) -> Checklist:
+    checklist, documents = Checklist("rows"), count(tally.documents, "document")
+    answer_loading(checklist, results)
+    if body.bad_rows:
+        checklist.leave(
+            "rows", f"{body.bad_rows:,} of {count(body.bad_rows + body.documents, 'row')} could not be read."
+        )
+    elif body.documents:
+        checklist.saw(
+            "rows", f"{'the first' if body.partial else 'all'} {body.documents:,}, in {count(body.files, 'file')}"
+        )
+    else:
+        checklist.leave("rows", "No row was scanned.")
+    if tally.documents:
+        checklist.saw("runs", f"on {documents}")
+        _answer_pairs(checklist, sides, tally, body, findings)
+    if body.crashed:
+        question = "same-ids" if "same-ids" in checklist else "runs"
+        checklist.leave(question, f"{count(body.crashed, 'document')} got no ids from some side.")
+    if tally.joined:
+        checklist.saw("joins", f"in {count(tally.joined, 'document')}")
+    if tally.training_rows:
+        checklist.saw("labels", f"in {count(tally.training_rows, 'row')}")
+    return checklist
+
+
+def _answer_pairs(
+    checklist: Checklist, sides: ScanSides, tally: Tally, body: ScanBody, findings: Sequence[Finding]
+) -> None:
+    for first, second, related in sides.pairs():
+        both, differing = (
+            listed([first, second]),
+            tally.faults["mismatch" if related else "different-vocabulary", second],
+        )
+        causes = [found for found in findings if found.is_cause and {first, second} <= {*found.sides}]
+        if not differing or (related and any(found.accepted for found in causes)):
+            checklist.saw("same-ids", f"{both} on {count(tally.documents, 'document')}")
+        elif related:
+            checklist.fail("same-ids", f"{both} differ on {count(differing, 'document')}.")
+        elif any(found.accepted for found in causes):
+            checklist.excuse("same-ids", f"{both} are unrelated")
+        else:
+            checklist.fail("same-vocabulary", f"{both} are unrelated, so only their token counts are compared.")
+    if body.sampled and any(found.accepted and found.is_cause for found in findings):
+        checklist.leave(
+            "same-ids", f"Only {body.examined:,} mismatches were explained. The rest could have other causes."
+        )
+
+
+def headline(
+    results: Sequence[SideResult], sides: ScanSides, tally: Tally, shards: Sequence[Shard], body: ScanBody
+) -> str:
+    documents, clauses = count(tally.documents, "document"), []
+    pairs = sides.pairs() if tally.documents else []
+    for (problem, side), number in sorted(tally.faults.items()):
+        if problem == "crash":
+            clauses.append(f"{called(side, results)} failed on {number:,} of {documents}")
+    for head in sorted({pair.first for pair in pairs if pair.related}):
+        family = [pair.second for pair in pairs if pair.related and pair.first == head]
+        same = [
+            side for side in (head, *family) if tally.total("documents", side) and not tally.faults["mismatch", side]
+        ]
+        if len(same) > 1:
+            has_crashed = any(tally.faults["crash", side] for side in same)
+            clauses.append(f"{listed(same)} agree on {'the rest' if has_crashed else documents}")
+        for side in family:
+            if differing := tally.faults["mismatch", side]:
+                share = _percent(differing / tally.documents)
+                clauses.append(
+                    f"{listed([head, side])} should match but differ on {differing:,} of {documents} ({share})"
+                )
+    for first, second, related in pairs:
+        if not related:
+            ours, theirs = (count(tally.total("tokens", side), "token") for side in (second, first))
+            clauses.append(
+                f"{letter(second)} is unrelated to {letter(first)}, with {ours} to its {theirs} in {documents}"
+            )
+    if tally.documents and not pairs and tally.total("documents", side := min(sides.related)):
+        done = count(tally.total("documents", side), "document")
+        clauses.append(f"{called(side, results)} turns {done} into {count(tally.total('tokens', side), 'token')}")
+    if body.unjoined:
+        clauses.append(f"prompt and completion don't join up in {count(body.unjoined, 'document')}")
+    if rows := tally.training_rows:
+        wrong, the = tally.problems["loss-mask"], "the" if clauses else "The"
+        sound = f"{the} labels of {count(rows, 'row')} are sound"
+        clauses.append(f"{the} labels are wrong in {wrong:,} of {count(rows, 'row')}" if wrong else sound)
+    if cut := tally.problems["loses-end"]:
+        clauses.append(f"{count(cut, 'row')} would lose the end of a reply at {sides.max_length:,} tokens")
+    return f"{'; '.join(clauses)}. It read {_data(shards)}." if clauses else ""
+
+
+def _data(shards: Sequence[Shard]) -> str:
+    files = (
+        literal(clipped(PurePath(shards[0].name).name, _LONGEST_NAME))
+        if len(shards) == 1
+        else count(len(shards), "file")
+    )
+    names = list(
+        dict.fromkeys(
+            name
+            for shard in shards
+            for name in (*shard.columns.text, shard.columns.ids, *shard.columns.training)
+            if name
+        )
+    )
+    shown = [literal(clipped(name, _LONGEST_NAME)) for name in names[:_MOST_COLUMNS]]
+    shown += [f"{len(names) - _MOST_COLUMNS:,} more"] if len(names) > _MOST_COLUMNS else []
+    return f"the column{'s' if len(names) > 1 else ''} {joined(shown)} of {files}" if names else files
+
+
+def _percent(share: float) -> str:
+    """A share that is never rounded to 0% or 100%."""
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0", "")
