@@ -46,7 +46,9 @@ def answer_loading(checklist: Checklist, results: Sequence[SideResult]) -> None:
     checklist.saw("loads", listed(index for index, result in enumerate(results) if result.loaded))
     for status, words in _NOT_LOADED.items():
         if group := [index for index, result in enumerate(results) if result.status == status]:
-            checklist.leave("loads", f"{listed(group) if len(results) > 1 else called(0, results)} {words}.")
+            checklist.leave(
+                "loads", f"{listed(group) if len(results) > 1 or status == 'pending' else called(0, results)} {words}."
+            )
 
 
 def answer_comparison(checklist: Checklist, report: Report, findings: Sequence[Finding]) -> None:

@@ -65,9 +65,7 @@ def _form(workspace: Workspace) -> dict[str, object]:
             most = MAX_SHARED_AUDIT_SECONDS if workspace.access.shared else None
             limit = kept_typing(workspace, "seconds", most)
             seconds = (
-                st.number_input(
-                    "Seconds, at most", 1, most or MAX_AUDIT_SECONDS, value=None, placeholder="No limit", **limit
-                )
+                st.number_input("Seconds, at most", 1, most or MAX_AUDIT_SECONDS, placeholder="No limit", **limit)
                 or most
             )
             seed = st.number_input("Seed for the random texts", step=1, **kept_typing(workspace, "seed", 0))

@@ -26,7 +26,7 @@ def test_findings_come_while_it_runs_and_survive_a_stop(visit, app, code):
     start_long_audit(page)
     expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
     page.get_by_role("button", name="Stop").last.press("Enter")
-    expect(page.get_by_text("Stopped early. A and B are not the same tokenizer: 1 cause found")).to_be_visible()
+    expect(page.get_by_text("1 cause found. It was stopped early.")).to_be_visible()
 
     report = json.loads(download(page, "JSON, also").read_bytes())
     assert (report["partial"], report["findings"][0]["link"].startswith(f"{app}#v1.")) == (True, True)

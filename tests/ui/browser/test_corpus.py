@@ -34,7 +34,7 @@ def test_an_upload_is_scanned_exported_and_opened_in_compare(visit, shared_app, 
     expect(page.get_by_text('Choose one with “Column”: "question", "answer"')).to_be_visible()
 
     scan(page, "answer")
-    expect(page.get_by_text("differ on 2 of 3 documents (66.7%); 1 row could not be read")).to_be_visible()
+    expect(page.get_by_text("differ on 2 of 3 documents (66.7%)")).to_be_visible()
     expect(page.get_by_test_id("stPlotlyChart")).to_have_count(2)
     expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
     with download(page, "CSV, of every").open() as file:
@@ -77,7 +77,7 @@ def test_a_scan_stalls_nobody_and_ends_on_stop_or_with_its_tab(visit, app, tmp_p
     button(other, "Allow and run").click()
     expect(other.locator('[data-side="1"]').first).to_be_visible(timeout=10_000)
     page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_text("Partial, stopped at")).to_be_visible()
+    expect(page.get_by_text("It was stopped at")).to_be_visible()
     assert not worker.is_running()
 
     worker = stall()

@@ -11,6 +11,7 @@ from inspector.formats.html import write_html
 from inspector.model.audit import AuditBody, Coverage
 from inspector.model.findings import Finding, NotRun
 from inspector.model.report import Report
+from inspector.model.settings import Settings, Witness
 from tests.helpers.harness import add_side, link_to, settle
 from tests.helpers.support import DIVERGING, HOSTILE, PAIR, side
 from tests.ui.browser.actions import button, copy_link, download, editor, expect_ids, exported, finding, put_caret
@@ -200,7 +201,7 @@ def test_exports_hold_the_findings_at_once(visit, app, tmp_path):
 
 def test_the_html_file_shows_what_a_report_adds_and_all_of_it_stays_text(visit, tmp_path):
     body = AuditBody(True, coverage=[Coverage(HOSTILE, 12345, True), Coverage("<i>zero</i>", 0, False)])
-    fault = Finding("text-lost", "error", "inferred", [0], HOSTILE, HOSTILE, [0, 1], HOSTILE, ["--add-special"])
+    fault = Finding("text-lost", "error", "inferred", [0], HOSTILE, HOSTILE, [0, 1], Witness(HOSTILE, Settings(True)))
     findings = [replace(fault, link=link) for link in ("https://example.com/#v1.x", "javascript:window.hacked=1")]
     parts = vars(inspector.compare(PAIR, "x")) | {"findings": findings, "not_run": [NotRun("offsets", 1, HOSTILE)]}
     (tmp_path / "report.html").write_text(write_html(Report(**parts).with_body(body)), "utf-8")

@@ -133,7 +133,7 @@ def test_the_lanes_and_the_first_finding_fit_a_laptop_and_hold_still(visit, app,
     page = visit(app, sides=2, viewport=LAPTOP)
     top = page.locator(".port").bounding_box()["y"]
     expect(page.locator(".finding.error")).to_have_count(1)
-    expect(page.locator(".finding.error")).to_contain_text("because of the loader of B")
+    expect(page.locator(".finding.error")).to_contain_text("AutoTokenizer drops the step that splits digits")
     expect(page.locator(".finding.error")).to_be_in_viewport(ratio=1)
     assert page.locator(".port").bounding_box()["y"] == top
 

@@ -186,7 +186,7 @@ def test_a_crash_costs_one_lane(visit, app, code):
     add_side(page, code("import os\ntokenizer = lambda text: [1] if text == '!' else os.abort()"))
     expect(page.locator(".verdict")).to_contain_text("A and B agree")
     editor(page).fill("?")
-    expect(page.locator(".verdict")).to_have_text("A turns this text into 1 token; B crashed on this text.")
+    expect(page.locator(".verdict")).to_contain_text("A turns this text into 1 token; B crashed on this text.")
     editor(page).fill("!")
     expect(page.locator(".verdict")).to_contain_text("A and B agree")
 

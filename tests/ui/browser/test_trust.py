@@ -39,14 +39,18 @@ def test_a_link_does_nothing_risky_without_a_click(visit, risky, tmp_path):
         expect(visit(copy_link(page), sides=7).locator(".card.held")).to_have_count(6)
         page.reload()
         expect(page.locator(".card.held")).to_have_count(6)
-        assert (risky.ran.exists(), risky.requests, cache.exists()) == (False, [], False)
+        assert (risky.ran.exists(), risky.requests, (cache / "environments").exists()) == (False, [], False)
         expect(page.locator('[data-side="2"]')).to_have_count(0)
 
         for left in (5, 4, 3, 2):
             button(page, "Allow and run").first.click()
             expect(page.locator(".card.held")).to_have_count(left)
         settle(page, 7)
-        assert (risky.ran.exists(), risky.requests[:1], cache.exists()) == (True, ["/v1/models"], True)
+        assert (risky.ran.exists(), risky.requests[:1], (cache / "environments").exists()) == (
+            True,
+            ["/v1/models"],
+            True,
+        )
         expect_ids(page, 2, [1, 1])
 
 
