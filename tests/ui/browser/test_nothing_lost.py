@@ -116,7 +116,7 @@ def test_an_audit_keeps_its_form_and_its_result_and_says_when_they_part(visit, a
     expect(editor(page)).to_have_value("kept")
     go_to(page, "Audit")
     button(page, "Audit").click()
-    expect(page.get_by_text("no longer gives the ids in the baseline")).to_be_visible()
+    expect(page.get_by_text("sample:port has changed since the baseline")).to_be_visible()
     page.reload()
     expect(page.get_by_text("at most 1 s, seed 0; the baseline base.json")).to_be_visible()
     expect(page.get_by_text("Out of date")).to_have_count(0)
