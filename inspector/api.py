@@ -176,6 +176,7 @@ def fix(
     *,
     save: File | None = None,
     with_weights: bool = False,
+    only: Iterable[str] = (),
     seconds: float | None = None,
     ignore: Iterable[str] = (),
     related: bool = False,
@@ -189,7 +190,9 @@ def fix(
     from inspector.workflows import fix as fixing  # gguf is slow to import
 
     target = None if save is None else Path(save)
-    request = fixing.FixRequest(_sides(sides), seconds, related, _ignored(ignore), target, with_weights, strict)
+    request = fixing.FixRequest(
+        _sides(sides), seconds, related, _ignored(ignore), target, with_weights, strict, _ignored(only)
+    )
     return _run(fixing.fix, request, can_stop=True)
 
 

@@ -19,6 +19,10 @@ def fix(
         typer.Option(metavar="PATH", help="A new file or folder for the copy. Without it, the edits are only shown."),
     ] = None,
     with_weights: Annotated[bool, typer.Option("--with-weights", help="Copy a folder's weights too.")] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODE", help="Mend just this finding. Only then may a token be removed. Can be repeated."),
+    ] = None,
     seconds: Seconds = None,
     ignore: Ignore = None,
     related: Related = False,
@@ -36,5 +40,6 @@ def fix(
 
     if save and output and save.resolve() == output.resolve():
         raise InspectorError("The copy and the report have the same path. Give each its own.")
-    request = FixRequest(new_sides(tokenizers), seconds, related, read_codes(ignore or []), save, with_weights, strict)
+    accepted, chosen = read_codes(ignore or []), read_codes(only or [])
+    request = FixRequest(new_sides(tokenizers), seconds, related, accepted, save, with_weights, strict, chosen)
     run_workflow(fix, request, Showing(form, output, verbose, in_app), is_long=True)

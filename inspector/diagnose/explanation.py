@@ -16,6 +16,7 @@ from inspector.diagnose.accepting import as_reported
 from inspector.diagnose.causes import CauseGroup, diagnose
 from inspector.diagnose.causes.ids_only import better_readers
 from inspector.diagnose.checks import Detection, detect
+from inspector.diagnose.direction import with_directions
 from inspector.diagnose.proof import with_proven_fix
 from inspector.diagnose.side_run import SideRun, runs_of
 from inspector.model.checks import Checklist
@@ -79,6 +80,8 @@ def concluded(
     results = report.sides
     subject: Subject = "chat" if report.kind == "chat" else "text"
     findings = as_reported(_with_the_senders(findings + detection.findings, report, case), len(results), ignored)
+    findings = with_directions(findings)
+    report = _with_reported_causes(report, findings) if case else report
     answer_comparison(checklist, report, findings)
     detection.answer(checklist, len(results), lambda code: f"on this {subject}")
     for first, second, _ in pairs_of(results):
@@ -97,6 +100,20 @@ def concluded(
     news = dict.fromkeys(fault.title for fault in errors if all(results[side].has_tokens for side in fault.lead.sides))
     answer = sentences(answer, *(f"{title}." for title in news))
     return replace(report, not_run=detection.excused + detection.undone).concluded(answer, checklist, findings)
+
+
+def _with_reported_causes(report: Report[AnyBody], findings: list[Finding]) -> Report[AnyBody]:
+    """Where a sender's findings took the place of ours, a divergence gets their cause too."""
+    found = [each for each in findings if each.is_cause and each.check in ("same-ids", "same-chats", "same-vocabulary")]
+    if not (sent := [each for each in found if _SENT in each.message]):
+        return report
+    divergences, bits = report.divergences, [sum({CAUSE_BITS[each.code] for each in some}) for some in (found, sent)]
+    causes, placed = divergences.causes & bits[0], np.zeros_like(divergences.causes)
+    for each in (each for each in sent if each.span):
+        assert each.span
+        placed[(divergences.starts <= each.span[1]) & (each.span[0] <= divergences.ends)] |= CAUSE_BITS[each.code]
+    causes = np.where((causes > 0) | (divergences.mismatched == 0), causes, np.where(placed > 0, placed, bits[1]))
+    return replace(report, divergences=replace(divergences, causes=causes))
 
 
 def _training_headline(report: Report) -> str | None:

@@ -82,5 +82,5 @@ def _proved(finding: Finding, edits: list[Edit], edited: SideRun) -> Finding:
         fix = stage_advice(name, edits, edited.setup.as_json)
     else:
         fix = sentences(finding.fix, edits_advice(name, edits))
-    message = f"{finding.message} With the fix applied to a copy of {name}, they agree here."
+    message = f"{finding.message} With that changed in a copy of {name}, they agree here."
     return replace(finding, confidence="proved", message=message, fix=fix)

@@ -151,7 +151,9 @@ class SideRun:
 
     @_once
     def is_cut_off(self) -> bool | None:
-        """Whether a longer text gives it no more tokens."""
+        """Whether a longer text gives it no more tokens, though not because all texts give the same."""
+        if not self.side.has_vocabulary and self.can_be_asked and self.ids_for("a b") == self.ids_for("1 2"):
+            return False
         longer = self.tokens_for(f"{self.text} a b c", self.settings)
         return None if longer is None else bool((~longer.inserted).sum() <= (~self.tokens.inserted).sum())
 

@@ -13,11 +13,12 @@ from inspector.edits.proposal import Proposal, propose
 from inspector.engines.hf_pipeline import added_token
 from inspector.model.edits import Edit, Json, Operation, pointer, setting
 from inspector.model.notation import Entry, to_byte_level
+from inspector.model.roles import looks_like_marker
 from inspector.vocabulary.differences import compare_definitions
 from inspector.vocabulary.merge_differences import out_of_order
 
 Pair = tuple[str, str]
-VOCABULARY_CAUSES = ("segmentation", "id-mismatch", "special-parsing", "special-whitespace")
+VOCABULARY_CAUSES = ("segmentation", "id-mismatch", "added-tokens", "special-parsing", "special-whitespace")
 _LEAST_SHARED = 0.9  # of the pieces; to mend a side with fewer would be to copy another vocabulary over it
 _FLAG_CAUSES = {"lstrip": "special-whitespace", "rstrip": "special-whitespace"} | dict.fromkeys(
     ("single_word", "normalized", "special"), "special-parsing"
@@ -44,7 +45,10 @@ class VocabularyEdits:
         if "merges" in self._model:
             yield from propose(self._merges(own))
         if self._added is not None:
-            yield from propose(self._membership(self._added))
+            # The second way keeps the tokens that the reference lacks.
+            own_tokens = {token["content"]: token for token in self._listed if token["content"] not in self._added}
+            both = dict(sorted((self._added | own_tokens).items(), key=lambda item: item[1]["id"]))
+            yield from propose(self._membership(self._added), self._membership(both) if own_tokens else ())
             for flag in _FLAG_CAUSES:
                 yield from propose(self._flags(self._added, flag))
 
@@ -90,13 +94,13 @@ class VocabularyEdits:
         listed = {token["content"] for token in self._listed}
         missing = {piece: token_id for piece, token_id in self._pieces.items() if piece not in vocab}
         extra = [piece for piece in vocab if piece not in self._ids and piece not in listed]
-        yield from propose(
-            [self._edit(["model", "vocab", piece], vocab[piece], None, "segmentation", "remove") for piece in extra]
-            + [
-                self._edit(["model", "vocab", piece], None, new, "segmentation", "add")
-                for piece, new in missing.items()
-            ]
-        )
+        removals = [
+            self._edit(["model", "vocab", piece], vocab[piece], None, "segmentation", "remove") for piece in extra
+        ]
+        additions = [
+            self._edit(["model", "vocab", piece], None, new, "segmentation", "add") for piece, new in missing.items()
+        ]
+        yield from propose(removals + additions, additions if removals else ())
         ids = {piece: self._ids[piece] for piece in vocab if piece in self._ids}
         # The library ignores the id of an added token that the model lacks, and numbers it after the model's own.
         outside = {text: token["id"] for text, token in (self._added or {}).items() if text not in vocab}
@@ -172,10 +176,10 @@ class VocabularyEdits:
 
     def _membership(self, wanted: dict[str, Json]) -> Iterator[Edit]:
         """Which added tokens there are. Their order matters, since it gives them their ids."""
-        code, vocab, own = "special-parsing", self._model["vocab"], {token["content"]: token for token in self._listed}
+        vocab, own = self._model["vocab"], {token["content"]: token for token in self._listed}
         removed, added = list_changes([token["content"] for token in self._listed], list(wanted))
         for index in removed:
-            text = self._listed[index]["content"]
+            text, code = self._listed[index]["content"], membership_cause(self._listed[index], is_extra=True)
             yield self._edit(["added_tokens", index], self._listed[index], None, code, "remove")
             if isinstance(vocab, dict) and text in vocab and text not in self._ids:
                 yield self._edit(["model", "vocab", text], vocab[text], None, code, "remove")
@@ -185,14 +189,23 @@ class VocabularyEdits:
                 key: tokens[index][key]
                 for key in ("id", "content", "single_word", "lstrip", "rstrip", "normalized", "special")
             }
-            yield self._edit(["added_tokens", index], None, new, code, "add")
+            yield self._edit(["added_tokens", index], None, new, membership_cause(new, is_extra=False), "add")
         # A folder's config may list them again, and then the loader goes by that list.
         if (declared := self._declared) is not None:
             by_id = {str(token["id"]): {key: token[key] for key in token if key != "id"} for token in tokens}
             for key in declared.keys() - by_id.keys():
-                yield Edit(CONFIG, pointer(_DECLARED, key), declared[key], None, code, "remove")
+                yield Edit(
+                    CONFIG,
+                    pointer(_DECLARED, key),
+                    declared[key],
+                    None,
+                    membership_cause(declared[key], is_extra=True),
+                    "remove",
+                )
             for key in (key for key in by_id if declared.get(key, {}).get("content") != by_id[key]["content"]):
-                yield from setting(CONFIG, declared, [_DECLARED, key], by_id[key], code)
+                yield from setting(
+                    CONFIG, declared, [_DECLARED, key], by_id[key], membership_cause(by_id[key], is_extra=False)
+                )
 
     def _flags(self, wanted: dict[str, Json], flag: str) -> Iterator[Edit]:
         places: list[tuple[str, list[str | int], Json]] = [
@@ -203,6 +216,12 @@ class VocabularyEdits:
             value = wanted.get(token["content"], {}).get(flag)
             if value is not None and token.get(flag, False) != value:
                 yield from setting(file, token, [*keys, flag], value, _FLAG_CAUSES[flag])
+
+
+def membership_cause(token: Json, *, is_extra: bool) -> str:
+    """The cause for an added token that only one side lists. `is_extra` says that the reference lacks it."""
+    is_word = not token.get("special") and (is_extra or not looks_like_marker(token["content"]))
+    return "added-tokens" if is_word else "special-parsing"
 
 
 def list_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[list[int], list[int]]:

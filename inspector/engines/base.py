@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from inspector.engines.adapting import memory_capped, template_failure
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
-from inspector.model.edits import Edit
-from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo
+from inspector.model.edits import Edit, Json
+from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo, TrialToken
 from inspector.model.errors import Crashed, InspectorError, summary, user_message
 from inspector.model.limits import MAX_DOCUMENT_CHARACTERS, MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
 from inspector.model.notation import Entry, Notation
@@ -105,6 +105,10 @@ class Engine(ABC):
     ) -> list[tuple[list[int], str]]:
         """Each text's ids and their decoding, under these edits to its tokenizer.json. Empty if it can't try them."""
         return []
+
+    def run_with(self, parts: Json, text: str, add_special: bool, parse_special: bool) -> list[TrialToken] | None:
+        """Its pieces for a text, with these values for some keys of its tokenizer.json. None if it can't try them."""
+        return None
 
     def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
         """The ids that the files give when no loader rebuilds their pipeline."""

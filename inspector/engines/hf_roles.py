@@ -51,4 +51,5 @@ def roles_of(tokenizer: Any, folder: Path | None, piece_of: Callable[[int], str 
     stops["vLLM"] = list(dict.fromkeys(end + configured))
     by_name = [token for token in map(by_text, _LLAMA_CPP_STOPS) if token.id is not None]
     stops[CONVERTED] = list(dict.fromkeys(end + by_name))
-    return Roles(tokens, claims, stops)
+    stop_file = None if source is None else "config.json" if generation is None else "generation_config.json"
+    return Roles(tokens, claims, stops, stop_file)

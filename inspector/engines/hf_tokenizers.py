@@ -17,8 +17,8 @@ from inspector.engines.hf_editing import Editor
 from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, steps, without_vocabulary
 from inspector.engines.scripting import Call, Code
 from inspector.model.definition import Model, Setup
-from inspector.model.edits import Edit
-from inspector.model.encoding import Encoding
+from inspector.model.edits import Edit, Json
+from inspector.model.encoding import Encoding, TrialToken
 from inspector.model.notation import Entry, from_byte_level
 
 ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
@@ -185,6 +185,21 @@ class TokenizersEngine(Engine):
             return [(ids, copy.decode(ids, skip_special_tokens=False)) for ids in lists]
         except Exception:  # the library refuses the edits, and raises no narrower type
             return []
+
+    def run_with(self, parts: Json, text: str, add_special: bool, parse_special: bool) -> list[TrialToken] | None:
+        try:
+            copy = self._editor.with_parts(parts)
+            copy.encode_special_tokens = not parse_special
+            found = copy.encode(text, add_special_tokens=add_special)
+        except Exception:  # as above
+            return None
+        # A marker's id may come from the other side, and the name of an unknown token is the text under it.
+        return [
+            TrialToken(name if is_inserted else copy.id_to_token(token_id), token_id, start, end, bool(is_inserted))
+            for name, token_id, (start, end), is_inserted in zip(
+                found.tokens, found.ids, found.offsets, found.special_tokens_mask, strict=True
+            )
+        ]
 
     def unlimited(self) -> "TokenizersEngine":
         self._tokenizer.no_truncation()

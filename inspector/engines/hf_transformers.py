@@ -21,8 +21,8 @@ from inspector.engines.mistral import HOW_TO_RUN, MistralEngine
 from inspector.engines.scripting import Call, Code, arguments, find_local
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Model, Pipeline, Setup
-from inspector.model.edits import UNLIMITED, Edit
-from inspector.model.encoding import Encoding
+from inspector.model.edits import UNLIMITED, Edit, Json
+from inspector.model.encoding import Encoding, TrialToken
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.notation import Entry, Notation
 
@@ -314,6 +314,10 @@ class TransformersEngine(Engine):
 
     def encode_as_saved(self, texts: list[str], add_special: bool, parse_special: bool) -> list[list[int]] | None:
         return self._as_saved.encode_many(texts, add_special, parse_special) if self._as_saved else None
+
+    def run_with(self, parts: Json, text: str, add_special: bool, parse_special: bool) -> list[TrialToken] | None:
+        unlimited = {"truncation": None, "padding": None} | parts
+        return self._backend.run_with(unlimited, text, add_special, parse_special) if self._backend else None
 
     def run_edited(
         self, edits: list[Edit], texts: list[str], add_special: bool, parse_special: bool

@@ -133,6 +133,8 @@ class SavedFinding(StopsAtFirstFault):
     summary: str | None = None
     lanes: dict[str, list[str]] = Field(default_factory=dict)
     limit: Limit | None = None
+    to_mend: list[int] | None = None
+    is_either_wrong: bool = False
     command: str | None = None
 
 

@@ -19,6 +19,8 @@ class Code:
     needs: Literal["text", "chat", "files"] = "text"
     is_limit: bool = False  # whether a published model may simply have it, on an audit's own odd texts and chats
     followers: tuple[str, ...] = ()  # the codes that it gives one side at the same place
+    # The faults that a side would catch if it copied this from the other, by kind, or by "" for all.
+    spreads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     beyond_repair: Mapping[str, str] = field(default_factory=dict)  # why no edit mends it, by kind, or by "" for all
 
 
@@ -55,9 +57,11 @@ _CODES = [
         "The chat templates differ",
         "same-chats",
         needs="chat",
+        spreads={"": ("template-error", "content-dropped", "stop-token", "duplicate-marker")},
         beyond_repair={"renderer": "Both hold the same template, and their libraries render it differently."},
     ),
     _cause("different-text", "The ids spell another text"),
+    _cause("added-tokens", "Words were added to the vocabulary", followers=("round-trip",)),
     _cause("special-parsing", "A special token is read as text"),
     _cause("special-whitespace", "A special token swallows whitespace"),
     _cause(
@@ -85,7 +89,7 @@ _CODES = [
     _cause(
         "id-mismatch", "The same piece has another id", kinds=("piece", "special", "shift"), followers=("declared-id",)
     ),
-    _cause("markers", "Other markers are added", followers=("duplicate-marker",)),
+    _cause("markers", "Other markers are added", followers=("duplicate-marker",), spreads={"": ("duplicate-marker",)}),
     _cause("segment-ids", "A pair gets other token_type_ids", "same-pairs"),
     _cause(
         "special-role",
@@ -93,8 +97,15 @@ _CODES = [
         "same-roles",
         kinds=("bos", "eos", "pad", "unk", "stop"),
         needs="files",
+        spreads={"eos": ("stop-token",), "stop": ("stop-token",), "pad": ("pad-token",)},
     ),
-    _cause("truncation", "The tokens are cut off or padded", kinds=("cut-off", "padding"), followers=("text-lost",)),
+    _cause(
+        "truncation",
+        "The tokens are cut off or padded",
+        kinds=("cut-off", "padding"),
+        followers=("text-lost",),
+        spreads={"cut-off": ("text-lost",)},
+    ),
     _cause("decoding", "The same ids decode differently", "same-decoding", followers=("round-trip",)),
     _cause("unexplained", "A difference that we could not place"),
     Code(

@@ -55,3 +55,13 @@ class Encoding:
     decoded: str | None = None
     decoder_failed: bool = False  # if so, another side's decoder must not fill in `decoded`
     notes: list[str] = field(default_factory=list)
+
+
+class TrialToken(NamedTuple):
+    """A token of an experiment. Its span is in characters."""
+
+    name: str
+    id: int
+    start: int
+    end: int
+    is_inserted: bool

@@ -17,7 +17,7 @@ Words = tuple[str, str | None]  # a message, and a fix if there is one
 CONFIDENCES: dict[Confidence, str] = {
     "proved": "changing that one thing removed the difference",
     "observed": "seen in what the tokenizers put out",
-    "inferred": "judged from the ids alone",
+    "inferred": "judged from the ids or the files alone",
 }
 
 
@@ -96,6 +96,8 @@ class Finding:
     summary: str | None = None
     lanes: dict[str, list[str]] = field(default_factory=dict)  # a few tokens at its place
     limit: Limit | None = None  # set where an audit takes it for one
+    to_mend: list[int] | None = None  # the side that a repair would edit, after any that it should match
+    is_either_wrong: bool = False  # whether two sides differ, and no check of their own says which is right
     command: str | None = None  # that mends a copy
     # These two are not saved in reports or links.
     facts: Facts | None = field(default=None, repr=False, compare=False)

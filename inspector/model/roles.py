@@ -29,6 +29,7 @@ class Roles:
     tokens: dict[str, Named] = field(default_factory=dict)  # by role, as the loaded tokenizer has them
     claims: list[Claim] = field(default_factory=list)
     stops: dict[str, list[Named]] = field(default_factory=dict)  # by runtime
+    stop_file: str | None = None  # the one of MODEL_CONFIGS that generation reads, if the folder has any
 
     @property
     def is_folder(self) -> bool:

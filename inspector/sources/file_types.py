@@ -17,11 +17,12 @@ FILE_TYPES = {
     "tekken": "a tekken.json",
     "vocab": "a vocab.json with its merges.txt",
 }
+SENTENCE_CONFIG = "sentence_bert_config.json"
 # The names of the files in a model's folder that describe its tokenizer.
 TOKENIZER_FILES = (
     *("token*.json", "*_tokens*.json", "config.json", "normalizer.json", "tekken.json", "chat_template.*"),
     *("*vocab*.json", "*vocab*.txt", "merges.txt", "dict.txt", "*.model", "*.model.v*", "*.spm", "*.tiktoken"),
-    *("*.codes", "generation_config.json"),
+    *("*.codes", "generation_config.json", SENTENCE_CONFIG),
 )
 TEMPLATES_FOLDER = "additional_chat_templates"
 

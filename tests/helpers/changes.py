@@ -215,14 +215,22 @@ def split_dropped(saved, chance):
     return [] if step else None
 
 
+def _add_token(saved, name, *, special):
+    if any(token["content"] == name for token in saved["added_tokens"]) or name in _pieces(saved):
+        return None
+    token = {"id": build(saved).get_vocab_size(), "content": name, "special": special}
+    saved["added_tokens"].append(token | dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False))
+    return [name]
+
+
 @change("special-parsing")
 def token_added(saved, chance):
-    name, flags = chance.choice(("<think>", "<tool_7>", "[NOTE]")), ("single_word", "lstrip", "rstrip", "normalized")
-    if any(token["content"] == name for token in saved["added_tokens"]):
-        return None
-    token = {"id": build(saved).get_vocab_size(), "content": name, "special": chance.random() < 0.5}
-    saved["added_tokens"].append(token | dict.fromkeys(flags, False))
-    return [name]
+    return _add_token(saved, chance.choice(("<think>", "<tool_7>", "[NOTE]")), special=True)
+
+
+@change("added-tokens")
+def word_added(saved, chance):
+    return _add_token(saved, chance.choice(("zorbl", "ourd", "rbou")), special=False)
 
 
 @change("special-parsing")

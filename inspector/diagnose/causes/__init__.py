@@ -1,4 +1,8 @@
-"""Why two related sides differ. Each region gets the first stage that accounts for it, and equal causes are grouped."""
+"""Why two related sides differ. Equal causes are grouped.
+
+Rules describe each region. Where the sides' parts can be swapped, an experiment says which causes there are. Where a
+side can only be asked again, or was recorded, the rules' answers are checked against further texts, or against all ids.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -19,8 +23,9 @@ from inspector.diagnose.causes import (
     truncation,
 )
 from inspector.diagnose.causes.ids_only import placed_by
-from inspector.diagnose.causes.region import Cause, Region, unexplained
+from inspector.diagnose.causes.region import Cause, Place, Region, unexplained
 from inspector.diagnose.causes.side_effects import attribute_side_effects
+from inspector.diagnose.causes.swapping import swapped, with_swapped_causes
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Finding
 from inspector.model.text import Mask
@@ -68,21 +73,21 @@ def diagnose(one: SideRun, other: SideRun) -> list[CauseGroup]:
         cause = decoding.other_decoding(one, other)
         return [CauseGroup(cause, sides, decoding.first_difference(one, other))] if cause else []
     groups: dict[tuple[str, str], CauseGroup] = {}
-    for cause, start, end, place in _places(one, other):
+    swap = swapped(one, other)
+    places = list(_places(one, other, is_settled=swap is not None))
+    for cause, start, end, place in with_swapped_causes(swap, one, other, places) if swap and places else places:
         if (cause.code, cause.kind) not in groups:
             groups[cause.code, cause.kind] = CauseGroup(cause, sides, [start, end])
         groups[cause.code, cause.kind].places.append(place)
     return list(groups.values())
 
 
-def _places(
-    one: SideRun, other: SideRun, *, is_retest: bool = False
-) -> Iterator[tuple[Cause, int, int, tuple[int, int]]]:
-    """Each place's cause, its span, and a side with one of its tokens there."""
+def _places(one: SideRun, other: SideRun, *, is_settled: bool = False, is_retest: bool = False) -> Iterator[Place]:
+    """What the rules say of each place. `is_settled` means that an experiment will judge them."""
     if shift := numbering.shifted_ids(one, other):
         known = one if one.side.has_vocabulary else other
         for at in np.flatnonzero(one.tokens.ids != other.tokens.ids).tolist():
-            yield shift, int(known.tokens.starts[at]), int(known.tokens.ends[at]), (known.index, at)
+            yield Place(shift, int(known.tokens.starts[at]), int(known.tokens.ends[at]), (known.index, at))
         return
     one, other = placed_by(other, one), placed_by(one, other)
     added = markers.added_tokens(one, other)
@@ -90,20 +95,20 @@ def _places(
         place = int(run.tokens.starts[at])
         if not (one.side.is_encoding and other.side.is_encoding) and run.text_range[0] < at < run.text_range[1]:
             cause = pasted.stray_marker(one, other, run, at)
-        yield cause, place, place, (run.index, at)
+        yield Place(cause, place, place, (run.index, at))
     if cut := truncation.only_cut_off(one, other, added):
-        yield cut
+        yield Place(*cut)
         return
     rows = _differing(one, other, added)
     causes = _causes(one, other, rows)
     if not (one.side.is_encoding and other.side.is_encoding):
         causes = pasted.retested(one, other, rows, causes)
-    else:
+    elif not is_settled:
         attribute_side_effects(one, other, rows, causes)
         if not is_retest and not (one.side.has_vocabulary and other.side.has_vocabulary):
             _retest_alone(one, other, rows, causes)
     for cause, (start, end, low, high, other_low, _) in zip(causes, rows, strict=True):
-        yield cause, start, end, (one.index, low) if high > low else (other.index, other_low)
+        yield Place(cause, start, end, (one.index, low) if high > low else (other.index, other_low))
 
 
 def _differing(one: SideRun, other: SideRun, added: tuple[Mask, Mask]) -> list[list[int]]:

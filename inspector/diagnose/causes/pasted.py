@@ -117,7 +117,9 @@ def _holds(region: Region, cause: Cause, times_swapped: int) -> bool:
         return _is_usual_limit(len(pasted.run.tokens))
     if cause.code == "id-mismatch":
         return cause.kind == "special" and (MISSING in pasted.entries or times_swapped > 1)
-    if pasted.spelled == region.source != known.spelled:
+    # Whether a SentencePiece model puts a space after a marker depends on the library that runs it.
+    may_add_space = bool(known.run.notation.space) and region.special_beside(pasted, -1) is not None
+    if pasted.spelled == region.source != known.spelled or (may_add_space and pasted.spelled == b" " + region.source):
         return True  # these ids do spell the text, and it is the tokenizer that changes it
     return cause.code in _SEEN_IN_ONE_PLACE or (cause.code == "prefix-space" and region.is_at_start)
 

@@ -29,6 +29,15 @@ class Cause(NamedTuple):
     kind: str = ""
 
 
+class Place(NamedTuple):
+    """Where a cause shows: a span of the text, and a side with one of its tokens there."""
+
+    cause: Cause
+    start: int
+    end: int
+    token: tuple[int, int]
+
+
 def confidence_of(*, proved: bool, observed: bool) -> Confidence:
     return "proved" if proved else "observed" if observed else "inferred"
 

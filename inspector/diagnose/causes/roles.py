@@ -60,7 +60,11 @@ def compare_roles(sides: Sequence[Side], first: int, second: int, checklist: Che
         checklist.excuse("same-roles", f"{letter(second if one else first)} names no special roles")
         return []
     checklist.saw("same-roles", "the start, end, padding and unknown tokens, and where generation stops")
-    return [facts.finding([first, second], kind=facts.role) for facts in _each_once(one, other)]
+    # Where a folder's runtimes stop is read from its files, since none of them is run.
+    return [
+        facts.finding([first, second], confidence="inferred" if facts.role == "stop" else "observed", kind=facts.role)
+        for facts in _each_once(one, other)
+    ]
 
 
 def _each_once(one: Roles, other: Roles) -> Iterator[OtherRole | OtherConfiguredRole]:
@@ -111,7 +115,7 @@ def role_differences(one: Roles, other: Roles) -> Iterator[OtherRole]:
     is_alike = ours == others if is_gguf[0] == is_gguf[1] else others <= ours if is_gguf[0] else ours <= others
     is_known = all(is_gguf[index] or "transformers" in roles.stops for index, roles in enumerate((one, other)))
     if is_known and not is_alike and "eos" not in differing:
-        yield OtherRole("stop", mine, theirs, sources("eos") if is_gguf[1] else ["generation_config.json"])
+        yield OtherRole("stop", mine, theirs, sources("eos") if is_gguf[1] else [other.stop_file or "config.json"])
 
 
 def _stops(roles: Roles) -> list[Named]:

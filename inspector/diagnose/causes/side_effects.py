@@ -7,10 +7,10 @@ from inspector.diagnose.causes.spelling import as_text
 from inspector.diagnose.side_run import SideRun
 from inspector.model.text import whole_characters
 
-_BEFORE_SPLITTING = ("special-parsing", "special-whitespace", "normalization", "prefix-space")
+_BEFORE_SPLITTING = ("added-tokens", "special-parsing", "special-whitespace", "normalization", "prefix-space")
 _AT_EDGES = (("prefix-space", ""), ("normalization", "whitespace"), ("pre-tokenization", "lost"))
 # A parsed token starts or ends a text for one side, and a dropped character leaves the spaces around it side by side.
-_MOVING_SPACES = ("special-parsing", "byte-fallback")
+_MOVING_SPACES = ("added-tokens", "special-parsing", "byte-fallback")
 _NEARBY_BYTES = 32  # how far an earlier stage's difference may move a pattern's matches
 _MOST_EXPERIMENTS = 50
 

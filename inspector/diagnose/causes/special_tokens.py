@@ -10,6 +10,7 @@ from typing import Literal
 import regex
 
 from inspector.comparison.normalized import folded
+from inspector.diagnose.causes.added_words import added_word
 from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.side_run import LITERAL_KINDS
 from inspector.model.encoding import SpecialToken
@@ -33,11 +34,13 @@ class SpelledOut(Facts):
     reason: Reason
     switched: int | None  # the side that agrees once its parse_special is flipped
     others: int = 0  # how many more tokens the same reason holds for
+    is_special: bool = True  # or else the parser has it as an added token that is not special
 
     def words(self, sides: Sequence[int]) -> Words:
         parser, speller, other = letter(self.parser), self.speller.name, letter(sides[1])
         should_match = self.parser == sides[0]
         wanted, opposite = ("true", "false") if should_match else ("false", "true")
+        lacks = f"{speller} has no such {'special' if self.is_special else 'added'} token."
         match self.reason:
             case "switch":
                 why = f"{speller} has the parsing of special tokens switched off."
@@ -56,12 +59,10 @@ class SpelledOut(Facts):
                 why = f"{speller} has it as single_word, so it is matched only between words."
                 fix = f"Set single_word to {opposite} for this token in {other}."
             case "missing" if should_match:
-                why, fix = (
-                    f"{speller} has no such special token.",
-                    f"Add it to {other} as a special token with id {self.id}.",
-                )
+                what = "a special token" if self.is_special else "an added token that is not special,"
+                why, fix = lacks, f"Add it to {other} as {what} with id {self.id}."
             case "missing":
-                why, fix = f"{speller} has no such special token.", f"Remove it from {other}'s added tokens."
+                why, fix = lacks, f"Remove it from {other}'s added tokens."
             case _:
                 why = (
                     f"{speller} has that token, but doesn't look for it in text."
@@ -91,7 +92,9 @@ def special_parsing(region: Region) -> Cause | None:
         for token, times in Counter(added if only_added else _matched_whole(parser)).items():
             if speller.ids and times > matched[token] and _both_spell(region, parser, speller, token):
                 investigate = partial(_spelled_out, region, parser, speller, token)
-                return Cause("special-parsing", investigate, letter(parser.run.index))
+                return added_word(region, parser, speller, token) or Cause(
+                    "special-parsing", investigate, letter(parser.run.index)
+                )
     return None
 
 
@@ -155,8 +158,9 @@ def _spelled_out(region: Region, parser: SideTokens, speller: SideTokens, token:
         reason = "single_word" if "single_word" in own.flags else "not matched"
     else:
         reason = "unknown"
-    token_id = parser.ids[parser.pieces.index(token)]
-    facts = SpelledOut(token, token_id, parser.run.index, speller.excerpt, reason, switched, others)
+    at = parser.pieces.index(token)
+    is_special = parser.entries[at].kind != "added"
+    facts = SpelledOut(token, parser.ids[at], parser.run.index, speller.excerpt, reason, switched, others, is_special)
     return facts, confidence_of(proved=switched is not None, observed=region.has_both_vocabularies)
 
 

@@ -38,6 +38,7 @@ class BadLabels(Facts):
     kind: Kind
     at: int  # the index of the first token concerned
     places: int = 1
+    is_padded: bool = False
 
     def words(self, sides: Sequence[int]) -> Words:
         what, fix = self.explained
@@ -68,7 +69,9 @@ class BadLabels(Facts):
             case "masked-end":
                 return (
                     f"masks the end marker of a reply, at {token}, so the model doesn't learn to stop there.",
-                    "Mask padding by the attention mask, not by its id, or pad with another token than the end token.",
+                    "Mask padding by the attention mask, not by its id, or pad with another token than the end token."
+                    if self.is_padded
+                    else "Give that marker its id as its label, and check where your code takes a reply to end.",
                 )
         return (
             "trains on no end marker, so the model doesn't learn to stop.",
@@ -98,7 +101,7 @@ def label_faults(row: TrainingRow, markers: Markers) -> Iterator[BadLabels]:
     has_ended[1:] |= has_ended[:-1].copy()
     masked = 1 + np.flatnonzero(trained[:-1] & ~has_ended[:-1] & ~trained[1:] & is_end[1:])
     if len(masked := masked[~padding[masked]]):
-        yield BadLabels("masked-end", int(masked[0]), len(masked))
+        yield BadLabels("masked-end", int(masked[0]), len(masked), bool(padding.any()))
     elif markers.ends and not (is_end & trained & ~padding).any():
         yield BadLabels("no-end", int(np.flatnonzero(trained)[-1]))
 

@@ -22,6 +22,7 @@ class DoesNotStop(Facts):
     stops: list[tuple[str, list[Named]]]  # each runtime that would go on, with what it stops on
     end_token: Named | None
     following: str  # the text that its template writes after a reply
+    stop_file: str | None = None
 
     def words(self, sides: Sequence[int]) -> Words:
         who = each_of(sides)
@@ -35,8 +36,8 @@ class DoesNotStop(Facts):
         runtimes = "; ".join(f"{runtime} stops on {token_names(tokens)}" for runtime, tokens in self.stops)
         marker, names = self.ending[0], {runtime for runtime, _ in self.stops}
         fixes = []
-        if names & {"transformers", "vLLM"}:
-            fixes.append(f"add {marker.id} to eos_token_id in generation_config.json")
+        if names & {"transformers", "vLLM"} and self.stop_file:
+            fixes.append(f"add {marker.id} to eos_token_id in {self.stop_file}")
         if names & {"vLLM", CONVERTED} and marker != self.end_token:
             fixes.append(f"set eos_token to {token_names([marker])} in tokenizer_config.json")
         if "llama.cpp" in names:
@@ -86,10 +87,11 @@ def stop_token(run: SideRun) -> Iterator[Finding]:
     runtimes = (name.partition(",")[0] for name in roles.stops if name not in dict(going_on))
     run.seen["stop-token"] = f"on {token_names(ending[:1])}, by the rules of {joined(runtimes)}"
     if going_on:
-        is_forecast = [name for name, _ in going_on] == [CONVERTED]
-        facts = DoesNotStop(ending, going_on, roles.tokens.get("eos"), following)
+        names = [name for name, _ in going_on]
+        facts = DoesNotStop(ending, going_on, roles.tokens.get("eos"), following, roles.stop_file)
+        is_seen = not ending or not roles.is_folder  # llama.cpp says where it stops, and no other runtime is run
         yield facts.finding(
-            [run.index], "warning" if is_forecast else "error", "inferred" if is_forecast else "observed"
+            [run.index], "warning" if names == [CONVERTED] else "error", "observed" if is_seen else "inferred"
         )
 
 

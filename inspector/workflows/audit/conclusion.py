@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 
 from inspector.diagnose.accepting import as_reported
+from inspector.diagnose.direction import with_directions
 from inspector.model.audit import AuditBody
 from inspector.model.checks import Checklist
 from inspector.model.faults import faults_in
@@ -22,7 +23,8 @@ def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist
     findings = as_reported(examiner.findings, len(report.sides), body.ignored)
     if examiner.running:
         _answer(checklist, examiner, findings)
-    findings = [_with_command(found, examiner) for found in _excusing_shared(findings, examiner, checklist)]
+    findings = with_directions(list(_excusing_shared(findings, examiner, checklist)))
+    findings = [_with_command(found, examiner) for found in findings]
     findings += _unshown(body, findings)
 
     # A baseline's example has the recorded ids as its second side, and they are no side of this audit.
@@ -91,12 +93,13 @@ def _excusing_shared(findings: list[Finding], examiner: Examiner, checklist: Che
 
 
 def _with_command(finding: Finding, examiner: Examiner) -> Finding:
-    sides = [examiner.sides[index] for index in (finding.sides if finding.is_cause else finding.sides[-1:])]
-    if finding.severity != "error" or finding.why_beyond_repair or not sides[-1].can_be_mended:
+    sides = [examiner.sides[index] for index in finding.to_mend or ()]
+    if finding.severity != "error" or not sides or not sides[-1].can_be_mended:
         return finding
     if not all(side.spec for side in sides):  # a live object has no name to give
         return finding
     words = [word for side in sides for word in ("-t", side.written)]
+    words += ["--only", finding.code] if finding.code == "added-tokens" else []  # no other repair removes a token
     return replace(finding, command=shlex.join(["tokinspect", "fix", *words, "--save", "mended"]))
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from inspector.comparison.side import Side
 from inspector.diagnose.step_texts import differing_steps, is_exercised, step_texts
+from inspector.edits.vocabulary import membership_cause
 from inspector.engines.base import Engine
 from inspector.model.audit import Difference
 from inspector.model.checks import Checklist
@@ -166,15 +167,14 @@ def _in_words(found: Differences, one: str, other: str) -> Iterator[tuple[str, s
 
 def _special_in_words(one: Side, other: Side, first: str, second: str) -> Iterator[tuple[str, str]]:
     rows = compare_special_tokens(one.load().special_tokens, other.load().special_tokens)
-    for name, lacked in (
-        (second, [row for row in rows if not row.other]),
-        (first, [row for row in rows if not row.one]),
-    ):
-        if lacked:
-            yield (
-                "special-parsing",
-                f"{name} lacks {count(len(lacked), 'special token')}, such as {quoted(lacked[0].piece)}.",
-            )
+    lacked: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        if not (row.one and row.other) and (token := row.one or row.other):
+            code = membership_cause({"content": row.piece, "special": "added" not in token.flags}, is_extra=not row.one)
+            lacked.setdefault((code, second if row.one else first), []).append(row.piece)
+    for (code, name), pieces in lacked.items():
+        what = "added word" if code == "added-tokens" else "special token"
+        yield code, f"{name} lacks {count(len(pieces), what)}, such as {quoted(pieces[0])}."
     for flag in MATCHING_FLAGS:
         shared = ((row.piece, row.one.flags, row.other.flags) for row in rows if row.one and row.other)
         if flagged := [piece for piece, mine, theirs in shared if (flag in mine) != (flag in theirs)]:

@@ -19,6 +19,7 @@ from inspector.model.fix import FixBody
 from inspector.model.report import Report, called
 from inspector.model.settings import Settings, Witness
 from inspector.model.text import count
+from inspector.model.wording import joined
 from inspector.runtime.jobs import Progress
 from inspector.workflows.audit import AuditRequest, audit
 from inspector.workflows.fix import consequences
@@ -27,10 +28,12 @@ from inspector.workflows.fix.draft import Draft, draft_of
 from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.folder import declared_id_proposals, folder_proposals
 from inspector.workflows.fix.gguf_keys import gguf_proposals
+from inspector.workflows.fix.lengths import CUT_OFF, cuts_at, declared_length, with_length_kept
 from inspector.workflows.fix.originals import Folder, Gguf, JsonFiles, Original, original_of
 from inspector.workflows.fix.pipeline import pipeline_proposals
 from inspector.workflows.fix.roles import renumbered_roles
 from inspector.workflows.fix.saving import Stopped, check_can_save, check_free, save
+from inspector.workflows.fix.scope import Scope
 from inspector.workflows.fix.trial import Score, Trial, witnesses_of
 
 _MOST_ROUNDS = 4
@@ -45,6 +48,7 @@ class FixRequest:
     save: Path | None = None
     with_weights: bool = False
     strict: bool = True
+    only: Sequence[str] = ()  # the codes to mend, as `read_codes` gives them; by default, all
     known: Sequence[Finding] = ()  # findings that the user has already seen, whose witnesses are tried first
 
 
@@ -76,22 +80,27 @@ class _Repair:
     draft: Draft
     progress: Progress
     findings: list[Finding] = field(default_factory=list)  # of every audit so far
-    edits: list[Edit] = field(default_factory=list)  # those of the copy that was audited last
+    edits: list[Edit] = field(default_factory=list)  # those of the last copy whose audit showed no harm
     audits: int = 0
+    scope: Scope = field(init=False)
 
     def run(self) -> Report[FixBody]:
         self.findings += self.request.known
         first = report = self._audit(self.original.side)
-        warnings, saved = [], None
+        passed = {check.id for check in first.checks if check.state == "passed"}
+        self.scope = Scope(len(self.request.sides) - 1, self.request.only, self.request.ignore, first.findings, passed)
+        latest, tried, warnings, saved = first, self.edits, [], None
         with suppress(Stopped):
             # A spec's option may be all that is wrong, and the copy is loaded without it.
             is_due = any(key in self.original.replaced_options for key, _ in self.original.plan.options)
-            while self.audits <= _MOST_ROUNDS and self._to_mend(report.findings) and not report.body.partial:
-                if (edits := self._choose_edits()) == self.edits and not is_due:
+            while self.audits <= _MOST_ROUNDS and self._has_work(latest) and not latest.body.partial:
+                if (edits := self._choose_edits()) == tried and not is_due:
                     break
-                mended, self.edits, is_due = self.draft.with_edits(edits), edits, False
-                report = self._audit(mended)
-                warnings = list(consequences.warnings(self.original, mended, edits))
+                mended, tried, is_due = self.draft.with_edits(edits), edits, False
+                latest = self._audit(mended)
+                if not self._does_harm(latest):
+                    report, self.edits = latest, edits
+                    warnings = list(consequences.warnings(self.original, mended, edits, witnesses_of(self.findings)))
             if (
                 (target := self.request.save)
                 and not self.progress.stop.is_set()
@@ -108,7 +117,9 @@ class _Repair:
             **vars(audited),
             edits=self.edits,
             warnings=warnings,
-            unmended=[] if audited.partial else consequences.unmended(report.findings, self.original, self._faults),
+            unmended=[]
+            if audited.partial
+            else consequences.unmended(report.findings, self.original, self._faults, self.scope),
             saved=saved,
         )
         mended_report = report.with_body(body)
@@ -130,7 +141,7 @@ class _Repair:
                 request.seconds,
                 self.audits + 1,
                 request.related,
-                request.ignore,
+                [*request.ignore, *(CUT_OFF if cuts_at(side, declared_length(self.original)) else ())],
                 strict=request.strict,
                 witnesses=witnesses,
                 will_be_saved=False,
@@ -141,38 +152,44 @@ class _Repair:
         self.audits += 1
         return report
 
-    @property
-    def _excused(self) -> set[str]:
-        """The codes that the user accepts, and the checks that the reference fails too."""
-        has_reference = len(self.request.sides) == 2
-        failed = (found for found in self.findings if found.severity != "info" and not found.is_cause)
-        excused = {found.code for found in failed if has_reference and 0 in found.sides} | set(self.request.ignore)
-        # llama.cpp decodes by the pre-tokenizer's name, and another model's name must not win for that reason.
-        return excused | {"decoding", "round-trip"} if isinstance(self.original, Gguf) else excused
+    def _has_work(self, report: Report[AuditBody]) -> bool:
+        if any(found.check == "same-vocabulary" for found in report.findings):
+            return False
+        return any(map(self.scope.is_to_mend, report.findings)) or bool(self.scope.harms(report.findings))
 
-    def _to_mend(self, findings: Sequence[Finding]) -> list[Finding]:
-        if any(found.check == "same-vocabulary" for found in findings):
-            return []
-        index, excused = len(self.request.sides) - 1, self._excused
-        return [
-            found
-            for found in findings
-            if found.severity != "info" and index in found.sides and found.code not in excused
-        ]
+    def _does_harm(self, copy: Report[AuditBody]) -> bool:
+        has_failed = any(check.state == "failed" and check.id in self.scope.passed for check in copy.checks)
+        return has_failed or bool(self.scope.harms(copy.findings))
 
     @property
     def _faults(self) -> Faults:
         *references, side = self.request.sides
-        return Faults(side, references[0] if references else None, self._to_mend(self.findings))
+        scope, harms = self.scope, self.scope.harms(self.findings)
+        return Faults(
+            side,
+            references[0] if references else None,
+            [found for found in self.findings if scope.is_to_mend(found) and (found.is_cause or found not in harms)],
+            [
+                found
+                for found in self.findings
+                if found.is_cause
+                and (found.is_named_in(self.request.ignore) or found.severity != "info")
+                and not scope.is_to_mend(found)
+            ],
+            scope.to_avoid + harms,
+            bool(self.request.only),
+        )
 
     def _choose_edits(self) -> list[Edit]:
         """Each round starts again from the original, with the witnesses that the last audit added."""
         self.progress.update(0, "Working out what could change")
         faults = self._faults
-        proposals = [each for each in _proposals(self.original, faults) if each.code not in self.request.ignore]
-        if not proposals:
+        left_alone = {found.code for found in faults.to_keep} - {found.code for found in faults.findings}
+        left_alone |= set(self.request.ignore)
+        proposals = [each for each in _proposals(self.original, faults) if each.code not in left_alone]
+        if not proposals or not faults.findings:
             return []
-        trial = Trial(faults, self._excused, [found for found in self.findings if found.accepted])
+        trial = Trial(faults, self.scope)
         renumbered = list(renumbered_roles(self.original, faults)) if isinstance(self.original, Folder) else []
 
         def completed(edits: list[Edit]) -> list[Edit]:
@@ -185,7 +202,7 @@ class _Repair:
             self.progress.update(0.5, f"Trying a copy with {count(len(edits), 'edit')}")
             return trial.score(self.draft.with_edits(completed(edits)))
 
-        return completed(choose(proposals, score))
+        return with_length_kept(completed(choose(proposals, score)), declared_length(self.original))
 
     def _outcome(self, report: Report[FixBody], passed_before: bool) -> str:
         body, name = report.body, called(len(report.sides) - 1, report.sides)
@@ -193,10 +210,14 @@ class _Repair:
         if body.partial:
             return "Stopped, and nothing was saved. In the last audit:"
         if body.edits:
-            outcomes = {0: "mended", 1: "mended in part", 2: "changed"}
-            return f"{name} is {outcomes[report.exit_status]} by {edits}. In the copy's audit:"
+            # "Mended" is kept for a copy in which we know of no difference at all.
+            is_alike = not any(found.kind == "unshown" and not found.accepted for found in report.findings)
+            outcome = {0: "mended" if is_alike else "changed", 1: "mended in part", 2: "changed"}[report.exit_status]
+            return f"{name} is {outcome} by {edits}. In the copy's audit:"
+        if self.request.only and not self._faults.findings:
+            return f"{name} has no fault named {joined(self.request.only, 'or')} to mend."
         if report.exit_status == 1:
-            return f"No edit mends {name}."
+            return f"No edit mends {name}." if self._faults.findings else f"{name} was left as it is."
         if not body.finished:
             return f"Nothing that was tried calls for an edit to {name}."
         return (

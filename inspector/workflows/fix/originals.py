@@ -143,8 +143,13 @@ class Folder(JsonFiles):
     def _others(self) -> list[Path]:
         """The weights, and all else but hidden folders such as .git."""
         paths = []
-        for parent, folders, names in os.walk(self.path):
+        for parent, folders, names in os.walk(self.path, followlinks=True):
             folders[:] = [name for name in folders if not name.startswith(".")]
+            for path in (Path(parent, name) for name in (*folders, *names)):
+                is_loop = path.is_dir() and Path(parent).resolve().is_relative_to(path.resolve())
+                if is_loop or not path.exists():
+                    fault = "links to a folder that holds it" if is_loop else "is a link to nothing"
+                    raise InspectorError(f"{path} {fault}, so the copy would not be whole. Mend or remove that link.")
             paths += [Path(parent, name).relative_to(self.path) for name in names]
         return [path for path in paths if str(path) not in self.contents and (self.path / path).is_file()]
 

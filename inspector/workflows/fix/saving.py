@@ -27,6 +27,7 @@ def check_can_save(original: Original, target: Path, with_weights: bool) -> None
         raise InspectorError(f"{target} is inside the folder to mend, which is never changed. Choose a path beside it.")
     if original.plan.origin and (with_weights or isinstance(original, Gguf)):
         raise InspectorError("Its weights are on the Hub. Download the model with hf download, and mend that copy.")
+    original.large_bytes(with_weights)  # which raises for a broken link, before any work is done
 
 
 def save(original: Original, edits: Sequence[Edit], target: Path, with_weights: bool, progress: Progress) -> None:

@@ -21,6 +21,8 @@ from inspector.workflows.audit.chats import WholeModel
 from inspector.workflows.audit.definitions import study
 from inspector.workflows.audit.plan import distinct_settings, special_texts
 from inspector.workflows.fix.faults import Faults
+from inspector.workflows.fix.kept_tokens import KeptTokens
+from inspector.workflows.fix.scope import Scope
 
 _RELATED = Settings(related=True)
 _FILE_CHECKS = ("declared-id", "loader-override")
@@ -29,13 +31,14 @@ _RANDOM_TEXTS = 2_000
 
 
 class Score(NamedTuple):
-    """Lower is better. Agreeing with the reference matters more than the side's own checks."""
+    """Lower is better. Harm outweighs all, and agreeing with the reference outweighs the side's own checks."""
 
+    harm: int
     differences: int
     failed_checks: int
 
 
-PERFECT, BROKEN = Score(0, 0), Score(sys.maxsize, 0)
+PERFECT, BROKEN = Score(0, 0, 0), Score(sys.maxsize, 0, 0)
 
 
 def witnesses_of(findings: Sequence[Finding]) -> list[Witness]:
@@ -44,22 +47,30 @@ def witnesses_of(findings: Sequence[Finding]) -> list[Witness]:
 
 
 class Trial:
-    def __init__(self, faults: Faults, excused: set[str], accepted: Sequence[Finding]) -> None:
-        """`excused` are the codes that don't count: the user accepts them, or the reference fails them too."""
-        self._faults, self._excused = faults, excused
-        # What the user accepts must stay as it is.
-        kept = witnesses_of([found for found in accepted if found.is_cause])
-        self._kept = [(each, faults.side.encode(*each).ids) for each in kept]
+    def __init__(self, faults: Faults, scope: Scope) -> None:
+        self._faults, self._scope = faults, scope
+        # llama.cpp decodes by the pre-tokenizer's name, and another model's name must not win for that reason.
+        self._counts_decoding = faults.side.setup().has_json
+        self._tokens = (
+            None
+            if faults.may_remove_tokens
+            else KeptTokens(faults.side, faults.reference, with_pieces=bool(faults.reference))
+        )
         self._batches: list[tuple[Settings, list[str], list[bytes]]] = []
         self._decoded: tuple[list[list[int]], list[str | None]] | None = None
-        if reference := faults.reference:
+        self._kept: list[tuple[Witness, Sequence[int]]] = []
+        if not (reference := faults.reference):
+            return
+        on_texts = witnesses_of([found for found in faults.to_keep if found.check == "same-ids"])
+        self._kept = [(each, reference.encode(*each).ids) for each in on_texts]
+        if not faults.is_narrow or any(found.check == "same-ids" for found in faults.findings):
             for settings, some in self._texts(reference):
                 results = reference.call(Engine.encode_each, some, *reference.switches(settings))
                 known = {text: ids for text, ids in zip(some, results, strict=True) if isinstance(ids, bytes)}
                 self._batches.append((settings, list(known), list(known.values())))
-            if faults.has("decoding", "round-trip") and "decoding" not in excused and reference.has_decoder:
-                lists = reference.encode_many([*PROBES, *(text for text, _ in witnesses_of(faults.findings))], _RELATED)
-                self._decoded = lists, reference.call(Engine.decode_each, lists)
+        if faults.has("decoding", "round-trip") and self._counts_decoding and reference.has_decoder:
+            lists = reference.encode_many([*PROBES, *(text for text, _ in witnesses_of(faults.findings))], _RELATED)
+            self._decoded = lists, reference.call(Engine.decode_each, lists)
 
     def _texts(self, reference: Side) -> Iterator[tuple[Settings, list[str]]]:
         sides = [reference, self._faults.side]
@@ -77,14 +88,12 @@ class Trial:
     def score(self, side: Side) -> Score:
         try:
             side.load()
-            if any(side.encode(*witness).ids != ids for witness, ids in self._kept):
-                return BROKEN
-            findings = [
-                found for found in self._findings(side) if found.severity != "info" and found.code not in self._excused
-            ]
-            causes = sum(found.is_cause for found in findings)
-            failed = sum(not found.is_cause and bool(self._faults.reference) in found.sides for found in findings)
-            return Score(self._other_ids(side) + self._other_decodings(side) + causes, failed)
+            found = list(self._findings(side))
+            harm = len(self._scope.harms(found)) + sum(side.encode(*each).ids == ids for each, ids in self._kept)
+            harm += self._tokens.lost_in(side) if self._tokens else 0
+            left = [each for each in found if self._scope.is_to_mend(each)]
+            causes = sum(each.is_cause for each in left)
+            return Score(harm, self._other_ids(side) + self._other_decodings(side) + causes, len(left) - causes)
         except InspectorError:  # the library refuses the edited files, or crashes on them
             return BROKEN
 
@@ -112,14 +121,19 @@ class Trial:
         model = WholeModel(sides, pairs, opening, Checklist())
         yield from model.roles()
         yield from (found for found in quick_findings(sides, opening, _FILE_CHECKS) if found.code in _FILE_CHECKS)
-        for check in (found for found in faults.findings if not found.is_cause):
+        checks = [found for found in (*faults.findings, *faults.to_avoid) if not found.is_cause]
+        checks = [found for found in checks if found.check != "decodes" or self._counts_decoding]
+        for check in checks:
             for text, settings in witnesses_of([check]):
                 again = quick_findings(sides, run_sides(sides, text, settings), [check.code])
                 yield from (found for found in again if found.code == check.code)
-        if faults.has("template", "stop-token"):
-            on_chats = chain.from_iterable(model.chats())
+        on_chats = {found.code for found in faults.to_avoid if not found.shown_by}
+        if faults.has("template", "stop-token") or on_chats:
+            codes = {"template", "stop-token", *on_chats}
             yield from (
-                found for found in on_chats if found.code in ("template", "stop-token") and found.kind != "renderer"
+                found
+                for found in chain.from_iterable(model.chats())
+                if found.code in codes and found.kind != "renderer"
             )
         if faults.has("segment-ids", "markers"):
             yield from chain.from_iterable(model.pairs_of_texts())

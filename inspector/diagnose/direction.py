@@ -1,0 +1,34 @@
+"""Which side a finding's repair should edit. The first is taken to be right, unless it fails a check on that point."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from inspector.model.faults import faults_in
+from inspector.model.findings import Finding
+from inspector.model.wording import letter, sentences
+
+
+def with_directions(findings: Sequence[Finding]) -> list[Finding]:
+    parts = {id(fault.lead): fault.parts for fault in faults_in(findings)}
+    return [_directed(found, parts.get(id(found), []), findings) for found in findings]
+
+
+def _directed(finding: Finding, parts: list[Finding], findings: Sequence[Finding]) -> Finding:
+    if finding.severity == "info" or finding.why_beyond_repair or not finding.sides:
+        return finding
+    if not finding.is_cause or len(finding.sides) < 2:
+        return replace(finding, to_mend=finding.sides[-1:])
+    first, second = finding.sides[0], finding.sides[-1]
+    spread = finding.rule.spreads.get(finding.kind) or finding.rule.spreads.get("", ())
+    on_point = [own for own in (*parts, *(each for each in findings if each.code in spread)) if _is_decisive(own)]
+    faulty = {side for own in on_point for side in own.sides} & {first, second}
+    if faulty != {first}:
+        return replace(finding, to_mend=[first, second], is_either_wrong=faulty != {second})
+    own = next(each for each in on_point if first in each.sides)
+    advice = f"Mend {letter(first)}, which fails its own check here, and leave {letter(second)} as it is."
+    return replace(finding, to_mend=[second, first], fix=sentences(advice, own.fix))
+
+
+def _is_decisive(own: Finding) -> bool:
+    """What a published model may simply do, such as dropping a control character, says nothing of which is right."""
+    return own.severity == "error" and not (own.check == "keeps-text" and own.kind != "cut-off")

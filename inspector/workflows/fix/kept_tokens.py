@@ -1,0 +1,39 @@
+"""The tokens that a repair must not take from a side, judged by what the library does with the copy."""
+
+from inspector.comparison.side import Side
+from inspector.model.settings import Settings
+from inspector.workflows.audit.definitions import have_one_model
+
+_PLACES = ("{}", "a{}b")  # the second catches a token that is now matched only between words
+
+
+class KeptTokens:
+    def __init__(self, side: Side, reference: Side | None, *, with_pieces: bool) -> None:
+        self._side, self._parsed = side, _parsed(side)
+        # The reference may renumber the tokens that it has too. Nothing says that the side's own have a wrong id.
+        shared = {token.piece for token in reference.load().special_tokens} if reference else None
+        self._own = {(piece, at) for piece, at in _listed(side) if shared is not None and piece not in shared}
+        self._with_pieces = with_pieces
+
+    def lost_in(self, copy: Side) -> int:
+        """How many the copy lacks, no longer parses, or has renumbered."""
+        lost = len(self._parsed - _parsed(copy)) + len(self._own - _listed(copy))
+        if self._with_pieces and not have_one_model(self._side, copy):
+            lost += len(_pieces(self._side) - _pieces(copy))
+        return lost
+
+
+def _listed(side: Side) -> set[tuple[str, int]]:
+    return {(token.piece, token.id) for token in side.load().special_tokens}
+
+
+def _parsed(side: Side) -> set[str]:
+    """The texts in which it finds one of its special or added tokens."""
+    ids = {place.format(piece): token_id for piece, token_id in _listed(side) for place in _PLACES}
+    found = side.encode_many(list(ids), Settings())
+    return {text for text, own in zip(ids, found, strict=True) if ids[text] in own}
+
+
+def _pieces(side: Side) -> set[str]:
+    definition = side.definition()
+    return {entry.piece for entry in definition.entries.values()} if definition else set()
