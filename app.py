@@ -1,6 +1,8 @@
 """The app's entry point: `streamlit run app.py`."""
 
 import streamlit as st
+from starlette.routing import WebSocketRoute
+from starlette.websockets import WebSocket
 
 from inspector.ui.warm_up import warm_up
 from inspector.web import asset
@@ -15,6 +17,13 @@ def main() -> None:
     st.navigation(pages, position="top").run()
 
 
+async def live(socket: WebSocket) -> None:
+    from inspector.ui.route import serve  # likewise
+
+    await serve(socket)
+
+
 warm_up()
+base = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
 # With a plain script, a deep link into a fresh server would skip this file for the one in pages/.
-app = st.App(main)
+app = st.App(main, routes=[WebSocketRoute(f"{base}/live", live)])

@@ -1,9 +1,15 @@
 """Key to paint, and scrolling, in Chromium: `python -m benchmarks.page`."""
 
+import json
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks import prose
-from tests.helpers.harness import link_to, running_app, running_browser, settle
+from tests.helpers.harness import free_port, link_to, running_app, running_browser, serving, settle
 
 SIDES = [
     "tokenizers:HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -11,7 +17,30 @@ SIDES = [
     "tiktoken:openai-community/gpt2",
     "sentencepiece:google-t5/t5-small",
 ]
-KEYS = prose(400).replace("\n", " ").encode("ascii", "ignore").decode()[:100]
+CHAT_SIDES = ["transformers:HuggingFaceTB/SmolLM2-135M-Instruct", *SIDES[1:]]
+KEYS = prose(400).replace("\n", " ").encode("ascii", "ignore").decode()[:60]
+VIEWPORT = {"width": 1400, "height": 900}
+
+# The floor: a component that sends each key through Streamlit, and shows what comes back.
+ECHO = '''import streamlit as st
+
+echo = st.components.v2.component(
+    "echo",
+    html="<textarea aria-label='Text'></textarea><p class='port'></p>",
+    js="""export default ({ data, parentElement, setTriggerValue }) => {
+      parentElement.querySelector("textarea").oninput = ({ target }) => setTriggerValue("text", target.value);
+      parentElement.querySelector("p").textContent = data[0];
+    }""",
+)
+
+
+@st.fragment
+def page():
+    echo(key="echo", data=[st.session_state.get("echo", {}).get("text")], on_text_change=lambda: None)
+
+
+page()
+'''
 
 # From the key event to the frame after the one that drew its tokens.
 AWAIT_PAINT = """port => { window.painted = new Promise(resolve => {
@@ -35,12 +64,28 @@ FRAME_TIMES = """async (port, step) => {
 }"""
 
 
-def type_in(page, characters):
-    editor = page.get_by_label("Text", exact=True)
-    editor.fill(prose(characters))
-    page.get_by_text(f"{characters:,} characters").wait_for()
-    page.wait_for_timeout(3000)
-    editor.press("Control+End")
+@contextmanager
+def echoing_app():
+    """It has the app's own settings, some of which make Streamlit quicker."""
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        (script := Path(folder, "echo.py")).write_text(ECHO)
+        command = [sys.executable, "-m", "streamlit", "run", script, f"--server.port={port}", "--server.headless=true"]
+        with serving(command, f"http://127.0.0.1:{port}/_stcore/health", cwd=Path(__file__).parents[1]):
+            yield f"http://127.0.0.1:{port}/"
+
+
+def wait_for_findings(page):
+    page.locator('.viewer:not(.provisional) .findings[aria-busy="false"]').wait_for(timeout=300_000)
+    page.wait_for_timeout(1500)  # for the tables
+
+
+def type_in(page, text, label="Text", before_end=0):
+    box = page.get_by_label(label, exact=True)
+    box.evaluate("(box, text) => { box.value = text; box.dispatchEvent(new Event('input')) }", text)
+    page.wait_for_timeout(1000)
+    wait_for_findings(page)
+    box.evaluate("(box, place) => { box.focus(); box.setSelectionRange(place, place) }", len(text) - before_end)
 
 
 def key_to_paint(page, keys):
@@ -53,19 +98,36 @@ def key_to_paint(page, keys):
     return times
 
 
-def side_by_side(pages):
-    """Each page's median. They take turns, since a shared machine's speed drifts from one minute to the next."""
-    times = [[] for _ in pages]
-    for start in range(0, len(KEYS), 10):
-        for page, own in zip(pages, times, strict=True):
-            own += key_to_paint(page, KEYS[start : start + 10])
-            page.wait_for_timeout(1500)  # for the findings, which must not weigh on the other page
-    return map(median, times)
+def against_echo(name, page, echo):
+    """They take turns, since a shared machine's speed drifts from one minute to the next."""
+    floor, times, settling = [], [], []
+    for start in range(0, len(KEYS), 20):
+        floor += key_to_paint(echo, KEYS[start : start + 20])
+        times += key_to_paint(page, KEYS[start : start + 20])
+        paused = time.monotonic()
+        page.locator(".viewer:not(.provisional)").wait_for(timeout=300_000)
+        settling.append(time.monotonic() - paused)
+        wait_for_findings(page)
+    ours, bare = median(times), median(floor)
+    print(
+        f"Key to paint, {name}: {ours:.0f} ms, {ours / bare:.2f} times the echo's {bare:.0f} ms; "
+        f"the whole text's lanes come {median(settling):.1f} s after the last key"
+    )
+    return bare
+
+
+def during_the_whole_run(page, floor):
+    """Typing goes on just after a pause has started the run of the whole text."""
+    key_to_paint(page, "a")
+    page.wait_for_timeout(3000)
+    times = key_to_paint(page, KEYS[:15])
+    print(f"  while the whole text runs: {median(times):.0f} ms, {median(times) / floor:.1f} times the echo's")
+    wait_for_findings(page)
 
 
 def scrolling(page):
     port = page.locator(".port")
-    for view in ("Lanes", "Paragraphs"):
+    for view in ("Paragraphs", "Lanes"):
         page.get_by_role("button", name=view).click()
         port.evaluate("port => { port.scrollTop = 0 }")
         still, moving = (port.evaluate(FRAME_TIMES, step) for step in (0, 60))
@@ -77,23 +139,24 @@ def scrolling(page):
 
 
 def main():
-    with running_app() as (address, _), running_browser() as browser:
-        bare, page = pages = [browser.new_page(viewport={"width": 1400, "height": 900}) for _ in range(2)]
-        for each, specs in zip(pages, (["sample:original"], SIDES), strict=True):
-            each.goto(link_to(address, specs, "x"))
-            settle(each, len(specs))
-            type_in(each, 2_000)
-        bare.get_by_label("Remove A").click()
-        settle(bare, 0)
-        type_in(bare, 2_000)
-        floor, four = side_by_side(pages)
-        print(f"Key to paint, no tokenizers, 2,000 characters: {floor:.0f} ms")
-        print(f"Key to paint, four tokenizers, 2,000 characters: {four:.0f} ms, {four / floor:.2f} times that")
-        type_in(page, 100_000)
-        long = median(key_to_paint(page, KEYS[:10]))
-        print(f"Key to paint, four tokenizers, 100,000 characters: {long:.0f} ms, {long / floor:.1f} times that")
-        type_in(page, 100_000)
+    with running_app() as (address, _), echoing_app() as bare, running_browser() as browser:
+        echo, page = (browser.new_page(viewport=VIEWPORT) for _ in range(2))
+        echo.goto(bare)
+        echo.get_by_label("Text").fill("x")
+        page.goto(link_to(address, SIDES, "x"))
+        settle(page, len(SIDES))
+        for characters in (2_000, 100_000, 1_000_000):
+            type_in(page, prose(characters))
+            floor = against_echo(f"{characters:,} characters", page, echo)
+        during_the_whole_run(page, floor)
+        type_in(page, prose(100_000))
         scrolling(page)
+
+        page.goto(link_to(f"{address}chat", CHAT_SIDES, ""))
+        settle(page, len(CHAT_SIDES))
+        turns = [{"role": role, "content": prose(200)} for role in ("user", "assistant") * 10]
+        type_in(page, json.dumps(turns), "Messages", before_end=len('"}]'))
+        against_echo("a chat of 20 turns", page, echo)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,7 @@ import inspector
 from benchmarks import prose
 from benchmarks.memory import megabytes
 from benchmarks.page import AWAIT_PAINT
-from inspector.model.report import Case
-from inspector.ui.workspace import Workspace
+from tests.helpers.browser_tab import BareTab
 from tests.helpers.harness import link_to, running_app, running_browser, settle
 from tests.ui.browser.actions import button, editor, expect_ids, go_to, start_long_audit, type_at_once, upload_tokenizer
 
@@ -76,7 +75,7 @@ def neighbours(pages):
 
     def keep_auditing():
         """An audit ends with its plan, which can be sooner than the typing does."""
-        if not (progress := auditor.get_by_test_id("stProgress")).is_visible():
+        if not (progress := auditor.get_by_role("progressbar")).is_visible():
             button(auditor, "Audit").click()
             expect(progress).to_be_visible()
 
@@ -89,19 +88,17 @@ def neighbours(pages):
 
 def long_visit():
     """A tab's workspace with no browser before it, which would take many minutes."""
-    workspace, totals, text = Workspace(shared=True), {}, prose(2_000)
-    workspace.open_case(Case("", SIDES))
+    tab, totals = BareTab(SIDES, prose(2_000), shared=True, room=20_000), {}
+    workspace = tab.workspace
     newcomers = {*range(0, 500, 50), *range(500, EDITS, (EDITS - 500) // (TOKENIZERS - 10))}
     for edit in range(EDITS):
         if edit in newcomers:
             workspace.edit(1, f"{SIDES[1]},special=<x>:{60_000 + edit}")
-        workspace.type_text(f"{text} {edit}", None)
-        workspace.refresh()
-        while workspace.is_loading:
-            workspace.refresh()
-        assert workspace.report.agree
+        tab.type(2_000, len(workspace.text.typed), f" {edit}")
+        tab.settle()
+        assert workspace.text.report.agree
         if edit % 50 == 49:  # a pause in the typing, which brings the findings
-            workspace.finished_report()
+            tab.link()
         if edit + 1 in (500, EDITS):
             gc.collect()
             totals[edit + 1] = megabytes([psutil.Process(), *psutil.Process().children(recursive=True)])

@@ -1,8 +1,6 @@
 """The Audit page."""
 
 from inspector.ui.audit import audit_panel
-from inspector.ui.header import header
-from inspector.ui.shell import current_workspace, sides_panel
+from inspector.ui.shell import open_page
 
-header("Audit", current_workspace())
-audit_panel(sides_panel())
+audit_panel(open_page("audit"))

@@ -1,15 +1,9 @@
 """The Chat page."""
 
-from functools import partial
+from inspector.ui.shell import open_page
 
-from inspector.ui.chat import chat_panel, chat_report
-from inspector.ui.header import header
-from inspector.ui.shell import app_address, current_workspace, sides_panel
-
-workspace = current_workspace()
-header("Chat", workspace, partial(chat_report, workspace), app_address(), workspace.chat.problem)
-chat_panel(sides_panel())
+workspace = open_page("chat")
 if workspace.repair:
-    from inspector.ui.repair import repair_panel  # imported only when needed, since it brings pandas
+    from inspector.ui.repair import repair_panel  # imported only when needed, so that the first lanes come sooner
 
     repair_panel(workspace)

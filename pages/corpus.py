@@ -1,10 +1,10 @@
 """The Corpus page."""
 
 from inspector.ui.corpus_form import corpus_form
-from inspector.ui.corpus_results import corpus_results
-from inspector.ui.header import header
-from inspector.ui.shell import current_workspace, sides_panel
+from inspector.ui.shell import open_page
 
-header("Corpus", current_workspace())
-if report := corpus_form(sides_panel("switches")):
-    corpus_results(report)
+workspace = open_page("corpus")
+if report := corpus_form(workspace):
+    from inspector.ui.corpus_results import corpus_results  # imported only when needed, since it brings pandas
+
+    corpus_results(workspace, report)

@@ -1,8 +1,6 @@
 """The Vocabulary page."""
 
-from inspector.ui.header import header
-from inspector.ui.shell import current_workspace, sides_panel
+from inspector.ui.shell import open_page
 from inspector.ui.vocabulary import vocabulary
 
-header("Vocabulary", current_workspace())
-vocabulary(sides_panel())
+vocabulary(open_page("vocabulary"))

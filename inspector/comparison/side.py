@@ -41,7 +41,7 @@ class Side:
         self.activity = "Starting"  # shown while it has no result
         self.is_warm = False  # whether its next result will come quickly
         self._commit: str | None = None
-        self._is_isolated = False
+        self._is_isolated = self._is_twin = False
         self._loading, self._caching = threading.Lock(), threading.RLock()
         self._cache: tuple[TokenizerInfo | None, dict[object, Any]] = None, {}
 
@@ -66,6 +66,7 @@ class Side:
             resolved = resolve(self.spec, self.access)
             self.spec, self._commit = resolved.spec, resolved.commit
             self.runner = PrivateRunner(resolved.plan) if self._is_isolated else POOL.runner(resolved.plan, self)
+            self.runner = self.runner.isolated(self) if self._is_twin else self.runner
         return self.runner.load(partial(setattr, self, "activity"))
 
     @property
@@ -91,6 +92,14 @@ class Side:
         finally:
             if isinstance(copy.runner, PrivateRunner):
                 copy.runner.close()
+
+    def twin(self) -> "Side":
+        """A copy with a worker of its own in the pool, for slow work that this side's users must not wait on."""
+        if self.failure:
+            return self
+        copy = type(self)(self.written, self.spec, self.access)
+        copy._is_twin = True
+        return copy
 
     def result(self, status: Status, error: str | None = None) -> SideResult:
         """A result with all that is known of the tokenizer, and no tokens."""

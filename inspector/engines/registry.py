@@ -1,10 +1,12 @@
 """Every engine. Each module named here describes itself in an `ENTRY`."""
 
+import re
 from importlib import import_module
 
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
 from inspector.model.errors import InspectorError, did_you_mean
+from inspector.model.pasted_ids import holds_ids
 from inspector.model.spec import Spec, parse_spec
 
 _MODULES = [
@@ -27,7 +29,10 @@ def load(plan: Plan) -> Engine:
 
 def read_spec(written: str) -> Spec:
     """Parse a spec, and check its engine against the registry."""
-    spec, names = parse_spec(written), [*ENGINES, "ids"]
+    names = [*ENGINES, "ids"]
+    starts = "|".join(map(re.escape, [*names, "sample", "upload", "ollama", "hf", "http", "https"]))
+    is_spec = re.match(rf"\s*(?:(?:{starts})(?:==|:)|[./~]|[\w./@-]+(?:\.py:|,\s*\w+=))", written, re.I)
+    spec = parse_spec(f"ids:{written}" if not is_spec and holds_ids(written) else written)
     if spec.engine and spec.engine not in names:
         hint = did_you_mean(spec.engine, names) or f" The engines are {', '.join(names)}."
         raise InspectorError(f"There is no engine named {spec.engine}.{hint}")

@@ -51,7 +51,9 @@ def drawing_data(report: Report) -> dict[str, Any]:
 
 
 def card_data(side: SideResult) -> dict[str, Any]:
-    return side_fields(side) | {"token_count": len(side.tokens) if side.has_tokens else None, "reader": side.reader}
+    spells = side.decoded[:_LONGEST_PART] if side.library == "ids" and side.decoded is not None else None
+    counted = {"token_count": len(side.tokens) if side.has_tokens else None}
+    return side_fields(side) | counted | {"reader": side.reader, "spells": spells}
 
 
 def _columns(tokens: Tokens, ranges: Column) -> dict[str, Any]:

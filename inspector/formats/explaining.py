@@ -52,7 +52,7 @@ def _finding_data(finding: Finding) -> dict[str, Any]:
     return finding_fields(finding) | {
         "title": finding.rule.title,
         "grounds": CONFIDENCES[finding.confidence],
-        "sides": list(map(int, finding.sides)),  # one numpy integer makes Streamlit send everything as a string
+        "sides": list(map(int, finding.sides)),
         "count": int(finding.count),
         "span": None,
         "lead": None,

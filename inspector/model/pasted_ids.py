@@ -10,9 +10,17 @@ from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_PASTED_IDS
 
 _NUMBER = re.compile("-?[0-9]{1,18}")
-_BOXED = re.compile(r"\b(?:np\.u?int[0-9]+|tensor)\((-?[0-9]+)\)")  # a list of numpy or torch scalars
+# A list of numpy or torch scalars.
+_BOXED = re.compile(r"\b(?:np\.u?int[0-9]+|tensor)\((-?[0-9]+)(?:, ?(?:device|dtype)=[\w.:']{1,40}){0,2}\)")
 _LIST = re.compile(r"\[([-+0-9e.…,;\s]*+)\]")
-_IDS_KEY = re.compile(r"""(?:ids|tokens)["']?\s*+[:=]\s*+(?:[\w.]++\()?\[++""", re.I)
+# Requests and batches also print lists that are not the text's ids, such as stop_token_ids.
+_NOT_OF_THE_TEXT = ("stop_token_", "eos_token_", "allowed_token_", "bad_words_", "type_", "position_", "segment_")
+_IDS_KEY = re.compile(
+    "".join(f"(?<!{word})" for word in _NOT_OF_THE_TEXT) + r"""(?:ids|tokens)["']?\s*+[:=]\s*+(?:[\w.]++\()?\[++""",
+    re.I,
+)
+_SOME_IDS = re.compile(r"(?i)\[\s*+[0-9]++[,\s]++[0-9]|(?:ids|tokens)[\"']?\s*+[:=]\s*+(?:[\w.]++\()?[\[(]*+[0-9]")
+_TUPLE = re.compile(r"(?<=[\s:=])\(([0-9]++,[0-9,\s]*+)\)")
 _NEXT_ROW = re.compile(r"[,\s]*\[")
 _BARE_IDS = re.compile(r"(?i)(ids|tokens)?[\"':=\s]*+(?<![-\w(.])([0-9]++(?:[,\s]++[0-9]++(?![\w.]))*+)(?![\w.)])")
 
@@ -66,7 +74,12 @@ def parse_row(pasted: str) -> TrainingRow:
 
 def looks_like_ids(written: str) -> bool:
     """Whether a spec that names no engine can only be pasted ids."""
-    return bool(re.match(r"[\[{]|(?:tensor|array)\(|-?[0-9]+[,\s]+-?[0-9]", written))
+    return bool(re.match(r"[\[{]|(?:\w+\.)?(?:[Tt]ensor|[Aa]rray)\(|\(?\s*-?[0-9]+(?:[,\s]+-?[0-9]|,?\)?$)", written))
+
+
+def holds_ids(line: str) -> bool:
+    """Whether there are ids somewhere in it, as in a line of a log."""
+    return bool(_SOME_IDS.search(line))
 
 
 def parse_ids(pasted: str) -> list[int]:
@@ -75,11 +88,16 @@ def parse_ids(pasted: str) -> list[int]:
     >>> parse_ids("tensor([[15496,   995]], device='cuda:0')")
     [15496, 995]
     """
-    if re.search(r",\s*(?:name|add_special|parse_special)=", pasted):
+    if re.search(r",\s*(?:name|add_special|parse_special)=", pasted) and not _IDS_KEY.search(pasted):
         raise InspectorError("An ids side takes no options. Remove what follows the ids.")
     pasted = _BOXED.sub(r"\1", pasted)
+    pasted = pasted if "[" in pasted else _TUPLE.sub(r"[\1]", pasted)
     if _LIST.search(pasted):
         body = _bare_ids_after_a_tag(pasted) or _one_list(pasted)
+    elif len(keyed := list(islice((bare for bare in _BARE_IDS.finditer(pasted) if bare[1]), 2))) == 1:
+        # A count, as in "prompt_tokens: 12", must not pass for an id.
+        is_list = not keyed[0][2].isdigit() and not pasted[keyed[0].end() :].lstrip(", ").startswith(("..", "…"))
+        body = keyed[0][2] if is_list else pasted
     else:
         body = pasted.strip().removeprefix("(").removesuffix(")")
     if "..." in body or "…" in body:

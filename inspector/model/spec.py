@@ -55,7 +55,9 @@ class Spec:
             return str(Spec(self.engine, re.sub(r"[^\s'\"]*/", "", self.source), None, self.options)).partition(":")[2]
         if "://" in self.source:
             last = self.source
-        elif is_generic and folders and folders[-1].strip(".") and not folders[-1].startswith("upload:"):
+        elif self.source.startswith("upload:"):  # it is named after its largest file, and the number of others
+            last = re.sub(r"\+([0-9]{1,9})$", lambda others: f" ({int(others[1]) + 1} files)", last)
+        elif is_generic and folders and folders[-1].strip("."):
             last = f"{folders[-1]}/{last}"
         return str(Spec(None, last or "/", None, self.options))
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from inspector.model.findings import Finding
+from inspector.model.report import Report
 
 _SECONDS_TO_JUDGE = 2
 Item = TypeVar("Item")
@@ -23,6 +24,7 @@ class Progress:
     share: float = 0.0  # from 0 to 1
     line: str = "Starting"
     findings: list[Finding] = field(default_factory=list)  # so far
+    so_far: Report | None = None  # what an audit would report if it were stopped now
     stop: threading.Event = field(default_factory=threading.Event)
     _started: float = field(default_factory=time.monotonic)  # when the share was last 0
 

@@ -13,7 +13,6 @@ from inspector.model.text import count, megabytes, visible
 from inspector.model.wording import letter
 from inspector.runtime.environments import clear_environments, environment_sizes
 from inspector.ui import results
-from inspector.ui.clicks import is_pressed
 from inspector.ui.long_run import LongRun
 from inspector.ui.shell import open_in_compare
 from inspector.ui.workspace import Workspace
@@ -40,11 +39,12 @@ def bisection_panel(workspace: Workspace, text: str | None) -> None:
             _offer(workspace, *pair, text)
         if run := workspace.bisection:
             results.panel_title("Bisection", partial(_close, workspace))
-            if report := results.outcome(run, {}, "tokenizer-bisection", {}):
+            changes = run.changes(run.among(workspace.sides), {} if text is None else {"text": text})
+            if report := results.outcome(run, "bisection", changes, {}):
                 for finding in (found for found in report.findings if found.severity != "info"):
                     st.text(visible(finding.message))
-                if report.body.first_bad and is_pressed("Compare those two releases", "open_releases"):
-                    open_in_compare(Case.of(report))
+                if report.body.first_bad:
+                    st.button("Compare those two releases", on_click=open_in_compare, args=[Case.of(report)])
                 results.tables(tables_of(report))
 
 
@@ -58,11 +58,8 @@ def _offer(workspace: Workspace, good: tuple[int, Side], bad: tuple[int, Side], 
         )
         # The click is the consent to install them, also where the side came from a link.
         hint = "Installs releases in between, and names the first that gives another result."
-        if is_pressed("Find the release that changed it", "start_bisection", help=hint) and not is_running:
-            settings = Settings(workspace.settings.add_special, workspace.settings.parse_special, related=True)
-            request = BisectRequest([new_side(good[1].full_spec, workspace.access)], first, second, text, settings)
-            origin = f"the releases from {first} to {second}"
-            workspace.bisection = LongRun(lambda _, progress: bisect(request, progress), [], {}, origin)
+        start = partial(_start, workspace, good[1], bad[1], text)
+        st.button("Find the release that changed it", help=hint, on_click=start)
         if (disk := st.popover("Installed releases", key="environments", on_change="rerun")).open:
             with disk:
                 sizes = environment_sizes()
@@ -70,7 +67,20 @@ def _offer(workspace: Workspace, good: tuple[int, Side], bad: tuple[int, Side], 
                 st.button("Delete them", on_click=clear_environments, disabled=is_running or not sizes)
 
 
+def _start(workspace: Workspace, good: Side, bad: Side, text: str | None) -> None:
+    if workspace.bisection and not workspace.bisection.job.done():
+        return
+    first, second = str(good.load().version), str(bad.load().version)
+    settings = Settings(workspace.settings.add_special, workspace.settings.parse_special, related=True)
+    request = BisectRequest([new_side(good.full_spec, workspace.access)], first, second, text, settings)
+    inputs: dict[str, object] = {} if text is None else {"text": text}
+    with workspace.changing():
+        origin = f"the releases from {first} to {second}"
+        workspace.put_run(
+            "bisection", LongRun(lambda _, progress: bisect(request, progress), [good, bad], inputs, origin)
+        )
+
+
 def _close(workspace: Workspace) -> None:
-    if workspace.bisection:
-        workspace.bisection.progress.stop.set()
-    workspace.bisection = None
+    with workspace.changing():
+        workspace.put_run("bisection", None)

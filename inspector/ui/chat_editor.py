@@ -9,17 +9,21 @@ from functools import partial
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side, new_side
 from inspector.engines.base import Engine
-from inspector.model.chat import Chat, read_chat_text, with_template
+from inspector.model.chat import Chat, Rendering, read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
-from inspector.model.report import Case, Report, View
+from inspector.model.report import Case, Report
 from inspector.model.settings import Settings
+from inspector.model.text import check_text
 from inspector.runtime.jobs import LatestJob, LatestJobs
+from inspector.ui.editor import Editor
 from inspector.ui.inquiry import Attempt, Inquiry, Snapshot, attempt
+from inspector.ui.messages import Sight
 from inspector.workflows.chat.rendering import PENDING, Renderer, RenderResult
 from inspector.workflows.chat.report import chat_report
 
-_WAIT_SECONDS = 5
+_WAIT_SECONDS = 0.02
+_RENDER_SECONDS = 0.25
 _SLOW_SECONDS = 1.5  # after this, the sides that are done are drawn without the others
 
 # With the opening pair of sides, it shows a tokenizer's fault and a control token in a message.
@@ -69,62 +73,91 @@ def _outcome(sides: Sequence[Side], make_report: Callable[[], Report[ChatBody]])
     return _Outcome(report, Snapshot(tuple(usable), on_text, None, is_explained=True), own)
 
 
-class ChatEditor:
-    """One tab's chat. `case` is the link or report that it was opened from."""
-
-    def __init__(self, case: Case | None = None) -> None:
-        self.chat = case.chat if case and case.chat else _EXAMPLE
-        self.draft, self.view = Draft.of(self.chat), case.view if case else View()
-        self.is_untouched = case is None
-        self.problem: str | None = None  # why the draft is not the chat
-        self.failure: str | None = None  # why the chat has no report
-        self.notice: str | None = None  # why no link was made
-        self.report: Report[ChatBody] | None = None
-        self.own_template: tuple[int, str] | None = None
-        self.inquiry: Inquiry | None = None
-        self.is_busy = True
-        self._case = case
+class ChatEditor(Editor):
+    def __init__(self, chat: Chat | None = None) -> None:
+        super().__init__()
+        self.chat = chat or _EXAMPLE
+        self.draft = Draft.of(self.chat)
+        self._requested: str | None = None  # the template that came with the messages
+        self._own_template: tuple[int, str] | None = None
         self._rendering: LatestJobs[Side, RenderResult] = LatestJobs()
         self._reporting: LatestJob[Attempt[_Outcome | None]] = LatestJob()
-        self._latest: tuple[object, Renderer, float] | None = None  # a request, its renderer, and when it was made
+        self._previewing: LatestJob[list[str | None]] = LatestJob()
+        self._latest: tuple[tuple[Side, ...], Renderer, float] | None = None  # and when they were first asked
+        self._reported: tuple[tuple[Side, ...], Chat, Settings] | None = None
+        self._lender: Side | None = None  # whose text all sides got in the last report, if they got the same
 
-    def edit(self, draft: Draft) -> None:
+    @property
+    def explained(self) -> Attempt[Report] | None:
+        return Attempt(self.report) if self.report else None
+
+    @property
+    def default_template(self) -> tuple[int | None, str] | None:
+        """The one in use unless the user gives another, and whose it is: a side's, or with None, the request's."""
+        return (None, self._requested) if self._requested else self._own_template
+
+    def write(self, draft: Draft, *, is_key: bool) -> None:
         """A bad draft is kept, and so is the last good chat."""
-        self.draft, self.is_untouched, self.problem = draft, False, None
+        if draft == self.draft:
+            return
+        self.draft, self.problem, self.is_current = draft, None, False
         try:
-            chat = with_template(read_chat_text(draft.messages), draft.template)
-            self.chat = replace(chat, add_generation_prompt=draft.generation_prompt)
+            read = read_chat_text(draft.messages)
+            self.chat = replace(with_template(read, draft.template), add_generation_prompt=draft.generation_prompt)
+            self._requested = read.template
         except InspectorError as error:
             self.problem = str(error)
+        if is_key:
+            self._note_key(len(draft.messages))
 
-    def refresh(self, sides: Sequence[Side], related: bool, patience: float) -> None:
-        """Bring the report up to date, or leave `is_busy` set if that takes longer than `patience`."""
-        sides, written, self.is_busy = tuple(sides), str(self.chat), True  # as text, since the order of keys matters
-        if not self._latest or self._latest[0] != (sides, written):
-            self._latest = (sides, written), Renderer(self.chat, self), time.monotonic()
+    def refresh(self, sides: tuple[Side, ...], settings: Settings, case: Case | None, sight: Sight | None) -> None:
+        settings = Settings(related=settings.related)
+        # The chat is compared by identity, since the order of its keys matters.
+        is_same = self._reported and self._reported[1] is self.chat
+        self.is_current = bool(is_same) and self._reported == (sides, self.chat, settings)
+        if not self.is_settled and (not sight or self.is_paused or not self._show_part(sides, settings, sight)):
+            self._run(sides, settings, case)
+        if self.is_current:
+            self._end_preview()
+
+    def _show_part(self, sides: tuple[Side, ...], settings: Settings, sight: Sight) -> bool:
+        """Whether a preview can be made. It renders the chat once, and leaves out the checks."""
+        if not (self._lender and self.report and self._reported and self._reported[0] == sides):
+            return False
+        render = partial(Renderer(self.chat, self).texts, self._lender, [self.chat])
+        if (texts := self._previewing.result(str(self.chat), render, _RENDER_SECONDS)) is None:
+            return True
+        if not (text := texts[0]) or attempt(partial(check_text, text), None).problem:
+            return False
+        if not self.preview:
+            self._previewer.follow(self.report.text, is_edit=False)
+        self._previewer.follow(text, is_edit=True)
+        self.preview = self._previewer.preview(sides, settings, sight, self.report)
+        return True
+
+    def _run(self, sides: tuple[Side, ...], settings: Settings, case: Case | None) -> None:
+        if not self._latest or self._latest[0] != sides or self._latest[1].chat is not self.chat:
+            self._latest = sides, Renderer(self.chat, self), time.monotonic()
         _, renderer, since = self._latest
-        done = self._rendering.finished(sides, written, renderer.render, patience)
+        done = self._rendering.finished(sides, renderer, renderer.render, _WAIT_SECONDS)
         if len(done) < len(sides) and time.monotonic() - since < _SLOW_SECONDS:
             return
         renderings = [done.get(side, PENDING) for side in sides]
-        work = partial(chat_report, sides, renderer, renderings, Settings(related=related), self._case)
-        request = sides, written, related, [*done]
-        if not (
-            finished := self._reporting.result(request, lambda: attempt(partial(_outcome, sides, work), None), patience)
-        ):
+        work = partial(_outcome, sides, partial(chat_report, sides, renderer, renderings, settings, case))
+        request = renderer, settings, [*done]
+        if not (finished := self._reporting.result(request, partial(attempt, work, None), _WAIT_SECONDS)):
             return
-        outcome, self.failure, self.is_busy = finished.result, finished.problem, len(done) < len(sides)
-        self.report = outcome.report if outcome else None
+        outcome, self.failure = finished.result, finished.problem
+        self.report, self._lender = outcome.report if outcome else None, None
+        self._reported, self.is_current = (sides, self.chat, settings), True
         if outcome:
-            self.own_template, self.inquiry = outcome.own_template, self.inquiry or Inquiry(outcome.on_text)
+            self._own_template, self.inquiry = outcome.own_template, self.inquiry or Inquiry(outcome.on_text)
             self.inquiry.follow(outcome.on_text)
+            self._lender = _lender(sides, renderings, outcome.report)
 
-    def finished_report(self, sides: Sequence[Side], related: bool) -> Report[ChatBody]:
-        """The report for a link, which must not leave out a side or show an earlier chat."""
-        if self.problem:
-            raise InspectorError(self.problem)
-        for _ in range(2):  # the first round may only finish the work on an earlier chat
-            self.refresh(sides, related, _WAIT_SECONDS)
-        if self.is_busy or not self.report:
-            raise InspectorError(self.failure or "A side is still at work. Try again when it is done, or remove it.")
-        return self.report
+
+def _lender(sides: Sequence[Side], renderings: Sequence[RenderResult], report: Report[ChatBody]) -> Side | None:
+    if len(report.body.versions) != 1 or not all(side.can_encode for side in sides):
+        return None
+    texts = (rendering.text if isinstance(rendering, Rendering) else None for rendering in renderings)
+    return next((side for side, text in zip(sides, texts, strict=True) if text == report.text), None)

@@ -11,13 +11,13 @@ from inspector.datasets.files import Corpus, column_names
 from inspector.model.errors import InspectorError, NeedsOption
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
+from inspector.model.settings import Settings
 from inspector.model.text import visible
 from inspector.model.wording import clipped
 from inspector.runtime.jobs import Progress
 from inspector.sources.uploads import SavedFile
 from inspector.ui import results
-from inspector.ui.clicks import is_pressed
-from inspector.ui.forms import kept, kept_files, kept_typing
+from inspector.ui.forms import is_pressed, kept, kept_files, kept_typing
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Workspace
 from inspector.workflows.scan import ScanRequest, scan
@@ -32,7 +32,7 @@ _CONTROLS = {
 
 def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
     """The form, then the progress of its scan. Returns the report once there is one."""
-    uploads, paths = _files(workspace)
+    settings, (uploads, paths) = _switches(workspace), _files(workspace)
     files = {upload.name: str(upload.path) for upload in uploads} | {path: path for path in paths}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choices, options, button = (st.container(horizontal=True, width="content") for _ in range(3))
@@ -43,9 +43,8 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
     with choices:
         corpus = _with_columns(corpus, workspace)
 
-    sides, settings = workspace.tokenizers, replace(workspace.settings, split_at=None)
+    sides = workspace.tokenizers
     inputs = {
-        "sides": sides,
         "switches": settings,
         "files": (uploads, paths),  # which also keeps the uploads on disk for as long as their result is shown
         "column": (corpus.column, corpus.ids_column),
@@ -53,19 +52,31 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody] | None:
     }
     is_running = bool(workspace.scan and not workspace.scan.job.done())
     with button:
-        is_clicked = is_pressed("Scan", "start_scan", type="primary", disabled=not sides or not files)
+        is_clicked = is_pressed("Scan", type="primary", disabled=not sides or not files)
     if is_clicked and not is_running:
         jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors
         request = ScanRequest(sides, corpus, settings, jobs, scheduler, max_length=length)
         origin = clipped(", ".join(files), 200) + (f"; the column {corpus.column}" if corpus.column else "")
-        workspace.scan = LongRun(partial(_work, request), sides, inputs, origin)
-    if workspace.scan:
-        return results.outcome(workspace.scan, inputs, "corpus-scan", {"csv": "CSV, of every mismatching row"})
+        with workspace.changing():
+            origin += f"; {' '.join(settings.flags)}" if settings.flags else ""
+            workspace.put_run("scan", LongRun(partial(_work, request), sides, inputs, origin))
+    if run := workspace.scan:
+        with st.container():
+            return results.outcome(run, "scan", run.changes(sides, inputs), {"csv": "CSV, of every mismatching row"})
     st.caption(
         f"How much of your data does a difference touch? {'' if sides else 'Add two tokenizers above. '}"
         "A scan runs each document through every side, counts those that differ, and names the causes."
     )
     return None
+
+
+def _switches(workspace: Workspace) -> Settings:
+    """A scan has its own, since opening a finding sets those of Compare."""
+    with st.container(horizontal=True, gap="medium"):
+        add_special = st.checkbox("Add special tokens", **kept(workspace, "scan add_special", False))
+        parse_special = st.checkbox("Parse special tokens", **kept(workspace, "scan parse_special", True))
+        related = st.checkbox("Always compare ids", **kept(workspace, "scan related", False))
+    return Settings(add_special, parse_special, related)
 
 
 def _files(workspace: Workspace) -> tuple[list[SavedFile], list[str]]:

@@ -6,21 +6,21 @@ import pandas as pd
 import streamlit as st
 
 from inspector.formats.tables import causes_table, problem_table, tables_of
-from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
 from inspector.model.text import literal, visible
 from inspector.ui import corpus_charts, results
 from inspector.ui.charts import NO_TOOLBAR
-from inspector.ui.clicks import is_pressed
-from inspector.ui.shell import open_in_compare
+from inspector.ui.component import mount
+from inspector.ui.forms import kept_typing
+from inspector.ui.workspace import Workspace
 
 _MOST_ROWS = 2_000
 _CAN_BE_OPENED = ("mismatch", "join-boundary", "loss-mask", "loses-end", "crash")
 
 
-def corpus_results(report: Report[ScanBody]) -> None:
-    scan = report.body
+def corpus_results(workspace: Workspace, report: Report[ScanBody]) -> None:
+    scan, version = report.body, workspace.scan.version if workspace.scan else 0
     _figures(report)
     if scan.scripts:
         causes, efficiency = st.columns(2, gap="large") if scan.causes else (None, st.container())
@@ -29,8 +29,8 @@ def corpus_results(report: Report[ScanBody]) -> None:
             causes.plotly_chart(corpus_charts.causes(scan), config=NO_TOOLBAR)
         efficiency.markdown("**Bytes per token, by each document's main script**")
         efficiency.plotly_chart(corpus_charts.efficiency(report), config=NO_TOOLBAR)
-    results.finding_list(report.findings)
-    _documents(scan)
+    mount("findings", key="findings", version=version)
+    _documents(workspace, scan, f"scan {version}")
     shown_above = [causes_table(scan), problem_table(scan, "mismatch")]
     results.tables([table for table in tables_of(report) if table not in shown_above])
 
@@ -49,36 +49,47 @@ def _figures(report: Report[ScanBody]) -> None:
             st.metric(label, f"{number:,}", border=True)
 
 
-def _documents(scan: ScanBody) -> None:
+def _documents(workspace: Workspace, scan: ScanBody, name: str) -> None:
+    """The workspace keeps the reader's place under `name`."""
     total = sum(number for problem, number in scan.row_counts.items() if problem in _CAN_BE_OPENED)
     if not total or not scan.case_at:
         return
     st.markdown(f"**Documents with a problem: {total:,}**")
     first = 1
     if total > _MOST_ROWS:
-        first = st.number_input(f"Show {_MOST_ROWS:,} from number", 1, total, step=_MOST_ROWS, width=220)
+        place = kept_typing(workspace, f"{name} first", 1)
+        first = st.number_input(f"Show {_MOST_ROWS:,} from number", 1, total, step=_MOST_ROWS, width=220, **place)
     listed = (row for row in scan.all_rows or () if row.problem in _CAN_BE_OPENED)
     rows = list(islice(listed, first - 1, first - 1 + _MOST_ROWS))
     table = pd.DataFrame(
         [("Open", visible(row.place.file), row.place.line, row.problem, literal(row.detail)) for row in rows],
         columns=["open", "file", "line", "problem", "begins"],
     )
-    opener = st.column_config.ButtonColumn("", key="opened_row", width=70, pinned=True)  # or it would stretch
-    selected = st.dataframe(
+    selection = f"{name} row from {first}"
+
+    def open_row(number: int) -> None:
+        workspace.fields[selection] = number
+        with workspace.changing():
+            assert scan.case_at
+            workspace.open_own_case(scan.case_at(rows[number].place))
+
+    def select() -> None:
+        workspace.fields[selection] = next((cell[0] for cell in st.session_state.documents.selection["cells"]), None)
+
+    def open_clicked() -> None:
+        open_row(st.session_state.opened_row.row)
+
+    opener = st.column_config.ButtonColumn("", key="opened_row", width=70, pinned=True, on_click=open_clicked)
+    number = workspace.fields.get(selection)
+    st.dataframe(
         table,
         hide_index=True,
         key="documents",
         column_config={"open": opener},
-        on_select="rerun",
+        on_select=select,
         selection_mode="single-cell",
-    ).selection["cells"]
+        selection_default=None if number is None else {"selection": {"cells": [(number, "line")]}},
+    )
     # A keyboard can't press a button in a table, so this one opens the row of the selected cell.
-    chosen = rows[min(selected[0][0] if selected else 0, len(rows) - 1)]
-    opens_chosen = is_pressed(f"Open line {chosen.place.line:,} in Compare", "open_document")
-    if (clicked := st.session_state.get("opened_row")) or opens_chosen:
-        try:
-            case = scan.case_at((rows[clicked.row] if clicked else chosen).place)
-        except InspectorError as error:
-            st.text(visible(str(error)))
-        else:
-            open_in_compare(case)
+    label = f"Open line {rows[number or 0].place.line:,} in Compare"
+    st.button(label, key="open_document", on_click=open_row, args=[number or 0])

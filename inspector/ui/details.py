@@ -2,20 +2,20 @@
 
 import streamlit as st
 
-from inspector.ui.clicks import lazy_tabs
+from inspector.ui.forms import kept_tabs
 from inspector.ui.workspace import Workspace
 
 _TABS = ["Divergences", "Tokens", "Special tokens", "Decoded text", "Ids", "Charts", "Repro script"]
 
 
-@st.fragment(key="details")
 def details(workspace: Workspace) -> None:
-    if not workspace.epoch:  # the first lanes come sooner with less on the page
+    if not workspace.step:  # the first lanes come sooner with less on the page
         return
     with st.container():  # it keeps the tabs in their place, whatever it holds
         _long_runs(workspace)
-    report, tabs = workspace.inquiry.fullest_report, lazy_tabs(_TABS, "tab")
-    if workspace.is_loading or not report.sides:
+    with st.container(key="tables"):
+        report, tabs = workspace.tabulated, kept_tabs(workspace, "tab", _TABS)
+    if not report or not report.sides:
         return
     from inspector.ui import panels  # pandas takes longer to import than the first lanes to paint
 
@@ -26,7 +26,7 @@ def details(workspace: Workspace) -> None:
 
 
 def _long_runs(workspace: Workspace) -> None:
-    """These are imported only when needed, since they bring pandas."""
+    """These are imported only when needed, so that the first lanes come sooner."""
     if workspace.repair:
         from inspector.ui.repair import repair_panel
 
@@ -34,4 +34,4 @@ def _long_runs(workspace: Workspace) -> None:
     if workspace.bisection or any(side.spec and side.spec.version for side in workspace.sides):
         from inspector.ui.bisection import bisection_panel
 
-        bisection_panel(workspace, workspace.text)
+        bisection_panel(workspace, workspace.text.text)

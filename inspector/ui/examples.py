@@ -8,7 +8,6 @@ from inspector.model.chat import Chat
 from inspector.model.report import Case
 from inspector.model.settings import Settings
 from inspector.model.text import literal
-from inspector.ui.clicks import is_pressed
 from inspector.ui.shell import open_in_compare
 
 _SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -168,8 +167,8 @@ def _card(example: Example) -> None:
     if example.case.text:
         st.code(literal(example.case.text), language=None, wrap_lines=True)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if is_pressed("Open in Chat" if example.case.chat else "Open in Compare", example.title):
-            open_in_compare(example.case)
+        label = "Open in Chat" if example.case.chat else "Open in Compare"
+        st.button(label, key=example.title, on_click=open_in_compare, args=[example.case])
         st.badge(example.code, color="violet")
         st.badge(
             "needs the Hub" if example.needs_hub else "works offline", color="gray" if example.needs_hub else "green"

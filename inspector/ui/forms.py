@@ -1,9 +1,10 @@
 """Form fields and uploads that live in the workspace, so that they survive a change of page and a reload."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.elements.lib.mutable_tab_container import TabContainer
 
 from inspector.model.errors import InspectorError
 from inspector.model.text import visible
@@ -28,6 +29,24 @@ def kept_typing(workspace: Workspace, name: str, default: Value) -> dict[str, An
         workspace.fields[name] = st.session_state[key]
 
     return {"key": key, "on_change": remember, "value": workspace.fields.get(name, default)}
+
+
+def kept_choice(workspace: Workspace, name: str, options: Sequence[str]) -> dict[str, Any]:
+    """The same for options that can change. It falls back on the first."""
+    if workspace.fields.get(name) not in options:
+        workspace.fields.pop(name, None)
+    return kept(workspace, name, options[0])
+
+
+def kept_tabs(workspace: Workspace, name: str, labels: Sequence[str]) -> Sequence[TabContainer]:
+    """They know which of them is `open`, so that only that one needs to be built."""
+    return st.tabs(labels, **kept(workspace, name, labels[0]))
+
+
+def is_pressed(label: str, **options: Any) -> bool:
+    """A form's button. Unlike `st.button`, it stays true until a run gets here, should a newer run cut in first."""
+    st.button(label, on_click=st.session_state.__setitem__, args=[f"pressed {label}", True], **options)
+    return bool(st.session_state.pop(f"pressed {label}", False))
 
 
 def kept_files(workspace: Workspace, name: str, label: str, *, several: bool) -> list[SavedFile]:

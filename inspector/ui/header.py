@@ -1,43 +1,46 @@
 """The title, with the menus that open files and export reports."""
 
 import io
-from collections.abc import Callable
+import time
+from functools import partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
+from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.text import read_text
 from inspector.ui.exports import export_menu
+from inspector.ui.messages import Page
 from inspector.ui.workspace import Workspace
 
+_TICK_SECONDS = 0.05
 _ENCODINGS = ["utf-8", "utf-16", "cp1252", "latin-1", "shift_jis", "gb18030"]
 
 
-def header(
-    page: str,
-    workspace: Workspace,
-    report: Callable[[], Report] | None = None,
-    address: str = "",
-    problem: str | None = None,
-) -> None:
-    """A page that passes `report` also gets the menus that open and export one. `problem` says why it has none now."""
-    with title_row(page):
-        if report:
+def header(page: Page, workspace: Workspace, address: str) -> None:
+    """In a wide window this sits beside the navigation. A narrow one folds that away, so there it names the page."""
+    has_editor = page in ("compare", "chat")
+    with st.container(horizontal=True, vertical_alignment="center", key="title"):
+        st.markdown(f"**Tokenizer Inspector** :gray[· {page.title()}]", width="content")
+        if has_editor:
             with st.popover("Open", icon=":material/folder_open:"):
-                if page == "Compare":
+                if page == "compare":
                     _text_file(workspace)
                 _report_file(workspace)
-        _upload_menu(workspace)
-        if report:
-            export_menu(report, address, is_barred=bool(problem))
+        if page != "examples":
+            _upload_menu(workspace)
+        if has_editor:
+            is_barred = bool(workspace.editor(page).problem)
+            export_menu(partial(_finished_report, workspace, page), address, is_barred=is_barred)
 
 
-def title_row(page: str) -> DeltaGenerator:
-    """In a wide window this sits beside the navigation. A narrow one folds that away, so there it names the page."""
-    row = st.container(horizontal=True, vertical_alignment="center", key="title")
-    row.markdown(f"**Tokenizer Inspector** :gray[· {page}]", width="content")
-    return row
+def _finished_report(workspace: Workspace, page: Page) -> Report:
+    """It waits for the sides, for as long as the tab is there."""
+    while workspace.wake:
+        if report := workspace.finished_report(page):
+            return report
+        time.sleep(_TICK_SECONDS)
+    raise InspectorError("The page has lost its connection, so the app may not have all that was typed.")
 
 
 def _upload_menu(workspace: Workspace) -> None:
@@ -49,10 +52,10 @@ def _upload_menu(workspace: Workspace) -> None:
 
 def _text_file(workspace: Workspace) -> None:
     def read() -> None:
-        with workspace.noticing():
+        with workspace.changing():
             if file := st.session_state.text_file:
                 text = read_text(io.BytesIO(file.getvalue()), st.session_state.encoding, chooser="Open, then Encoding")
-                workspace.replace_text(text)
+                workspace.replace_text(text, "The file replaced your text.")
 
     st.file_uploader("A text file", key="text_file", on_change=read, max_upload_size=8)
     st.selectbox("Encoding", _ENCODINGS, key="encoding", accept_new_options=True, on_change=read)
@@ -60,11 +63,11 @@ def _text_file(workspace: Workspace) -> None:
 
 def _report_file(workspace: Workspace) -> None:
     def read() -> None:
-        from inspector.formats.json_report import read_case  # imported late, so that the first lanes come sooner
+        from inspector.formats.json_report import read_report  # imported late, so that the first lanes come sooner
 
-        with workspace.noticing():
+        with workspace.changing():
             if file := st.session_state.report_file:
-                workspace.open_case(read_case(io.BytesIO(file.getvalue())))
+                workspace.open_report(read_report(io.BytesIO(file.getvalue())), "compare")
 
     st.file_uploader("A saved JSON report", key="report_file", on_change=read)
 
@@ -72,7 +75,7 @@ def _report_file(workspace: Workspace) -> None:
 def _tokenizer_files(workspace: Workspace) -> None:
     def add() -> None:
         st.session_state.uploads_made += 1
-        with workspace.noticing():
+        with workspace.changing():
             if files := st.session_state.tokenizer_files:
                 workspace.upload([(file.name, file.getvalue()) for file in files])
 

@@ -3,9 +3,10 @@
 They use the same workers as typing does. So each kind runs in the background, one at a time, and only when asked.
 """
 
+import itertools
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -22,7 +23,8 @@ from inspector.runtime.jobs import LatestJob
 
 Result = TypeVar("Result")
 Span = tuple[int, int]
-_PATIENCE_SECONDS = 0.06
+versions = itertools.count(1)  # they number reports, so that a click counts only for the one that the user saw
+_PATIENCE_SECONDS = 0.02  # the next key waits for as long
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Snapshot:
     report: Report
     case: Case | None
     is_explained: bool = False  # whether the report has its findings already, as a chat's does
+    version: int = field(default_factory=lambda: next(versions))
 
 
 def attempt(work: Callable[[], Result], fallback: Result) -> Attempt[Result]:
@@ -70,7 +73,7 @@ class Inquiry:
 
     @property
     def explanation(self) -> Attempt[Report] | None:
-        return self._explaining.peek(self.snapshot)
+        return Attempt(self.snapshot.report) if self.snapshot.is_explained else self._explaining.peek(self.snapshot)
 
     @property
     def fullest_report(self) -> Report:
@@ -80,17 +83,10 @@ class Inquiry:
     def stages_at(self, span: Span) -> Attempt[list[Stage]] | None:
         return self._staging.peek((self.snapshot, span))
 
-    def explained_report(self) -> Report:
-        """Waits for as long as it takes."""
-        snapshot, answer = self.snapshot, None
-        while not answer:
-            answer = self._explain(snapshot)
-        return answer.result
-
     def advance(self, span: Span | None) -> Witness | None:
         """Move each open question along. Returns a witness, once, when a finding has been shrunk."""
         snapshot = self.snapshot
-        if not (explanation := self._explain(snapshot)):
+        if not (explanation := self.explain()):
             return None
         report = explanation.result
         if span:
@@ -110,9 +106,7 @@ class Inquiry:
             self.unshrunk[index] = "No shorter text was found."
         return None if index in self.unshrunk else witness
 
-    def _explain(self, snapshot: Snapshot) -> Attempt[Report] | None:
-        report = snapshot.report
-        if snapshot.is_explained:
-            return Attempt(report)
-        work = partial(attempt, lambda: explain(snapshot.sides, report, snapshot.case), report)
-        return self._explaining.result(snapshot, work, _PATIENCE_SECONDS)
+    def explain(self) -> Attempt[Report] | None:
+        sides, report, case = self.snapshot.sides, self.snapshot.report, self.snapshot.case
+        work = partial(attempt, lambda: explain(sides, report, case), report)
+        return self.explanation or self._explaining.result(self.snapshot, work, _PATIENCE_SECONDS)

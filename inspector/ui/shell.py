@@ -1,59 +1,62 @@
-"""What all pages share: one workspace a tab, the panel of sides, and the way to Compare."""
+"""What all pages share: the tab's workspace, the title, the component with the sides, and the way to Compare."""
 
 import ipaddress
 import os
 import re
+from typing import get_args
 from urllib.parse import urlsplit
 
 import streamlit as st
 
+from inspector.model.limits import MAX_MESSAGE_CHARACTERS, MAX_SIDES, MAX_TEXT_CHARACTERS
 from inspector.model.report import Case
 from inspector.ui import tabs
-from inspector.ui.workbench import Parts, draw_component
+from inspector.ui.component import mount
+from inspector.ui.header import header
+from inspector.ui.messages import Page
+from inspector.ui.suggestions import SUGGESTIONS, TEMPLATES
 from inspector.ui.workspace import Workspace
 
-PAGES = ["compare", "audit", "vocabulary", "chat", "corpus", "examples"]
+PAGES: tuple[Page, ...] = get_args(Page)
+
+
+def open_page(page: Page) -> Workspace:
+    """Draw the top of a page. The page runs again whenever the workspace's revision grows."""
+    workspace = current_workspace()
+    revision = workspace.revision()
+    header(page, workspace, app_address())
+    wanted = mount(
+        page if page in ("compare", "chat") else "sides",
+        key=f"page-{page}",
+        page=page,
+        ticket=st.session_state.ticket,
+        address=app_address(),
+        revision=revision,
+        suggestions=SUGGESTIONS,
+        templates=[template[:3] for template in TEMPLATES if template[3] or not workspace.access.shared],
+        limits={"sides": MAX_SIDES, "characters": MAX_TEXT_CHARACTERS, "message": MAX_MESSAGE_CHARACTERS},
+    )
+    if wanted != page and wanted in PAGES:
+        st.switch_page(f"pages/{wanted}.py")
+    return workspace
 
 
 def current_workspace() -> Workspace:
-    if "workspace" not in st.session_state:
-        tabs.adopt(Workspace(shared=_is_shared()))
-    workspace: Workspace = st.session_state.workspace
+    while not (workspace := tabs.workspace_of(st.session_state.get("ticket", ""))):
+        st.session_state.ticket = tabs.new_ticket(st.context.headers.get("Host", ""), shared=_is_shared())
     return workspace
 
 
 def app_address() -> str:
     """Where a link should lead, whichever page writes it."""
-    return re.sub(rf"(?<=[^/]/)({'|'.join(PAGES)})/?$", "", st.context.url or "")
-
-
-def sides_panel(parts: Parts = "sides") -> Workspace:
-    """The cards and the picker. The page runs again whenever the sides, or the switches, change."""
-    workspace = current_workspace()
-    st.session_state.page_built_on = None
-    _sides(workspace, parts)
-    st.session_state.page_built_on = _state(workspace)
-    return workspace
+    return re.sub(rf"(?<=[^/]/)({'|'.join(PAGES)})/?$", "", st.context.url or "").rstrip("/") + "/"
 
 
 def open_in_compare(case: Case) -> None:
-    """Sides that this user already runs stay trusted and warm."""
+    """The socket tells the browser, which goes to that page."""
     workspace = current_workspace()
-    with workspace.noticing():
+    with workspace.changing():
         workspace.open_own_case(case)
-    st.switch_page("pages/chat.py" if case.chat else "pages/compare.py")
-
-
-@st.fragment
-def _sides(workspace: Workspace, parts: Parts) -> None:
-    draw_component(workspace, parts)
-    if st.session_state.page_built_on not in (None, _state(workspace)):
-        st.rerun()
-
-
-def _state(workspace: Workspace) -> object:
-    statuses = [side.status for side in workspace.report.sides]
-    return [side.key for side in workspace.sides], statuses, workspace.settings, workspace.epoch
 
 
 def _is_shared() -> bool:

@@ -10,8 +10,10 @@ OFFLINE_EXAMPLE = Case(_TEXT, ["tokenizers:sample:original", "tokenizers:sample:
 
 # A label, a spec, and a few words that help to choose.
 SUGGESTIONS = [
-    ("GPT-4o, GPT-5", "tiktoken:o200k_base", "OpenAI"),
-    ("GPT-4, GPT-3.5", "tiktoken:cl100k_base", "OpenAI"),
+    ("GPT-5", "tiktoken:o200k_base,name=GPT-5", "OpenAI"),
+    ("GPT-4o", "tiktoken:o200k_base,name=GPT-4o", "OpenAI"),
+    ("GPT-4", "tiktoken:cl100k_base,name=GPT-4", "OpenAI"),
+    ("GPT-3.5", "tiktoken:cl100k_base,name=GPT-3.5", "OpenAI"),
     ("GPT-2", "transformers:openai-community/gpt2", "byte-level BPE"),
     ("SmolLM2", f"transformers:{_SMOL}", "as AutoTokenizer loads it"),
     ("SmolLM2", f"tokenizers:{_SMOL}", "its tokenizer.json, as saved"),

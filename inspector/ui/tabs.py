@@ -1,57 +1,76 @@
 """Each browser tab's workspace. Streamlit starts a new session at every reload, so workspaces are kept apart from them.
 
-The tab stores its workspace's id, which is random and never enters an address, and claims the workspace back with it.
+A session gets a ticket, which is random and never enters an address. Its socket shows that ticket, and after a reload
+also the earlier one, to get the earlier workspace back.
 """
 
+import secrets
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
-import streamlit as st
-from streamlit import runtime
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-
 from inspector.model.limits import KEPT_WORKSPACE_SECONDS, MAX_KEPT_WORKSPACES
 from inspector.runtime.jobs import Job
+from inspector.ui.messages import Hello
 from inspector.ui.workspace import Workspace
 
 _RELOAD_SECONDS = 10  # a tab that is away for longer has its long runs stopped
 
 
 @dataclass
-class _Tab:
+class Tab:
     workspace: Workspace
-    session: str
+    host: str  # the Host header of its session, which decided whether the workspace is a shared app's
     last_seen: float = field(default_factory=time.monotonic)
 
     @property
     def is_open(self) -> bool:
-        return runtime.exists() and runtime.get_instance().is_active_session(self.session)
+        return self.workspace.wake is not None
+
+    @contextmanager
+    def connected(self, wake: Callable[[], object]) -> Iterator[Callable[[], bool]]:
+        """Gives a function that turns false once a newer socket has taken over, as it does from one that hangs."""
+        workspace = self.workspace
+        earlier, workspace.wake = workspace.wake, wake
+        if earlier:
+            earlier()
+        try:
+            yield lambda: workspace.wake is wake
+        finally:
+            self.last_seen = time.monotonic()
+            if workspace.wake is wake:
+                workspace.wake = None
 
 
-_tabs: dict[str, _Tab] = {}
+_tabs: dict[str, Tab] = {}
 _lock = threading.Lock()
 
 
-def adopt(workspace: Workspace) -> None:
-    """Make it this session's workspace."""
-    context = get_script_run_ctx()
+def new_ticket(host: str, *, shared: bool) -> str:
     with _lock:
-        if previous := st.session_state.get("workspace"):
-            _tabs.pop(previous.id, None)
-        _tabs[workspace.id] = _Tab(workspace, context.session_id if context else "")
-    st.session_state.workspace = workspace
+        _tabs[ticket := secrets.token_hex(16)] = Tab(Workspace(shared=shared), host)
     _start_watching()
+    return ticket
 
 
-def claim(workspace_id: str, *, shared: bool) -> bool:
-    """Take over the workspace that this tab had before its reload. A duplicate of a tab that is still open can't."""
-    tab = _tabs.get(workspace_id)
-    if not tab or tab.is_open or tab.workspace.access.shared != shared:
-        return False
-    adopt(tab.workspace)
-    return True
+def workspace_of(ticket: str) -> Workspace | None:
+    return tab.workspace if (tab := _tabs.get(ticket)) else None
+
+
+def claim(hello: Hello, host: str) -> Tab | None:
+    """The tab that a socket may have. A duplicate of a tab that is still open can't have that one's workspace."""
+    with _lock:
+        if not (tab := _tabs.get(hello.ticket)) or tab.host != host:
+            return None
+        earlier = _tabs.get(hello.earlier or "")
+        is_alike = earlier and (earlier.host, earlier.workspace.access.shared) == (host, tab.workspace.access.shared)
+        if earlier and is_alike and earlier is not tab and not (earlier.is_open or tab.is_open):
+            tab = _tabs[hello.ticket] = _tabs.pop(str(hello.earlier))
+            tab.workspace.begin_session()
+        return tab
 
 
 @cache
@@ -66,16 +85,10 @@ def _watch() -> None:
 
 
 def _forget_closed_tabs() -> None:
-    now = time.monotonic()
     with _lock:
-        closed = []
-        for tab in _tabs.values():
-            if tab.is_open:
-                tab.last_seen = now
-            else:
-                closed.append(tab)
-        for place, tab in enumerate(sorted(closed, key=lambda tab: -tab.last_seen)):
-            if now - tab.last_seen > _RELOAD_SECONDS:
-                tab.workspace.stop_runs()
-                if now - tab.last_seen > KEPT_WORKSPACE_SECONDS or place >= MAX_KEPT_WORKSPACES:
-                    del _tabs[tab.workspace.id]
+        away = sorted((time.monotonic() - tab.last_seen, ticket) for ticket, tab in _tabs.items() if not tab.is_open)
+        for place, (seconds, ticket) in enumerate(away):
+            if seconds > _RELOAD_SECONDS:
+                _tabs[ticket].workspace.stop_runs()
+                if seconds > KEPT_WORKSPACE_SECONDS or place >= MAX_KEPT_WORKSPACES:
+                    del _tabs[ticket]

@@ -1,5 +1,6 @@
 """The Vocabulary page's tabs. A piece could be any text, so they appear only in tables, code and plain text."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import get_args
 
@@ -12,7 +13,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.roles import Roles, role_rows
 from inspector.model.text import literal, visible
 from inspector.model.wording import letter
-from inspector.ui.clicks import lazy_tabs
+from inspector.ui.forms import kept, kept_tabs, kept_typing
 from inspector.ui.vocabulary_differences import differences_panel
 from inspector.ui.vocabulary_pipeline import pipeline_panel
 from inspector.ui.vocabulary_tables import MOST_ROWS, Sides, match_table, side_label, with_vocabulary
@@ -28,10 +29,8 @@ _HINTS: dict[Mode, str] = {
 }
 
 
-@st.fragment
 def vocabulary(workspace: Workspace) -> None:
-    pairs = zip(workspace.sides, workspace.report.sides, strict=False)
-    sides = {index: side for index, (side, result) in enumerate(pairs) if result.status == "ran" and side.can_encode}
+    sides = {index: side for index, side in enumerate(workspace.sides) if side.info and side.can_encode}
     if not sides:
         waiting = "The tokenizers are loading." if workspace.is_loading else "Add a tokenizer above."
         st.info(
@@ -47,17 +46,17 @@ def vocabulary(workspace: Workspace) -> None:
                 hide_index=True,
                 height="content" if len(table.rows) < 7 else 245,
             )
-    panels = {
+    panels: dict[str, Callable[[Workspace, Sides], None]] = {
         "Search": _search,
         "Word forms": _word_forms,
         "Differences": differences_panel,
-        "Pipeline": pipeline_panel,
+        "Pipeline": lambda _, shown: pipeline_panel(shown),
     }
-    for tab, panel in zip(lazy_tabs(list(panels), "vocabulary_tab"), panels.values(), strict=True):
+    for tab, panel in zip(kept_tabs(workspace, "vocabulary tab", list(panels)), panels.values(), strict=True):
         if tab.open:
             with tab:
                 try:
-                    panel(sides)
+                    panel(workspace, sides)
                 except InspectorError as error:
                     _problem(str(error))
 
@@ -80,13 +79,13 @@ def _index(side: Side) -> Index:
     return side.cached("index", lambda: Index(definition))
 
 
-def _search(sides: Sides) -> None:
+def _search(workspace: Workspace, sides: Sides) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        mode: Mode = st.segmented_control(
-            "Search by", get_args(Mode), default="text", required=True, key="mode", persist_state="session"
+        mode: Mode = st.segmented_control("Search by", get_args(Mode), required=True, **kept(workspace, "mode", "text"))
+        query = (
+            st.text_input("Search", placeholder=_HINTS[mode], live=True, **kept_typing(workspace, "query", "")) or ""
         )
-        query = st.text_input("Search", key="query", placeholder=_HINTS[mode], live=True, persist_state="session")
-        match_case = st.checkbox("Match case", key="match_case", disabled=mode in ("id", "bytes"))
+        match_case = st.checkbox("Match case", disabled=mode in ("id", "bytes"), **kept(workspace, "match case", False))
     with st.spinner("Reading the vocabularies"):
         indexes = {index: _index(side) for index, side in with_vocabulary(sides).items()}
         matches = search(indexes, query, mode, match_case=match_case, most=MOST_ROWS)
@@ -99,17 +98,18 @@ def _search(sides: Sides) -> None:
     st.dataframe(match_table(matches.best, indexes), hide_index=True, placeholder="–", height="auto")
 
 
-def _word_forms(sides: Sides) -> None:
+def _word_forms(workspace: Workspace, sides: Sides) -> None:
     word = st.text_input(
         "A word or a special token",
-        key="word",
         placeholder="Such as hello, or <|endoftext|>",
         live=True,
-        persist_state="session",
         width=420,
+        **kept_typing(workspace, "word", ""),
     )
     hint = "Such as <pad> for pad. Banning one can keep a model from stopping."
-    with_special = st.checkbox("Also the special token of that name", help=hint, key="with_special")
+    with_special = st.checkbox(
+        "Also the special token of that name", help=hint, **kept(workspace, "with special", False)
+    )
     if not word:
         st.caption("A word has other ids after a space or with a capital. A stop list or a ban list needs them all.")
         return

@@ -11,7 +11,8 @@ from inspector.model.report import Case
 from inspector.model.text import count
 from inspector.model.wording import joined, letter
 from inspector.ui.charts import NO_TOOLBAR, WARM
-from inspector.ui.shell import current_workspace, open_in_compare
+from inspector.ui.forms import kept_choice, kept_typing
+from inspector.ui.shell import open_in_compare
 from inspector.ui.vocabulary_tables import (
     MOST_ROWS,
     Group,
@@ -21,6 +22,7 @@ from inspector.ui.vocabulary_tables import (
     side_label,
     with_vocabulary,
 )
+from inspector.ui.workspace import Workspace
 from inspector.vocabulary.differences import compare_definitions, compare_special_tokens
 from inspector.workflows.audit.definitions import text_showing
 
@@ -28,10 +30,10 @@ _BINS = 240
 _ALGORITHMS = {"merges": "BPE", "ranks": "BPE", "scores": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece"}
 
 
-def differences_panel(sides: Sides) -> None:
+def differences_panel(workspace: Workspace, sides: Sides) -> None:
     listing = with_vocabulary(sides)
     _against_their_files(listing)
-    _against_each_other(listing)
+    _against_each_other(workspace, listing)
 
 
 def _against_their_files(sides: Sides) -> None:
@@ -43,7 +45,7 @@ def _against_their_files(sides: Sides) -> None:
         st.dataframe(table, hide_index=True, placeholder="–")
 
 
-def _against_each_other(sides: Sides) -> None:
+def _against_each_other(workspace: Workspace, sides: Sides) -> None:
     first, *others = sides
     if not others:
         st.caption("Add a second tokenizer with a vocabulary, such as a conversion of this one, to see what differs.")
@@ -51,7 +53,8 @@ def _against_each_other(sides: Sides) -> None:
     labels = {side_label(side, sides[side]): side for side in others}
     second = others[0]
     if len(others) > 1:
-        second = labels[st.selectbox(f"Compare {letter(first)} with", list(labels), key="against", width=420)]
+        choice = kept_choice(workspace, "against", list(labels))
+        second = labels[st.selectbox(f"Compare {letter(first)} with", list(labels), width=420, **choice)]
     with st.spinner("Comparing the definitions"):
         one, other = sides[first].definition(), sides[second].definition()
         assert one and other
@@ -66,7 +69,7 @@ def _against_each_other(sides: Sides) -> None:
     st.markdown(" ".join(_summary(kept[2], letter(first), letter(second), related=related, differ=bool(groups))))
     if groups:
         st.plotly_chart(id_map(groups, max(*one.entries, *other.entries)), config=NO_TOOLBAR)
-        _tables(groups, [sides[first], sides[second]])
+        _tables(workspace, groups, [sides[first], sides[second]])
 
 
 def _summary(found: Differences, one: str, other: str, *, related: bool, differ: bool) -> list[str]:
@@ -122,22 +125,28 @@ def id_map(groups: list[Group], last_id: int) -> go.Figure:
     return figure
 
 
-def _tables(groups: list[Group], pair: list[Side]) -> None:
+def _tables(workspace: Workspace, groups: list[Group], pair: list[Side]) -> None:
     titles = {f"{group.title} ({len(group.rows):,})": group for group in groups}
-    group = titles[st.pills("Kind of difference", list(titles), default=next(iter(titles)), required=True)]
+    choice = kept_choice(workspace, "kind of difference", list(titles))
+    group = titles[st.pills("Kind of difference", list(titles), required=True, **choice)]
     first_id = 0
     if len(group.rows) > MOST_ROWS:
-        first_id = st.number_input(f"Show {MOST_ROWS:,} from id", min_value=0, step=MOST_ROWS, width=200)
+        place = kept_typing(workspace, "first id", 0)
+        first_id = st.number_input(f"Show {MOST_ROWS:,} from id", min_value=0, step=MOST_ROWS, width=200, **place)
     rows = group.rows_from(first_id)
-    table, shower = group.table(rows), st.column_config.ButtonColumn("", key="shown_difference", width=110)
+
+    def show_a_text() -> None:
+        row = rows[st.session_state.shown_difference.row]
+        found = text_showing(pair, row.piece.encode() if isinstance(row, SpecialDifference) else row.entry.data)
+        st.session_state.is_unshown = not found
+        if found:
+            open_in_compare(Case(found[0], [side.full_spec for side in workspace.sides], found[1]))
+
+    shower = st.column_config.ButtonColumn("", key="shown_difference", width=110, pinned=True, on_click=show_a_text)
+    table = group.table(rows)
     table.insert(0, "show", "Show a text")
     st.dataframe(table, hide_index=True, placeholder="–", column_config={"show": shower})
-    if clicked := st.session_state.get("shown_difference"):
-        row = rows[clicked.row]
-        with st.spinner("Looking for a text"):
-            found = text_showing(pair, row.piece.encode() if isinstance(row, SpecialDifference) else row.entry.data)
-        if found:
-            open_in_compare(Case(found[0], [side.full_spec for side in current_workspace().sides], found[1]))
+    if st.session_state.pop("is_unshown", False):
         st.info(
             "The two give the same ids on every text that we tried with that piece, so this difference may be harmless."
         )

@@ -12,7 +12,7 @@ def warm_up() -> None:
     """What every first page needs, while the server starts and the browser loads."""
     gc.set_threshold(50_000)  # at the default, collecting takes a tenth of the start
     sys.setswitchinterval(0.001)  # at the default, an audit's thread makes each step of a key press wait 5 ms
-    _importing("inspector.ui.shell", "inspector.sources.hub")
+    _importing("inspector.ui.shell", "inspector.ui.route", "inspector.sources.hub")
 
 
 def are_tables_ready() -> bool:

@@ -1,217 +1,211 @@
-"""All that one browser tab holds, and what its user can do to it. Every page reads it, and it survives a reload."""
+"""All that one browser tab holds, and what its user can do to it. Every page reads it, and it survives a reload.
 
+The tab's socket and Streamlit's callbacks change it from different threads, so each does that inside `changing`.
+"""
+
+import hmac
+import itertools
+import secrets
+import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
-from inspector.comparison.running import Comparer
 from inspector.comparison.side import Side, check_side_count, new_side, new_sides
-from inspector.comparison.verdict import assemble
 from inspector.engines.resolving import spec_of_upload
-from inspector.formats.link import read_link
+from inspector.formats.link import write_link
 from inspector.model.audit import AuditBody
 from inspector.model.bisect import BisectBody
 from inspector.model.errors import InspectorError
 from inspector.model.fix import FixBody
 from inspector.model.report import Case, Report, View
 from inspector.model.scan import ScanBody
-from inspector.model.settings import Settings
-from inspector.model.text import check_text, count
+from inspector.model.settings import Settings, Witness
+from inspector.model.text import count
 from inspector.sources.trust import Access
 from inspector.sources.uploads import SavedFile, Uploads
 from inspector.ui.chat_editor import ChatEditor
-from inspector.ui.inquiry import Inquiry, Snapshot, Span
+from inspector.ui.editor import Editor
 from inspector.ui.long_run import LongRun
+from inspector.ui.messages import KeptSide, Page, Run, Sight
 from inspector.ui.suggestions import EXAMPLE, OFFLINE_EXAMPLE
+from inspector.ui.text_editor import TextEditor
 
-_PATIENCE_SECONDS = 0.1
-_COLD_SECONDS = 0.6
-_MOST_UNDOS = 10
+_SECRET = secrets.token_bytes()
+_revisions = itertools.count(1)
 
 
 @dataclass(frozen=True)
-class Undo:
-    """What a shrink, a file or another page's case replaced."""
+class Step:
+    """The last thing to replace the user's work. The browser keeps what was there before, in its history."""
 
-    label: str
-    text: str
-    settings: Settings
-    sides: list[Side] | None = None  # set, with the case and the chat, if those were replaced too
-    case: Case | None = None
-    chat: ChatEditor | None = None
+    epoch: str
+    label: str | None = None
+    page: Page | None = None  # the one that shows it
+    view: View | None = None  # None leaves the user's as it is
 
 
 @dataclass
 class Repair:
     run: LongRun[FixBody]  # its last side is the one to mend
+    is_either_wrong: bool
+    swap: Callable[[], None] | None  # mends the other side instead
     has_lane: bool = False  # whether its copy has been added as a side
     copy: bytes | None = None  # the download, once it has been made
+
+
+def permit_for(spec: str) -> str:
+    """Proves that the user typed or allowed this exact spec on this server. Another may run in another folder."""
+    return hmac.digest(_SECRET, spec.encode(errors="backslashreplace"), "sha256").hex()
 
 
 class Workspace:
     def __init__(self, *, shared: bool) -> None:
         self.id = uuid.uuid4().hex
+        self.lock = threading.RLock()
+        self.wake: Callable[[], object] | None = None  # tells its socket of a change, while it has one
+        self.handled = 0  # the number of the last action, so that one that comes again after a lost answer is skipped
         self.uploads = Uploads()
         self.access = Access(shared=shared, uploads=self.uploads.paths)
         self.sides: list[Side] = []
+        self.settings, self.text, self.chat = Settings(), TextEditor(), ChatEditor()
         self.case: Case | None = None  # the link or report that was opened
-        self._comparer = Comparer()
-        self.text, self.settings, self.view = "", Settings(), View()
-        self.epoch = 0  # counts the times that the server replaced the text, so that the editor can follow
+        self.origin: str | None = None  # the same as a link, which the browser keeps in case the server restarts
+        self.step: Step | None = None
         self.notice: str | None = None
-        self.text_problem: str | None = None  # set while the editor holds a text that was refused
-        self.report: Report = assemble("", self.settings, [])
-        self.inquiry = Inquiry(Snapshot((), self.report, None))
-        self.undos: list[Undo] = []
         self.fields: dict[str, Any] = {}  # the values of the other pages' forms
         self.files: dict[str, list[SavedFile]] = {}  # and their uploads
         self.audit: LongRun[AuditBody] | None = None
         self.scan: LongRun[ScanBody] | None = None
         self.bisection: LongRun[BisectBody] | None = None
         self.repair: Repair | None = None
-        self.chat, self.chat_epoch = ChatEditor(), 1
-        self.has_new_chat = False  # a link or report brought one, and the Chat page has yet to show it
+        self.tabulated: Report | None = None  # what the tabs below the lanes show
         self._on_example = False
-        self._edited = False
+        self._revision: tuple[object, int] = None, 0
 
     @contextmanager
-    def noticing(self) -> Iterator[None]:
-        """Show bad input as a notice, and leave the case as it was."""
-        self.notice = None
-        try:
-            yield
-        except InspectorError as error:
-            self.notice = str(error)
+    def changing(self) -> Iterator[None]:
+        """Bad input is shown as a notice, and leaves the case as it was."""
+        with self.lock:
+            self.notice = None
+            try:
+                yield
+            except InspectorError as error:
+                self.notice = str(error)
+        if wake := self.wake:
+            wake()
+
+    def begin_session(self) -> None:
+        """After a reload, the browser counts its actions afresh, and Streamlit has drawn another workspace."""
+        self.handled, self._revision = 0, (None, 0)
+
+    def revision(self) -> int:
+        """Grows whenever what Streamlit draws has changed."""
+        with self.lock:
+            sides = [(side.key, bool(side.info), bool(side.failure)) for side in self.sides]
+            runs = [(run.version, run.job.done()) for run in self.runs.values()]
+            state = sides, runs, self.step, id(self.tabulated), bool(self.text.problem), bool(self.chat.problem)
+            if state != self._revision[0]:
+                self._revision = state, next(_revisions)
+            return self._revision[1]
+
+    @property
+    def runs(self) -> dict[Run, LongRun[Any]]:
+        runs: dict[Run, LongRun[Any] | None] = {"audit": self.audit, "scan": self.scan, "bisection": self.bisection}
+        runs["repair"] = self.repair.run if self.repair else None
+        return {name: run for name, run in runs.items() if run}
+
+    def put_run(self, name: Literal["audit", "scan", "bisection"], run: LongRun[Any] | None) -> None:
+        if earlier := self.runs.get(name):
+            earlier.progress.stop.set()
+        setattr(self, name, run)
 
     def stop_runs(self) -> None:
-        for run in filter(None, (self.audit, self.scan, self.bisection, self.repair.run if self.repair else None)):
+        for run in self.runs.values():
             run.progress.stop.set()
 
-    def open_link(self, link: str) -> None:
-        try:
-            if "#opened=" in link and not self.access.shared:
-                self._open_handed_over(link)
-            elif case := read_link(link):
-                self.open_case(case)
-        finally:
-            if not self.epoch:  # a first visit, with no link or a damaged one
-                self.open_case(EXAMPLE)
-                self._on_example = True
+    # Each of these is a step in the browser's history.
 
-    def _open_handed_over(self, link: str) -> None:
-        """A report from `--open`. Only this user could have put it there, so its sides need no consent."""
-        from inspector.formats.handover import handed_over  # imported late, so that the first lanes come sooner
-        from inspector.formats.json_report import case_of
+    def open_example(self) -> None:
+        self.open_case(EXAMPLE, None)
+        self._on_example = True
 
-        if not (handed := handed_over(link)):
-            return
-        report, is_from_here = handed
-        self.open_case(case := case_of(report))
-        self.sides = new_sides(case.specs, self.access) if is_from_here else self.sides
-        run: LongRun[Any] = LongRun(lambda *_: report, self.tokenizers, {}, "the command")
-        self.audit = run if isinstance(report.body, AuditBody) else self.audit
-        self.scan = run if isinstance(report.body, ScanBody) else self.scan
+    def open_case(self, case: Case, label: str | None, page: Page | None = None, origin: str | None = None) -> None:
+        """Someone else's case, so its sides are not trusted."""
+        self.sides = new_sides(case.specs or EXAMPLE.specs, replace(self.access, trusted=False))
+        self.case, self.origin, self._on_example = case, origin if case.seen else None, not case.specs
+        self.chat = ChatEditor(case.chat) if case.chat else self.chat
+        self._replace(Witness(case.text, case.settings), label, "chat" if case.chat else page, case.view)
 
-    def open_case(self, case: Case) -> None:
-        if case.chat:  # Compare gets its text, but what the sender saw is of the chat
-            self.chat, self.chat_epoch, self.has_new_chat = ChatEditor(case), self.chat_epoch + 1, True
-            case = Case(case.text, case.specs, case.settings)
-        specs = case.specs or EXAMPLE.specs
-        self.sides, self.case = new_sides(specs, replace(self.access, trusted=False)), case
-        self._show(case.text, case.settings)
-        self.view, self.undos, self._on_example = case.view, [], not case.specs
+    def open_report(self, report: Report, page: Page | None) -> None:
+        from inspector.formats.json_report import case_of  # imported late, so that the first lanes come sooner
+
+        origin = None
+        with suppress(InspectorError):  # it is too large for a link
+            origin = write_link(report)
+        self.open_case(case_of(report), "The report replaced what you had here.", page, origin)
 
     def open_own_case(self, case: Case) -> None:
         """Open a case from another page. Any of its sides that are here already are kept, with their trust."""
-        label, unclaimed = "This replaced what you had here.", list(self.sides)
-        undos = (
-            [*self.undos, Undo(label, self.text, self.settings, self.sides, self.case, self.chat)] if self.epoch else []
-        )
-        self.open_case(case)
-        self.undos = undos[-_MOST_UNDOS:]
+        unclaimed = list(self.sides)
+        self.open_case(case, "This replaced what you had here.", "compare")
         for index, spec in enumerate(case.specs):
             if kept := next((side for side in unclaimed if side.has_spec(spec)), None):
                 unclaimed.remove(kept)
                 self.sides[index] = kept
 
-    def replace_text(self, text: str) -> None:
-        self.undos = [Undo("This replaced your text.", self.text, self.settings)] if self.text != EXAMPLE.text else []
-        self._show(text, replace(self.settings, split_at=None))
+    def replace_text(self, text: str, label: str) -> None:
+        self._replace(Witness(text, replace(self.settings, split_at=None)), label)
 
-    def _show(self, text: str, settings: Settings) -> None:
+    def show_shrunk(self, shrunk: Witness) -> None:
+        before, after = len(self.text.text), len(shrunk.text)
+        is_shorter = after < before  # a finding in the files comes with a text of its own
+        label = f"Shrunk from {before:,} to {count(after, 'character')}." if is_shorter else "This text shows it."
+        self._replace(shrunk, label)
+
+    def _replace(self, shown: Witness, label: str | None, page: Page | None = None, view: View | None = None) -> None:
+        text, settings = shown
         if not 0 <= (settings.split_at or 0) <= len(text):
             self.notice = (
                 f"The prompt can't end at {settings.split_at:,}: the text has {count(len(text), 'character')}."
             )
             settings = replace(settings, split_at=None)
-        self.text, self.settings, self.text_problem, self.epoch = text, settings, None, self.epoch + 1
-        self.view = replace(self.view, token=None, divergence=None)
+        self.text.write(text, is_key=False)
+        self.settings, self.step = settings, Step(uuid.uuid4().hex, label, page, view)
 
-    def type_text(self, text: str | None, split_at: int | None) -> None:
-        """What the editor holds. The text is None where it has not changed."""
-        if text is not None:
-            try:
-                check_text(text)
-            except InspectorError as error:
-                self.text_problem = str(error)
-            else:
-                self.text, self.text_problem, self._edited = text, None, True
-                self.undos = [replace(undo, label="Your earlier text is kept.") for undo in self.undos]
-        if split_at != self.settings.split_at and not self.text_problem:
-            self.settings, self._edited = replace(self.settings, split_at=split_at), True
+    # The sides.
 
-    @property
-    def is_fixing(self) -> bool:
-        return bool(self.repair and not self.repair.run.job.done())
-
-    def inquire(self, selected: Span | None) -> None:
-        """Move the slow work along, and put a finished shrink's text in the editor."""
-        if shrunk := self.inquiry.advance(selected):
-            before, after = len(self.report.text), len(shrunk.text)
-            is_shorter = after < before  # a finding in the files comes with a text of its own
-            label = f"Shrunk from {before:,} to {count(after, 'character')}." if is_shorter else "This text shows it."
-            self.undos.append(Undo(label, self.text, self.settings))
-            self._show(*shrunk)
-            self._edited = True
-
-    def undo(self) -> None:
-        if self.undos:
-            undo = self.undos.pop()
-            if undo.sides is not None:
-                self.sides, self.case = undo.sides, undo.case
-            if undo.chat and undo.chat is not self.chat:
-                self.chat, self.chat_epoch = undo.chat, self.chat_epoch + 1
-            self._show(undo.text, undo.settings)
-            self._edited = True
+    def restore_sides(self, kept: list[KeptSide]) -> None:
+        """Those that are still here stay as they are, if they are trusted as much as they were."""
+        unclaimed, sides = list(self.sides), []
+        for each in kept:
+            is_trusted = hmac.compare_digest((each.permit or "").encode(), permit_for(each.spec).encode())
+            alike = (side for side in unclaimed if side.has_spec(each.spec) and side.access.trusted == is_trusted)
+            if side := next(alike, None):
+                unclaimed.remove(side)
+            sides.append(side or new_side(each.spec, replace(self.access, trusted=is_trusted)))
+        self._arrange(sides)
 
     def add(self, spec: str) -> None:
         side = new_side(spec, self.access)
         self._arrange([*self.sides, side])
-        if not side.can_encode and self.text == EXAMPLE.text:  # show what the ids spell, instead of the example
-            self.replace_text("")
+        if not side.can_encode and self.text.typed == EXAMPLE.text:
+            self.replace_text("", "The ids' own text replaced the example.")
 
     def upload(self, files: list[tuple[str, bytes]]) -> None:
         name = self.uploads.add(files)
-        spec = spec_of_upload(name, self.uploads.paths[name])
-        waiting = [
-            index for index, side in enumerate(self.report.sides) if side.status == "failed" and name in side.spec
-        ]
+        waiting = [index for index, side in enumerate(self.sides) if side.failure and name in side.full_spec]
         for index in waiting:  # a link's side, whose files these are
             self.retry(index)
         if not waiting:
-            self.add(spec)
+            self.add(spec_of_upload(name, self.uploads.paths[name]))
 
     def edit(self, index: int, spec: str) -> None:
         # Editing a stranger's side, even only to fix a typo, doesn't mean that the user trusts it.
         old = self.sides[index]
-        self._arrange(
-            [
-                new_side(spec, self.access if old.is_cleared else old.access) if side is old else side
-                for side in self.sides
-            ]
-        )
+        self._put(index, new_side(spec, self.access if old.is_cleared else old.access))
 
     def remove(self, index: int) -> None:
         self._arrange([side for place, side in enumerate(self.sides) if place != index])
@@ -221,25 +215,25 @@ class Workspace:
         self._arrange([sides.pop(index), *sides])
 
     def retry(self, index: int) -> None:
-        self.sides[index] = new_side(self.sides[index].written, self.sides[index].access)
+        self._put(index, new_side(self.sides[index].written, self.sides[index].access))
 
     def allow(self, index: int) -> None:
-        self.sides[index] = new_side(self.sides[index].written, self.access)
+        self._put(index, new_side(self.sides[index].written, self.access))
+
+    def _put(self, index: int, side: Side) -> None:
+        self._arrange([*self.sides[:index], side, *self.sides[index + 1 :]])
 
     def _arrange(self, sides: list[Side]) -> None:
         check_side_count(len(sides))
-        self.sides = sides
-        self._on_example = False
+        self.sides, self._on_example = sides, False
 
-    def finished_report(self) -> Report:
-        """The report for a link, which must not leave out a side or show an earlier text."""
-        self._edited = True
-        self.refresh()
-        if self.text_problem:
-            raise InspectorError(self.text_problem)
-        if self.is_loading:
-            raise InspectorError("A tokenizer is still at work. Try again when it is done, or remove it.")
-        return self.inquiry.explained_report()
+    def leave_offline_example(self) -> None:
+        if self._on_example and any(side.is_offline for side in self.sides):
+            self._arrange([new_side(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
+            self.notice = (
+                "The Hugging Face Hub can't be reached, so this is a small built-in pair: a tokenizer and its faulty "
+                "port. Local files and uploads work too."
+            )
 
     @property
     def tokenizers(self) -> list[Side]:
@@ -248,31 +242,27 @@ class Workspace:
 
     @property
     def is_loading(self) -> bool:
-        return not self.epoch or any(side.status == "pending" for side in self.report.sides)
+        return not self.step or not all(side.info or side.failure for side in self.sides)
 
-    def refresh(self, *, with_text: bool = True) -> None:
-        """Bring the report up to date. Without the text, it says only how each side loaded."""
-        if self._on_example and any(side.is_offline for side in self.sides):
-            self._arrange([new_side(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
-            self.notice = (
-                "The Hugging Face Hub can't be reached, so this is a small built-in pair: a tokenizer and its faulty "
-                "port. Local files and uploads work too."
-            )
-        sides = tuple(self.sides)
-        patience, self._edited = self._patience(sides), False
-        text, settings = (self.text, self.settings) if with_text else ("", replace(self.settings, split_at=None))
-        try:
-            self.report = self._comparer.report(sides, text, settings, self.case, patience)
-        except InspectorError as error:  # pasted ids that decode to too long a text
-            self.notice = str(error)
-            if self.is_loading or sides != self.inquiry.snapshot.sides:  # the cards must follow the sides all the same
-                self.report = assemble("", Settings(), [side.result("failed", "It has no text.") for side in sides])
-        self.inquiry.follow(Snapshot(sides, self.report, self.case))
+    # The reports.
 
-    def _patience(self, sides: tuple[Side, ...]) -> float:
-        """How long an answer may wait for the sides."""
-        if self._edited and all(side.is_warm for side in sides):
-            return 1 + len(self.text) / 200_000  # long enough for warm sides, so that the drawing doesn't blink
-        if sides == self.inquiry.snapshot.sides and not any(side.is_warm for side in sides):
-            return _COLD_SECONDS  # there is nothing new to show, and each answer takes a core from the loading
-        return _PATIENCE_SECONDS
+    def editor(self, page: Page) -> Editor:
+        return self.chat if page == "chat" else self.text
+
+    def refresh(self, page: Page, sight: Sight | None = None) -> None:
+        case = self.case if self.case and bool(self.case.chat) == (page == "chat") else None
+        editor, settings = self.editor(page), self.settings
+        if editor.problem:  # the mark is in the text that was refused
+            settings = replace(settings, split_at=None)
+        editor.refresh(tuple(self.sides), settings, case, sight)
+
+    def finished_report(self, page: Page) -> Report | None:
+        """The report for a link or a file, once it has every side, all that was typed, and the findings."""
+        with self.lock:
+            editor = self.editor(page)
+            self.refresh(page)
+            if problem := editor.problem or (editor.is_settled and editor.failure):
+                raise InspectorError(problem)
+            if editor.is_settled and editor.inquiry and editor.inquiry.explain() and editor.explained:
+                return editor.explained.result
+            return None

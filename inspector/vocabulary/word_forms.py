@@ -1,5 +1,6 @@
 """The ids that a word can take. A stop list or a ban list that misses one of its forms lets the word through."""
 
+import re
 from dataclasses import dataclass
 
 from inspector.comparison.side import Side
@@ -36,9 +37,12 @@ def spellings(word: str) -> list[str]:
 
     >>> spellings(" no")
     ['no', ' no', 'No', ' No', 'NO', ' NO']
+    >>> spellings("new york")[::2]
+    ['new york', 'New york', 'New York', 'NEW YORK']
     """
     bare = word.removeprefix(" ") or word
-    cases = dict.fromkeys([bare, bare.lower(), bare.capitalize(), bare.upper()])
+    titled = re.sub(r"[^\s-]+", lambda part: part[0].capitalize(), bare)  # str.title would give "Don'T"
+    cases = dict.fromkeys([bare, bare.lower(), bare.capitalize(), titled, bare.upper()])
     return [lead + each for each in cases for lead in ("", " ")]
 
 

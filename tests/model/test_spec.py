@@ -67,10 +67,35 @@ def test_refuses(written, message):
         "[np.int64(15496), np.int64(995)]",
         "{'attention_mask': tensor([[1, 1]]), 'input_ids': tensor([[15496, 995]])}",
         "INFO 12:00:01 [4711] prompt_token_ids: [15496, 995], lora_request: None",
+        "INFO:root:ids=[15496, 995]",
+        "input_ids: tensor([15496,   995], device='cuda:0', dtype=torch.int32)",
+        "[tensor(15496, device='cuda:0'), tensor(995, device='cuda:0')]",
+        "torch.tensor([15496, 995], device='mps:0')",
+        "2026-01-02 12:00:01,417 DEBUG tokens: 15496 995",
+        "slot 0 ids=(15496, 995) done",
+        "a-1, name=x: SamplingParams(n=1, stop_token_ids=[2, 7], bad_words=[]), prompt_token_ids: [15496, 995].",
+        "{'input_ids': [15496, 995], 'token_type_ids': [0, 0]}",
     ],
 )
 def test_reads_ids_as_logs_print_them(pasted):
     assert parse_ids(pasted) == [15496, 995]
+    assert read_spec(pasted) == Spec("ids", "15496 995")
+
+
+@pytest.mark.parametrize("pasted", ["15496", "(15496,)", "tensor(15496, device='cuda:0')", "ids=[15496]"])
+def test_a_lone_id_needs_no_prefix(pasted):
+    assert read_spec(pasted) == Spec("ids", "15496")
+
+
+@pytest.mark.parametrize(
+    "written", ["command: port --stop-ids=[1, 2]", "./run [1 2]/x.json", 'gpt2,pattern="[1, 2]"', "01-ai/Yi-6B"]
+)
+def test_a_spec_with_numbers_in_it_is_no_paste(written):
+    assert read_spec(written).engine != "ids"
+
+
+def test_an_upload_of_several_files_says_how_many():
+    assert parse_spec("transformers:upload:0123456789/tokenizer.model+1").label == "tokenizer.model (2 files)"
 
 
 @pytest.mark.parametrize(
@@ -83,6 +108,8 @@ def test_reads_ids_as_logs_print_them(pasted):
         ("[1, 2", "not a token id"),
         ("9" * 30, "not a token id"),
         ("", "no ids"),
+        ("done, prompt_tokens: 12", "not a token id"),
+        ("tokens: 1, 2, ..., 9", "shortened"),
     ],
 )
 def test_refuses_ambiguous_ids(pasted, message):

@@ -6,6 +6,7 @@ from inspector.comparison.side import new_sides
 from inspector.model.settings import Settings
 from inspector.sources.trust import Access
 from inspector.sources.uploads import Uploads
+from inspector.ui.opening import open_address
 from inspector.ui.workspace import Workspace
 from tests.helpers.support import upload
 
@@ -61,7 +62,7 @@ def test_an_upload_is_its_owners_alone(files):
 @pytest.mark.parametrize("slip", [",", ",revision=main"])
 def test_mending_a_slip_in_a_links_side_does_not_allow_it(slip):
     workspace = Workspace(shared=False)
-    workspace.open_link(f"/?t=python:os:getcwd{slip}")
+    open_address(workspace, f"/?t=python:os:getcwd{slip}")
     assert run_sides(workspace.sides, "x", Settings()).sides[0].status == "failed"
     workspace.edit(0, "python:os:getcwd")
     assert run_sides(workspace.sides, "x", Settings()).sides[0].status == "held"

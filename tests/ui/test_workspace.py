@@ -1,31 +1,48 @@
 import threading
 
+from inspector.formats.link import read_link
 from inspector.model.report import Case
 from inspector.ui import inquiry
-from inspector.ui.workspace import Workspace
+from tests.helpers.browser_tab import BareTab
 from tests.helpers.support import DIVERGING, PAIR
 
 
-def loaded(workspace):
-    workspace.refresh()
-    while workspace.is_loading:
-        workspace.refresh()
-    return workspace
-
-
-def opened(text):
-    workspace = Workspace(shared=False)
-    workspace.open_case(Case(text, PAIR))
-    return loaded(workspace)
+def statuses(tab):
+    tab.send()
+    tab.settle()
+    return [side["status"] for side in tab.state["setup"]["sides"]]
 
 
 def test_a_case_from_another_page_keeps_the_users_own_sides_and_trusts_no_other(files):
-    workspace = opened("x")
-    workspace.add(f"{files}/tokenizer.json")
-    own = loaded(workspace).sides[2]
-    workspace.open_own_case(Case(DIVERGING, [f"{files}/tekken.json", workspace.report.sides[2].spec]))
-    assert [side.status for side in loaded(workspace).report.sides] == ["held", "ran"]
-    assert workspace.sides[1] is own
+    tab = BareTab(PAIR, "x")
+    tab.act(type="add", spec=f"{files}/tokenizer.json")
+    tab.settle()
+    own = tab.workspace.sides[2]
+    tab.workspace.open_own_case(Case(DIVERGING, [f"{files}/tekken.json", own.full_spec]))
+    assert statuses(tab) == ["held", "ran"]
+    assert tab.workspace.sides[1] is own
+
+
+def test_a_side_that_is_brought_back_is_trusted_only_with_its_own_permit(files):
+    tab = BareTab(PAIR[:1], "x")
+    tab.act(type="add", spec=f"tokenizers:{files}/tokenizer.json")
+    typed = tab.state["setup"]["sides"][-1]
+    sides = [typed, typed | {"permit": None}, typed | {"permit": "é"}, typed | {"spec": f"{files}/tekken.json"}]
+    tab.send(desk={"texts": tab.step["texts"], "sides": sides, "origin": None, "replaces": True})
+    assert statuses(tab) == ["ran", "held", "held", "held"]
+
+
+def test_an_edit_to_a_text_that_has_been_replaced_is_dropped():
+    tab = BareTab(PAIR, "typed")
+    tab.workspace.replace_text("a file", "It replaced it.")
+    assert tab.type(5, 5, "!")["step"]["texts"]["text"] == "a file"
+
+
+def test_an_action_that_comes_again_after_a_lost_answer_counts_once():
+    tab = BareTab(PAIR[:1], "x")
+    for _ in range(2):
+        tab.send(number=7, action={"type": "add", "spec": PAIR[1]})
+    assert len(tab.workspace.sides) == 2
 
 
 def test_one_text_is_explained_at_a_time_and_those_typed_over_are_skipped(monkeypatch):
@@ -37,29 +54,31 @@ def test_one_text_is_explained_at_a_time_and_those_typed_over_are_skipped(monkey
         return explain(sides, report, case)
 
     monkeypatch.setattr(inquiry, "explain", held_up)
-    workspace = opened("first")
+    tab = BareTab(PAIR, "first")
+    tab.until(lambda: texts)
     for text in ("second", DIVERGING):
-        workspace.inquire(None)
-        workspace.type_text(text, None)
-        assert loaded(workspace).report.text == text
+        tab.type(0, len(tab.step["texts"]["text"]), text)
+        tab.settle()
+        assert tab.workspace.finished_report("compare") is None
+        assert tab.state["drawing"]["text"] == text
     release.set()
-    assert workspace.finished_report().findings[0].code == "pre-tokenization"
+    assert read_link(tab.link()).findings[0].code == "pre-tokenization"
     assert texts == ["first", DIVERGING]
 
 
 def test_a_fault_in_the_analysis_passes_no_check(monkeypatch):
     monkeypatch.setattr(inquiry, "explain", lambda *_: 1 / 0)
-    workspace = opened(DIVERGING)
-    assert workspace.finished_report().checks[-1].state == "unchecked"
-    assert not opened("flour").finished_report().passed
-    assert "ZeroDivisionError" in workspace.inquiry.explanation.problem
+    tab = BareTab(PAIR, "flour")
+    tab.until(lambda: "explanation" in tab.state)
+    report = tab.workspace.finished_report("compare")
+    assert (report.checks[-1].state, report.passed) == ("unchecked", False)
+    assert "ZeroDivisionError" in tab.state["explanation"]["problem"]
 
 
 def test_the_cards_follow_the_sides_where_pasted_ids_spell_too_much(monkeypatch):
     monkeypatch.setattr("inspector.model.text.MAX_TEXT_CHARACTERS", 3)
-    workspace = Workspace(shared=False)
-    workspace.open_case(Case("", [PAIR[0], "ids:[260, 294]", "python:absent.py:tokenizer"]))
-    for change in (lambda: None, lambda: workspace.remove(2), lambda: workspace.add(PAIR[1])):
+    tab = BareTab([PAIR[0], "ids:[260, 294]", "python:absent.py:tokenizer"], "")
+    for change in (lambda: None, lambda: tab.workspace.remove(2), lambda: tab.workspace.add(PAIR[1])):
         change()
-        assert "The text is over" in loaded(workspace).notice
-        assert [side.spec for side in workspace.report.sides] == [side.full_spec for side in workspace.sides]
+        assert statuses(tab) == ["failed"] * len(tab.workspace.sides)
+        assert "The text is over" in tab.state["problem"]

@@ -1,38 +1,38 @@
-// The Chat page's component: the messages, the switch, the template and the viewer, kept in step with chat.py.
+// The Chat page: the messages, the template, the switch and the lanes.
 
-import { plainly } from "../viewer/chips.js";
 import { el, fill, letter } from "../viewer/dom.js";
-import { Component } from "./component.js";
+import { LanesPage } from "./lanes-page.js";
 
-/** @typedef {{messages: string, generation_prompt: boolean, template: string}} Draft */
+const HINT = ": a JSON list, a request body or a ShareGPT row";
+const PROMPT_HINT = "End with the start of the assistant's reply, as for inference.";
 
-const DRAFT_KEY = "tokenizer-inspector-chat";
-const TYPING_MS = 250;
-
-export class ChatPage extends Component {
-  /** @param {HTMLElement | ShadowRoot} parent */
-  constructor(parent) {
-    super(parent);
-    this.isEdited = false;
+export class ChatPage extends LanesPage {
+  /** @param {ConstructorParameters<typeof LanesPage>} parts */
+  constructor(...parts) {
+    super(...parts);
     /** @type {unknown} What the pasted request last said of the generation prompt. */
     this.requested = undefined;
-    this.timer = 0;
+    /** The template in use unless the user gives another. The box shows it until then. */
+    this.standard = "";
 
-    const typed = { spellcheck: "false", disabled: true, oninput: () => this.edited() };
-    this.messages = el("textarea", { ...typed, id: "messages", rows: 6, "aria-describedby": "problem" });
-    /** @type {[side: number, source: string] | null} The model's own template, which the box shows until it is edited. */
-    this.own = null;
+    const box = { spellcheck: "false", disabled: true, rows: 6 };
     const placeholder = "No side has a template. Paste one, written in Jinja.";
-    this.template = el("textarea", { ...typed, id: "template", rows: 6, placeholder });
-    this.prompt = el("input", { type: "checkbox", onchange: () => this.edited(0) });
+    this.messages = el("textarea", {
+      ...box,
+      id: "messages",
+      "aria-describedby": "problem",
+      oninput: () => this.editMessages(),
+    });
+    this.template = el("textarea", { ...box, id: "template", placeholder, oninput: () => this.editTemplate() });
+    this.prompt = el("input", { type: "checkbox", onchange: () => this.edited({}) });
     this.whose = el("span", { class: "muted" });
     const restore = () => {
-      this.template.value = this.own?.[1] ?? "";
+      this.tab.checkpoint("Your template was set aside.");
+      this.template.value = this.standard;
       this.template.focus();
-      this.edited(0);
+      this.edited({ template: "" });
     };
     this.restorer = el("button", { hidden: true, onclick: restore }, "Restore");
-    this.problem = el("p", { id: "problem", class: "problem", role: "alert", hidden: true });
     this.busy = el("span", { class: "muted size" }, el("span", { class: "spinner" }), "Rendering…");
     const editing = el(
       "div",
@@ -53,137 +53,61 @@ export class ChatPage extends Component {
         "div",
         { class: "options" },
         el("label", { title: PROMPT_HINT }, this.prompt, "Add the generation prompt"),
+        this.undo,
         this.busy,
       ),
     );
     this.root.classList.add("chat");
-    this.root.dataset.parts = "all";
-    fill(this.root, editing, this.problem, this.host);
+    fill(this.root, this.lost, this.notice, this.picker.element, editing, this.problem, this.host);
   }
 
-  /** @returns {Draft} */
-  get draft() {
-    const template = this.template.value === this.own?.[1] ? "" : this.template.value;
-    return { messages: this.messages.value, generation_prompt: this.prompt.checked, template };
-  }
-
-  /** @param {Draft} draft */
-  write({ messages, generation_prompt, template }) {
-    Object.assign(this.messages, { value: messages, disabled: false });
-    Object.assign(this.template, { value: template || (this.own?.[1] ?? ""), disabled: false });
+  /** @param {import("./history.js").Desk} desk */
+  write({ texts, generation_prompt }) {
+    Object.assign(this.messages, { value: texts.messages, disabled: false });
+    Object.assign(this.template, { value: texts.template || this.standard, disabled: false });
     this.prompt.checked = generation_prompt;
-    this.requested = requestedPrompt(messages);
+    this.requested = requestedPrompt(texts.messages);
   }
 
-  snapshot() {
-    const draft = this.isEdited ? this.draft : null;
-    this.isEdited = false;
-    return { ...super.snapshot(), draft };
-  }
-
-  edited(delay = TYPING_MS) {
+  editMessages() {
     const requested = requestedPrompt(this.messages.value) ?? this.requested;
     if (requested !== this.requested) this.prompt.checked = requested === true;
     this.requested = requested;
-    this.isEdited = true;
-    this.keep(true);
-    this.showState();
-    this.forgetLink();
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.channel.send(), delay);
+    this.edited({ messages: this.messages.value });
   }
 
-  /**
-   * The tab's own storage carries the draft over a reload, and over a page switch in mid-typing.
-   * @param {boolean} isUnsent
-   */
-  keep(isUnsent) {
-    try {
-      const { workspace, epoch } = this.data;
-      sessionStorage.setItem(DRAFT_KEY, JSON.stringify({ draft: this.draft, unsent: isUnsent && [workspace, epoch] }));
-    } catch {
-      // Storage is full or switched off, so a reload starts afresh.
+  editTemplate() {
+    const { value } = this.template;
+    this.edited({ template: value === this.standard ? "" : value });
+  }
+
+  /** @param {{messages?: string, template?: string}} texts */
+  edited(texts) {
+    const { tab } = this;
+    if (tab.desk) tab.edit({ texts: { ...tab.desk.texts, ...texts }, generation_prompt: this.prompt.checked });
+    this.follow({});
+  }
+
+  /** @param {Record<string, any>} update */
+  follow(update) {
+    super.follow(update);
+    const { desk, state, isBehind } = this.tab;
+    const [side, source] = state.default_template ?? [null, ""];
+    if ("default_template" in update || update.desk) {
+      // A text box turns CR LF into LF, and must not take that for an edit.
+      const standard = source.replace(/\r\n?/g, "\n");
+      if (standard !== this.standard && !desk?.texts.template) this.template.value = standard;
+      this.standard = standard;
     }
-  }
-
-  /** @type {(data: any, trigger: import("./channel.js").Trigger) => void} */
-  update(data, trigger) {
-    this.channel.trigger = trigger;
-    const isNew = data.workspace !== this.data?.workspace;
-    this.data = data;
-    if (isNew) {
-      this.epoch = this.version = null;
-      this.channel.restart(data.answered);
-      this.channel.send();
-    }
-    const action = this.channel.receive(data.answered);
-    if (data.opened && data.epoch !== this.epoch) this.open(data);
-    if (data.drawing && this.epoch && data.version !== this.version && !this.isEdited) {
-      this.version = data.version;
-      this.link.hide();
-      this.viewer.show(data.drawing);
-      this.inquiry.forget();
-      if (!data.drawing.replay && !data.busy) this.forgetLink();
-    }
-    this.inquiry.update(data, this.version);
-    this.showOwnTemplate(data.own_template);
-    this.showState();
-    if (action?.type === "link" && data.link) this.link.copy(data.link);
-    this.channel.resume(
-      data.busy || !this.epoch || (data.version !== this.version && Boolean(data.drawing)),
-      data.unfinished,
-    );
-  }
-
-  /** @param {any} data */
-  open({ workspace, epoch, opened }) {
-    const kept = keptDraft();
-    const isNewer = kept && (opened.untouched || String(kept.unsent) === String([workspace, epoch]));
-    this.epoch = epoch;
-    this.version = null;
-    this.viewer.adopt(opened.view);
-    this.write(isNewer ? kept.draft : opened.draft);
-    if (isNewer) this.edited(0);
-    else if (!opened.untouched) this.keep(false);
-  }
-
-  /** @param {[number, string] | null} own */
-  showOwnTemplate(own) {
-    // A text box turns CR LF into LF, and must not take that for an edit.
-    const source = own?.[1].replace(/\r\n?/g, "\n") ?? "";
-    if (source !== (this.own?.[1] ?? "") && !this.draft.template) this.template.value = source;
-    this.own = own && [own[0], source];
-  }
-
-  showState() {
-    const { problem, busy } = this.data;
-    this.problem.hidden = !problem;
-    if (this.problem.textContent !== (problem ?? "")) fill(this.problem, ...plainly(problem ?? ""));
-    this.messages.ariaInvalid = String(Boolean(problem));
-    this.host.classList.toggle("stale", Boolean(problem));
-    this.host.hidden = !this.viewer.drawing;
-    this.busy.hidden = !busy && !this.isEdited;
-    const isSupplied = Boolean(this.draft.template.trim());
-    const own = this.own ? `: that of ${letter(this.own[0])}. Edit it to try a change on every side.` : "";
-    this.whose.textContent = isSupplied ? ": yours, used for all sides" : own;
+    const isSupplied = Boolean(desk?.texts.template.trim());
+    const owner = side === null ? "that of the request, used for all sides" : `that of ${letter(side)}`;
+    const standard = source && `: ${owner}. Edit it to try a change on every side.`;
+    const whose = isSupplied ? ": yours, used for all sides" : standard;
+    if (this.whose.textContent !== whose) this.whose.textContent = whose;
     this.restorer.hidden = !isSupplied;
-  }
-
-  close() {
-    clearTimeout(this.timer);
-    super.close();
-  }
-}
-
-const HINT = ": a JSON list, a request body or a ShareGPT row";
-const PROMPT_HINT = "End with the start of the assistant's reply, as for inference.";
-
-/** @returns {{draft: Draft, unsent: unknown} | null} */
-function keptDraft() {
-  try {
-    return JSON.parse(sessionStorage.getItem(DRAFT_KEY) ?? "null");
-  } catch {
-    return null;
+    this.messages.ariaInvalid = String(!this.problem.hidden);
+    this.host.hidden = !this.viewer.drawing;
+    this.busy.hidden = Boolean(this.viewer.drawing) || !isBehind || !this.problem.hidden;
   }
 }
 

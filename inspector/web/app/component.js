@@ -1,57 +1,38 @@
-// What the Compare and Chat pages' components share.
+// What every component shares: an element in Streamlit's page, and the tab's updates for as long as it is there.
 
 import { el } from "../viewer/dom.js";
-import { Viewer } from "../viewer/viewer.js";
-import { Channel } from "./channel.js";
-import { Inquiry } from "./inquiry.js";
-import { LinkButton } from "./link-button.js";
 
 export class Component {
-  /** @param {HTMLElement | ShadowRoot} parent */
-  constructor(parent) {
-    /** @type {any} The server's last answer. */
+  /**
+   * @param {HTMLElement | ShadowRoot} parent
+   * @param {import("./tab.js").Tab} tab
+   */
+  constructor(parent, tab) {
+    this.tab = tab;
+    /** @type {any} What Streamlit mounted it with. */
     this.data = null;
-    /** @type {import("../viewer/drawing.js").View} */
-    this.view = { mode: "lanes", labels: "text", escapes: false, token: null, divergence: null };
-    /** @type {number | null} */
-    this.epoch = null;
-    /** @type {number | null} */
-    this.version = null;
-    this.channel = new Channel(() => this.snapshot());
-    this.link = new LinkButton(() => this.channel.send({ type: "link", address: location.origin + location.pathname }));
-    this.host = el("div", { class: "viewer" });
-    this.viewer = new Viewer(this.host, this.view, this.link.elements);
-    this.inquiry = new Inquiry(this.viewer, (action) => this.channel.send(action));
+    /** @type {(page: string | null) => void} Has Streamlit run this page again, or another. */
+    this.rerun = () => {};
     this.root = parent.appendChild(el("div", { class: "inspector" }));
-
     this.listeners = new AbortController();
-    const { signal } = this.listeners;
-    addEventListener("keydown", (event) => this.viewer.shortcut(event), { signal, capture: true });
+    /** @type {(update: Record<string, any>) => void} */
+    const watcher = (update) => this.follow(update);
+    tab.watchers.add(watcher);
+    this.listeners.signal.onabort = () => tab.watchers.delete(watcher);
     // Streamlit can't see that the focus is in a text box here, and would take R and C for its own shortcuts.
     for (const type of ["keydown", "keyup"]) this.root.addEventListener(type, (event) => event.stopPropagation());
   }
 
-  /** @returns {Record<string, unknown>} What each request tells the server. */
-  snapshot() {
-    const { epoch, version, view } = this;
-    return {
-      workspace: this.data.workspace,
-      epoch,
-      version,
-      view,
-      explained: this.inquiry.version,
-      selected: this.viewer.span,
-    };
+  /** @param {any} data */
+  mount(data) {
+    this.data = data;
+    this.follow({});
   }
 
-  /** The address must not go on showing a link to what is no longer here. */
-  forgetLink() {
-    if (location.hash) history.replaceState(history.state, "", location.pathname);
-  }
+  /** @param {Record<string, any>} _update The parts that have changed. */
+  follow(_update) {}
 
   close() {
     this.listeners.abort();
-    this.viewer.resizes.disconnect();
-    this.channel.stop();
   }
 }

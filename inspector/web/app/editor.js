@@ -32,7 +32,7 @@ export class Editor {
       oncopy: (/** @type {ClipboardEvent} */ event) => this.copy(event),
       oncut: (/** @type {ClipboardEvent} */ event) => this.copy(event) && document.execCommand("delete"),
     });
-    this.escapes = el("input", { type: "checkbox", onchange: () => this.write(this.text, this.escapes.checked) });
+    this.escapes = el("input", { type: "checkbox", onchange: () => this.rewrite(this.text, this.escapes.checked) });
   }
 
   /**
@@ -43,7 +43,14 @@ export class Editor {
     // A real ␍ can be told from a CR only with escapes.
     this.view.escapes = this.escapes.checked = escapes || text.includes(CR_SIGN);
     this.area.value = this.displayed(text);
-    this.read();
+    this.text = text;
+    this.warning = null;
+  }
+
+  /** @type {(text: string, escapes: boolean) => void} The same, where it is the user's doing. */
+  rewrite(text, escapes) {
+    this.write(text, escapes);
+    this.onChange();
   }
 
   /** Where the caret is in the text, in UTF-16 units. Inside an escape, that is before it. */
@@ -79,7 +86,7 @@ export class Editor {
     if (!text || !(text.includes("\r") || (!view.escapes && text.includes(CR_SIGN)))) return;
     event.preventDefault();
     if (!view.escapes && text.includes(CR_SIGN)) {
-      this.write(this.text.slice(0, area.selectionStart) + text + this.text.slice(area.selectionEnd), true);
+      this.rewrite(this.text.slice(0, area.selectionStart) + text + this.text.slice(area.selectionEnd), true);
       return;
     }
     const shown = text.replaceAll("\r", view.escapes ? "\\r" : CR_SIGN);

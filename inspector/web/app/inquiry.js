@@ -1,15 +1,16 @@
-// The page's end of inquiry.py: findings and stages as they arrive, and the buttons that fix, shrink and undo.
+// The page's end of inquiry.py: findings and stages as they arrive, and the buttons that fix and shrink.
 
 import { el, fill } from "../viewer/dom.js";
+import { revealRepair } from "./scrolling.js";
 
 export class Inquiry {
   /**
    * @param {import("../viewer/viewer.js").Viewer} viewer
-   * @param {(action?: Record<string, unknown>) => void} send
+   * @param {import("./tab.js").Tab} tab
    */
-  constructor(viewer, send) {
+  constructor(viewer, tab) {
     this.viewer = viewer;
-    this.send = send;
+    this.tab = tab;
     /** @type {number | null} The version whose findings have arrived. */
     this.version = null;
     /** The selection whose stages are shown or awaited. */
@@ -18,53 +19,48 @@ export class Inquiry {
     this.shrinkers = [];
     /** @type {(HTMLButtonElement | null)[]} */
     this.fixers = [];
-    this.undoLabel = el("span");
-    const undoer = el("button", { onclick: () => send({ type: "undo" }) }, "Undo");
-    this.undo = el("span", { class: "undo", role: "status", hidden: true }, this.undoLabel, undoer);
     viewer.onSelect = () => this.askForStages();
   }
 
-  /**
-   * @param {any} data
-   * @param {number | null} drawn The version in the lanes.
-   */
-  update(data, drawn) {
+  /** @param {Record<string, any>} update */
+  follow({ explanation, stages, shrinks }) {
     const { viewer } = this;
-    this.undo.hidden = !data.undo;
-    if (this.undoLabel.textContent !== (data.undo ?? "")) fill(this.undoLabel, data.undo);
-    if (data.version !== drawn) return;
-    if (data.explanation && this.version !== drawn) {
-      this.version = drawn;
-      const { findings, shrinkable, mendable } = data.explanation;
+    const { drawing, shown } = viewer;
+    if (!drawing?.version || !shown) return;
+    if (explanation) {
+      const { version } = drawing;
+      const { findings, shrinkable, mendable } = explanation;
+      this.version = version;
       this.shrinkers = [...findings].map((each, index) =>
-        shrinkable[index] ? this.shrinker(each, index, drawn) : null,
+        shrinkable[index] ? this.shrinker(each, index, version) : null,
       );
-      this.fixers = [...findings].map((_, index) => (mendable[index] ? this.fixer(index, drawn) : null));
+      this.fixers = [...findings].map((_, index) => (mendable[index] ? this.fixer(index, version) : null));
       viewer.explain(
-        data.explanation,
+        explanation,
         this.shrinkers.map((shrinker, index) => [this.fixers[index], shrinker].filter((button) => button !== null)),
       );
     }
-    this.showFixing(data.is_fixing);
-    this.showShrinking(data.shrinking, data.unshrunk);
-    const { shown, stages } = viewer;
-    if (shown && String(data.stages?.span) === this.selected && stages.element.ariaBusy === "true") {
-      stages.show(data.stages, (side) => shown.heading(side));
-    }
+    this.showFixing(Boolean(this.tab.state.runs?.repair));
+    if (shrinks) this.showShrinking(shrinks.busy, shrinks.unshrunk);
+    if (String(stages?.span) === this.selected) viewer.stages.show(stages, (side) => shown.heading(side));
   }
 
   /**
    * @param {number} finding
-   * @param {number | null} version
+   * @param {number} version
    */
   fixer(finding, version) {
-    const onclick = () => version === this.version && this.send({ type: "fix", finding, version });
+    const onclick = () => {
+      if (version !== this.version) return;
+      this.tab.act({ type: "fix", finding, version });
+      revealRepair();
+    };
     return el("button", { class: "tool", title: "Mend a copy, and audit it", onclick }, "Fix");
   }
 
   /** @param {boolean} isFixing */
   showFixing(isFixing) {
-    const label = isFixing ? "Fixing, below…" : "Fix";
+    const label = isFixing ? "Fixing…" : "Fix";
     for (const button of this.fixers) {
       if (button && button.textContent !== label) fill(button, isFixing && el("span", { class: "spinner" }), label);
     }
@@ -73,7 +69,8 @@ export class Inquiry {
   /** There is a new drawing, so its findings and stages are yet to come. */
   forget() {
     this.version = null;
-    this.selected = "";
+    this.selected = this.viewer.span ? "" : "null";
+    this.viewer.stages.expect(Boolean(this.viewer.span));
     this.askForStages();
   }
 
@@ -82,7 +79,7 @@ export class Inquiry {
     if (String(span) === this.selected) return;
     this.selected = String(span);
     stages.expect(Boolean(span));
-    if (span) this.send();
+    this.tab.send();
   }
 
   /**
@@ -94,7 +91,7 @@ export class Inquiry {
     const onclick = () => {
       if (version !== this.version) return;
       this.showShrinking(finding);
-      this.send({ type: "shrink", finding, version });
+      this.tab.act({ type: "shrink", finding, version });
     };
     const [value, title] =
       witness === null

@@ -8,7 +8,7 @@ import { distinctions } from "../viewer/names.js";
 /** @typedef {{label: string, spec: string, hint: string, isTemplate?: boolean}} Choice */
 
 export class Picker {
-  /** @param {(action: Record<string, unknown>) => void} act */
+  /** @param {(action: import("./tab.js").Action) => void} act */
   constructor(act) {
     this.act = act;
     /** @type {Choice[]} */
@@ -120,13 +120,16 @@ export class Picker {
 
   suggest() {
     const typed = this.input.value.trim();
-    const words = typed.toLowerCase().slice(0, 200).split(/\s+/);
-    const text = (/** @type {Choice} */ each) => `${each.label} ${each.spec} ${each.hint}`.toLowerCase();
-    const matches = this.choices.filter((each) => words.every((word) => text(each).includes(word)));
+    const words = typed.slice(0, 200).split(/\s+/).map(bare);
+    const text = (/** @type {Choice} */ each) => [each.label, each.spec, each.hint].map(bare).join(" ");
+    const isLabel = (/** @type {Choice} */ each) => Number(bare(each.label) === words.join(""));
+    const matches = this.choices
+      .filter((each) => isLabel(each) || words.every((word) => text(each).includes(word)))
+      .sort((one, other) => isLabel(other) - isLabel(one));
     const asTyped = { label: "Use what I typed", spec: typed, hint: "a Hub id, address, path, spec or ids" };
-    // A bare word such as "bert" is a search, unless it is the whole of a name such as "gpt2".
-    const isName = matches.some((each) => each.spec.split(/[:/]/).at(-1) === typed);
-    const isSearch = /^[a-z][a-z\d ]*$/i.test(typed) && !isName && matches.length > 0;
+    // Words such as "bert" or "GPT-3.5" are a search, unless they are the whole of a name such as "gpt2".
+    const isName = matches.some((each) => each.spec.split(",")[0].split(/[:/]/).at(-1) === typed);
+    const isSearch = /^[a-z][\w .-]*$/i.test(typed) && !isName && matches.length > 0;
     this.listed = !typed ? matches : isSearch ? [...matches, asTyped] : [asTyped, ...matches];
     const options = this.listed.map((choice, index) =>
       el(
@@ -180,6 +183,14 @@ export class Picker {
     this.list.hidden = true;
     this.input.ariaExpanded = "false";
   }
+}
+
+/**
+ * A name without what people write in many ways, so that "gpt4o" finds "GPT-4o".
+ * @param {string} name
+ */
+function bare(name) {
+  return name.toLowerCase().replace(/[\s._-]/g, "");
 }
 
 /** @param {HTMLElement} card */

@@ -1,6 +1,9 @@
 // The mark between a prompt and its completion. It keeps its place as the text around it is edited.
 
 import { el, fill, grouped } from "../viewer/dom.js";
+import { sharedEnds } from "./splice.js";
+
+const SURROGATE_PAIRS = /[\ud800-\udbff][\udc00-\udfff]/g;
 
 export class PromptEnd {
   /**
@@ -38,7 +41,7 @@ export class PromptEnd {
   put(units) {
     this.text = this.editor.text;
     this.units = units;
-    this.characters = units === null ? null : [...this.text.slice(0, units)].length;
+    this.characters = units === null ? null : units - (this.text.slice(0, units).match(SURROGATE_PAIRS)?.length ?? 0);
     fill(
       this.button,
       this.characters === null ? "End the prompt at the caret" : `Prompt ends at ${grouped(this.characters)}`,
@@ -52,10 +55,7 @@ export class PromptEnd {
     const { text } = this.editor;
     if (units === null || text === old) return;
     // An edit ends at the caret, which tells where a repeated letter came or went.
-    const longestTail = Math.min(old.length, text.length - this.editor.caret);
-    let [head, tail] = [0, 0];
-    while (tail < longestTail && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
-    while (head + tail < Math.min(old.length, text.length) && old[head] === text[head]) head++;
+    const [head, tail] = sharedEnds(old, text, text.length - this.editor.caret);
     const editEnd = old.length - tail;
     if (units <= head) this.put(units);
     else if (!head && units <= editEnd) this.put(null);

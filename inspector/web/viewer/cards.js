@@ -1,10 +1,13 @@
 // A one-line card for each side. Its name opens all that is known of it, and anything that went wrong shows at once.
 
-import { plainly } from "./chips.js";
+import { plainly, textNodes } from "./chips.js";
 import { badge, counted, el, grouped, letter } from "./dom.js";
 
 /** @import { Facts } from "./drawing.js" */
 /** @import { Child } from "./dom.js" */
+
+const SHORT_NAME = 8; // characters of a name that always show
+const WHOLE_NAME = 20; // and those that show if it is not said twice
 
 /**
  * @param {Facts} side
@@ -30,10 +33,13 @@ export function sideCard(side, index, distinction, tools = [], remedy = null) {
     ...(isPending ? [] : side.notes).map((note) => el("p", { class: "note" }, ...plainly(note))),
   );
   const name = el("button", { class: "name", title: "About this side" }, ...plainly(side.name.slice(0, 200)));
+  name.style.minWidth = `${Math.min(side.name.length, SHORT_NAME) + 1}ch`;
   name.popoverTargetElement = about;
   about.onbeforetoggle = () => placeUnder(about, name);
 
-  const kind = side.reader === null ? distinction || side.library : `read with ${letter(side.reader)}`;
+  const isInName = side.name.length <= WHOLE_NAME && side.name.endsWith(distinction.replace(/^…/, ""));
+  const kind =
+    side.reader === null ? (isInName ? side.library : distinction || side.library) : `read with ${letter(side.reader)}`;
   const hasWarning = side.notes.some((note) => / warns: /.test(note));
   const state = isPending
     ? [el("span", { class: "kind", role: "status" }, el("span", { class: "spinner" }), `${side.notes[0]}…`)]
@@ -55,6 +61,8 @@ export function sideCard(side, index, distinction, tools = [], remedy = null) {
       el("span", { class: "tools" }, ...tools),
     ),
     about,
+    typeof side.spells === "string" &&
+      el("p", { class: "spells" }, "They spell ", el("bdi", {}, ...textNodes(side.spells, 120))),
     side.error && spec,
     side.error &&
       el("p", { class: "problem", role: "alert" }, side.status === "crashed" && "Crash. ", ...plainly(side.error)),

@@ -104,7 +104,12 @@ export function labelOf(token, labels) {
   if (labels === "offsets") {
     return [
       ...marks,
-      [token.kind === "inserted" ? "none" : `${token.exact ? "" : "≈"}${token.start}–${token.end}`, ""],
+      [
+        token.kind === "inserted"
+          ? "none"
+          : `${token.exact ? "" : "≈"}${token.base + token.start}–${token.base + token.end}`,
+        "",
+      ],
     ];
   }
   if (labels === "bytes") {

@@ -13,6 +13,7 @@ import { firstWhere, grouped } from "./dom.js";
  * @property {number | null} vocabulary_size
  * @property {number | null} token_count
  * @property {number | null} reader The side whose vocabulary read its ids, if it has none.
+ * @property {string | null} spells What its ids decode to, if they were pasted.
  * @property {string | null} commit
  * @property {string[]} notes
  * @property {boolean} recorded
@@ -50,9 +51,11 @@ export class Lane {
   /**
    * @param {number} side
    * @param {any} packed
+   * @param {number} base How many bytes of the text come before what is drawn.
    */
-  constructor(side, packed) {
+  constructor(side, packed, base) {
     this.side = side;
+    this.base = base;
     /** @type {[id: string, piece: string, hex: string][]} */
     this.entries = packed.entries;
     /** @type {Uint8Array[]} The entries' bytes, as they are needed. */
@@ -84,6 +87,7 @@ export class Lane {
       kind: KINDS[flags & 7],
       exact: !(flags & 8),
       fault: FAULTS[flags >> 4],
+      base: this.base,
       start: this.starts[index],
       end: this.ends[index],
     };
@@ -128,12 +132,17 @@ export class Drawing {
   constructor(data) {
     /** @type {string} */
     this.text = data.text;
+    /** @type {number | undefined} The app's number for the report. */
+    this.version = data.version;
+    /** @type {{base: number, top: number, edit: number | null} | undefined} Set if it is only a provisional part. */
+    this.window = data.window;
+    this.base = this.window?.base ?? 0;
     this.bytes = new TextEncoder().encode(this.text);
     /** @type {number | null} */
     this.promptEnd = data.prompt_end;
     /** @type {string} */
     this.verdict = data.verdict;
-    /** @type {boolean} */
+    /** @type {string} */
     this.tone = data.tone;
     /** @type {{reproduced: boolean | null, message: string} | null} */
     this.replay = data.replay;
@@ -144,7 +153,7 @@ export class Drawing {
     /** @type {import("./chat-marks.js").Version[]} */
     this.versions = data.versions;
     /** @type {Lane[]} */
-    this.lanes = Object.entries(data.tokens).map(([side, packed]) => new Lane(Number(side), packed));
+    this.lanes = Object.entries(data.tokens).map(([side, packed]) => new Lane(Number(side), packed, this.base));
     this.boundaries = unpackNumbers(data.boundaries);
     const [starts, ends, members, mismatched] = ["starts", "ends", "members", "mismatched"].map((name) =>
       unpackNumbers(data.divergences[name]),

@@ -64,7 +64,7 @@ export class Findings {
    * @param {Drawing | null} drawing
    * @param {HTMLElement[][]} tools The buttons for each finding.
    */
-  show({ findings, not_run, notes = [], problem }, drawing, tools) {
+  show({ findings, not_run, notes = [], problem, tone }, drawing, tools) {
     const focused = this.element.querySelector(".finding :focus")?.closest(".finding")?.getAttribute("data-key");
     this.rows = new Map();
     findings.forEach((finding, index) => {
@@ -87,7 +87,7 @@ export class Findings {
       el(
         "div",
         { class: "folds" },
-        !problem && el("span", { class: "muted" }, tally([...this.rows.keys()], drawing)),
+        !problem && el("span", { class: "muted" }, tally([...this.rows.keys()], drawing, tone)),
         harmless.length > 0 && this.byDesign,
         skipped.length > 0 && this.notRun,
       ),
@@ -170,16 +170,16 @@ function accountOf(finding, parts, drawing) {
 /**
  * @param {Finding[]} findings
  * @param {Drawing | null} drawing
+ * @param {string} tone
  */
-function tally(findings, drawing) {
+function tally(findings, drawing, tone) {
   const counts = ["error", "warning"].flatMap((severity) => {
     const { length } = findings.filter((finding) => finding.severity === severity);
     return length ? [counted(length, severity)] : [];
   });
-  return (
-    counts.join(", ") ||
-    (drawing?.lanes.length !== 0 ? "No errors or warnings" : "Findings appear once a tokenizer runs")
-  );
+  if (drawing?.lanes.length === 0) return counts.join(", ") || "Findings appear once a tokenizer runs";
+  const isUnfinished = tone === "unfinished" || drawing?.sides.some((side) => side.status !== "ran");
+  return counts.join(", ") || (isUnfinished ? "Nothing found, but not all was checked" : "No errors or warnings");
 }
 
 /** @param {Finding} finding */

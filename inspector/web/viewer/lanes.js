@@ -10,8 +10,14 @@ import { gapLabel, Layout } from "./layout.js";
 
 const LANE_HEIGHT = 26;
 const ROW_MARGIN = 16;
+const NARROWEST_CHARACTER = 8;
 
 export class LanesView extends BaseView {
+  /** @type {(width: number, height: number, lanes: number) => number} The most characters that fit on a screen. */
+  static room(width, height, lanes) {
+    return ((Math.ceil(height / ((lanes + 1) * LANE_HEIGHT + ROW_MARGIN)) + 1) * width) / NARROWEST_CHARACTER;
+  }
+
   /** @param {ConstructorParameters<typeof BaseView>} parts */
   constructor(...parts) {
     super(...parts);
@@ -68,16 +74,26 @@ export class LanesView extends BaseView {
    * @param {View["token"]} token
    */
   reveal(offset, token = null) {
-    const { marks, tracks } = this.layout;
-    const track = tracks.find((each) => each.lane.side === token?.[0]);
-    const mark = firstWhere(marks.x.length, (each) => marks.offset[each] > offset) - 1;
-    const x = track && token ? track.left[track.itemOfToken[token[1]]] : marks.x[mark];
-    const top = (firstWhere(this.edges.length - 1, (row) => this.edges[row] > x) - 1) * this.rowHeight;
+    const track = this.layout.tracks.find((each) => each.lane.side === token?.[0]);
+    const top = track && token ? this.topAt(track.left[track.itemOfToken[token[1]]]) : this.topOf(offset);
     const spare = this.port.clientHeight - this.rowHeight;
     if (top < this.port.scrollTop || top > this.port.scrollTop + spare) {
       this.port.scrollTop = top - (spare > this.rowHeight ? this.rowHeight : 0);
     }
     this.draw(0);
+  }
+
+  /**
+   * How far down the row with a byte offset is.
+   * @param {number} offset
+   */
+  topOf(offset) {
+    return this.topAt(this.layout.xAt(offset));
+  }
+
+  /** @param {number} x */
+  topAt(x) {
+    return Math.max(firstWhere(this.edges.length - 1, (row) => this.edges[row] > x) - 1, 0) * this.rowHeight;
   }
 
   /** @param {number} row */
@@ -94,7 +110,7 @@ export class LanesView extends BaseView {
     const lanes = this.layout.tracks.map((track) => {
       const chips = [];
       for (let item = track.itemAt(left); item < track.length && track.left[item] < right; item++) {
-        const chip = this.chip(track, item);
+        const chip = this.chip(track, item, left, right);
         chips.push(placed(chip, track.left[item], track.right[item]));
         if (!chip.dataset.divergence) continue;
         const [from, to] = bands.get(Number(chip.dataset.divergence)) ?? [Infinity, 0];
@@ -119,7 +135,7 @@ export class LanesView extends BaseView {
       element,
       el("div", { class: "bands" }, ...frames),
       roles,
-      this.line([`byte ${grouped(offset)}`], source),
+      this.line([`byte ${grouped(this.drawing.base + offset)}`], source),
       ...lanes,
     );
     if (this.promptEnd !== null && (this.promptEnd > left || !row) && this.promptEnd <= right) {
@@ -145,11 +161,16 @@ export class LanesView extends BaseView {
   /**
    * @param {import("./layout.js").Track} track
    * @param {number} item
+   * @param {number} left The row's edges. A gap can go on over several rows, and each shows its own part.
+   * @param {number} right
    */
-  chip(track, item) {
+  chip(track, item, left, right) {
     if (track.tokens[item] < 0) {
       const [start, end] = [track.from[item] >> 1, track.to[item] >> 1];
-      return gapChip(start, end, gapLabel(this.drawing, start, end));
+      const [from, to] = [left, right].map((x) => this.layout.marks.offset[this.layout.markAt(x)]);
+      const part = this.drawing.widened(Math.max(start, from), to > Math.max(start, from) ? Math.min(end, to) : end);
+      const isWhole = track.left[item] >= left && track.right[item] <= right;
+      return gapChip(start, end, isWhole ? gapLabel(this.drawing, start, end) : gapLabel(this.drawing, ...part));
     }
     const token = track.lane.token(track.tokens[item]);
     return tokenChip(this.drawing, track.lane, token, labelOf(token, this.labels));

@@ -152,7 +152,7 @@ function tokenWidths(lane, labels) {
   const known = new Map();
   return (index) => {
     const [code, flags] = [lane.codes[index], lane.flags[index]];
-    const digits = labels === "offsets" ? `${lane.starts[index]}${lane.ends[index]}`.length : 0;
+    const digits = labels === "offsets" ? `${lane.base + lane.starts[index]}${lane.base + lane.ends[index]}`.length : 0;
     const slot = (code * 64 + flags) * 32 + digits;
     let width = known.get(slot);
     if (width === undefined) {
@@ -204,6 +204,14 @@ export class Layout {
   }
 
   /**
+   * The x of the last mark at or before a byte offset.
+   * @param {number} offset
+   */
+  xAt(offset) {
+    return this.marks.x[firstWhere(this.marks.x.length, (mark) => this.marks.offset[mark] > offset) - 1];
+  }
+
+  /**
    * The x of a byte offset. Where a token crosses it, that is its place in the text above, which is centred.
    * @param {number} offset
    */
@@ -227,8 +235,9 @@ export class Layout {
    */
   rows(width) {
     const total = this.marks.x.at(-1) ?? 0;
-    const edges = [0];
-    for (let left = 0; left < total; edges.push(left)) {
+    const top = this.drawing.window?.top ?? 0;
+    const edges = [top && this.xAt(top)];
+    for (let [left] = edges; left < total; edges.push(left)) {
       left = total - left <= width ? total : this.rowEnd(left + width / 2, left + width);
     }
     return edges;

@@ -9,9 +9,9 @@ const DESCRIPTIONS = [
   (side) => side.name,
   (side) => side.library ?? "",
   (side) => side.version ?? "",
-  (side) => `${side.library} ${side.version}`,
+  (side) => words(side.library, side.version),
   (side) => side.spec.slice(0, 2000),
-  (side) => `${side.name} ${side.library} ${side.version} ${side.commit}`,
+  (side) => words(side.name, side.library, side.version, side.commit),
 ];
 
 /**
@@ -36,8 +36,15 @@ export function distinctions(sides) {
 function fromDifference(text, others) {
   const alike = Math.max(...others.map((other) => sharedStart(text, other)));
   if (alike < VISIBLE) return text;
-  const wordStart = text.slice(0, Math.min(alike, text.length - 1)).search(/[^\s,/:=_-]*$/);
-  return `…${text.slice(alike - wordStart < VISIBLE - 1 ? wordStart : alike - 3)}`;
+  const wordStart = text.slice(0, Math.min(alike, text.length - 1)).search(/[^\s,/:=_.-]*$/);
+  // Only a word as long as a hash is cut, since its start would hide the difference.
+  const from = alike - wordStart < VISIBLE + 3 ? wordStart : alike - 3;
+  return from > 0 ? `…${text.slice(from)}` : text;
+}
+
+/** @param {(string | null)[]} parts */
+function words(...parts) {
+  return parts.filter(Boolean).join(" ");
 }
 
 /** @type {(one: string, other: string) => number} */

@@ -12,6 +12,11 @@ const BLOCK_BYTES = 900;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 
 export class ParagraphsView extends BaseView {
+  /** The most characters that fit on a screen, from the start of its first block. */
+  static room() {
+    return 3 * BLOCK_BYTES;
+  }
+
   /** @param {ConstructorParameters<typeof BaseView>} parts */
   constructor(...parts) {
     super(...parts);
@@ -59,8 +64,7 @@ export class ParagraphsView extends BaseView {
    * @param {View["token"]} token
    */
   reveal(offset, token = null) {
-    const index = firstWhere(this.blocks.length, (each) => this.edges[each] > offset) - 1;
-    this.fillBlock(index);
+    const index = this.blockAt(offset);
     const chips = [...this.blocks[index].querySelectorAll("span")].filter((chip) => chip.dataset.start);
     const chip =
       chips.find(({ dataset }) => token && Number(dataset.side) === token[0] && Number(dataset.index) === token[1]) ??
@@ -69,6 +73,24 @@ export class ParagraphsView extends BaseView {
     const top = (chip ?? this.blocks[index]).getBoundingClientRect().top - this.port.getBoundingClientRect().top;
     if (top < 0 || top > this.port.clientHeight - 30) this.port.scrollTop += top - 40;
     this.draw();
+  }
+
+  /**
+   * How far down the block with a byte offset is.
+   * @param {number} offset
+   */
+  topOf(offset) {
+    return this.blocks[this.blockAt(offset)].offsetTop;
+  }
+
+  /**
+   * Fills it.
+   * @param {number} offset
+   */
+  blockAt(offset) {
+    const index = Math.max(firstWhere(this.blocks.length, (each) => this.edges[each] > offset) - 1, 0);
+    this.fillBlock(index);
+    return index;
   }
 
   /** @param {number} index */
@@ -153,9 +175,9 @@ function withBreaks(chip, bytes, labels = "text") {
  * Cut after a line where possible, else before a word.
  * @param {Drawing} drawing
  */
-function blockEdges({ bytes }) {
-  const edges = [0];
-  for (let start = 0; bytes.length - start > 1.5 * BLOCK_BYTES; edges.push(start)) {
+function blockEdges({ bytes, window }) {
+  const edges = [window?.top ?? 0];
+  for (let [start] = edges; bytes.length - start > 1.5 * BLOCK_BYTES; edges.push(start)) {
     const from = start + BLOCK_BYTES / 2;
     const choices = bytes.subarray(from, start + BLOCK_BYTES);
     const [line, word] = [choices.lastIndexOf(0x0a), choices.lastIndexOf(0x20)];

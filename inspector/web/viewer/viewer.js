@@ -29,6 +29,8 @@ const LEGEND = [
   ["masked", "carries loss"],
 ];
 
+const PROVISIONAL = "Provisional: only the part in view has been tokenized. The verdict follows when you pause.";
+
 export class Viewer {
   /**
    * @param {HTMLElement} host
@@ -47,6 +49,8 @@ export class Viewer {
     this.finding = null;
     /** The verdict's colour, as the last findings gave it. */
     this.explainedTone = "";
+    /** @type {[side: number, offset: number] | null} A click on provisional lanes, which counts once they settle. */
+    this.clicked = null;
     this.onSelect = () => {};
     this.findings = new Findings((finding) => this.selectFinding(finding));
     this.host = host;
@@ -77,21 +81,19 @@ export class Viewer {
       onmouseleave: () => this.light({}),
       onkeydown: (/** @type {KeyboardEvent} */ event) => this.move(event),
       onclick: (/** @type {Event} */ event) => {
-        const { side, index } = dataAt(event);
+        const { side, index, start } = dataAt(event);
+        if (side && this.drawing?.window) this.clicked = [Number(side), this.drawing.base + Number(start)];
         this.select(side ? [Number(side), Number(index)] : null);
         if (side) this.details.scrollIntoView({ block: "nearest" });
       },
     });
     const legend = LEGEND.map(([style, name]) => el("span", { class: `chip ${style}` }, name));
+    const stepper = el("div", { class: "stepper" }, this.steppers[0], this.counter, this.steppers[1]);
+    this.outcome = el("div", { class: "outcome" }, this.verdict, stepper);
     // All that can arrive late is below the lanes, so that they hold still.
     fill(
       host,
-      el(
-        "div",
-        { class: "outcome" },
-        this.verdict,
-        el("div", { class: "stepper" }, this.steppers[0], this.counter, this.steppers[1]),
-      ),
+      this.outcome,
       this.toolbar,
       this.port,
       this.overview.element,
@@ -120,7 +122,8 @@ export class Viewer {
    */
   adopt(view) {
     Object.assign(this.view, view);
-    this.drawing = this.shown = null;
+    this.drawing = this.shown = this.clicked = null;
+    this.findings.dim();
     this.revealSelection = true;
     /** @type {(name: string, key: "mode" | "labels", choices: Record<string, string>) => HTMLElement} */
     const control = (name, key, choices) =>
@@ -136,14 +139,41 @@ export class Viewer {
     );
   }
 
+  /**
+   * What the app needs in order to tokenize only what is on the screen.
+   * @param {number} lanes
+   */
+  sight(lanes) {
+    const room = this.Shown.room(innerWidth - 200, Math.max(0.4 * innerHeight, 290), lanes); // as .port has it
+    return { start: this.place[0], room: Math.min(Math.max(Math.round(room), 200), 20_000) };
+  }
+
+  get Shown() {
+    return this.view.mode === "lanes" ? LanesView : ParagraphsView;
+  }
+
+  /** The first byte in sight, counted in the whole text, and by how many pixels its row is scrolled away. */
+  get place() {
+    const { shown } = this;
+    if (!shown?.element.isConnected) return [0, 0];
+    const [start] = shown.inSight;
+    return [shown.drawing.base + start, this.port.scrollTop - shown.topOf(start)];
+  }
+
   /** @param {any} data */
   show(data) {
     const [before, drawing] = [this.drawing, new Drawing(data)];
-    const isEdit = before && before.text !== drawing.text;
-    if (isEdit) this.view.token = this.view.divergence = null;
+    const isEdit = before && !before.window && before.text !== drawing.text;
+    const place = before?.window || drawing.window ? this.place : null;
+    if (isEdit || typeof drawing.window?.edit === "number") this.view.token = this.view.divergence = null;
     this.drawing = drawing;
     this.finding = null;
     this.findings.dim();
+    this.markProvisional(Boolean(drawing.window));
+    if (drawing.window && place) {
+      this.redraw(drawing.window.edit ?? undefined, place);
+      return;
+    }
     const isComplete = drawing.sides.every((side) => side.status !== "pending");
     this.colourVerdict(drawing);
     this.verdict.textContent = drawing.verdict;
@@ -155,9 +185,26 @@ export class Viewer {
       "has-mask",
       drawing.lanes.some((lane) => lane.mask),
     );
-    this.redraw(isEdit ? firstDifference(before.bytes, drawing.bytes) : undefined);
+    this.redraw(isEdit ? firstDifference(before.bytes, drawing.bytes) : undefined, place);
+    const [side, offset] = this.clicked ?? [-1, 0];
+    const lane = drawing.lane(side);
+    if (lane) this.select([side, lane.touching(offset, offset + 1)[0]]);
+    this.clicked = null;
     if (this.revealSelection && isComplete) this.select(this.view.token, this.view.divergence);
     this.revealSelection &&= !isComplete;
+  }
+
+  /**
+   * The verdict and the lanes keep their heights meanwhile, so that the page holds still.
+   * @param {boolean} isProvisional
+   */
+  markProvisional(isProvisional) {
+    if (this.host.classList.contains("provisional") === isProvisional) return;
+    const parts = [this.outcome, this.port];
+    const heights = parts.map((part) => (isProvisional ? `${part.offsetHeight}px` : ""));
+    for (const [index, part] of parts.entries()) part.style.minHeight = heights[index];
+    this.host.classList.toggle("provisional", isProvisional);
+    if (isProvisional) Object.assign(this.verdict, { className: "verdict", textContent: PROVISIONAL });
   }
 
   /**
@@ -183,33 +230,42 @@ export class Viewer {
     this.verdict.className = `verdict ${!isWaiting ? tone : text ? this.explainedTone : ""}`;
   }
 
-  /** @param {number} [offset] Where to look; by default, where the user was looking. */
-  redraw(offset) {
+  /**
+   * @param {number} [offset] Where to look; by default, where the user was looking.
+   * @param {number[] | null} [place] That, if it was in another part of the text.
+   */
+  redraw(offset, place) {
     if (!this.drawing) return;
-    const { port, view } = this;
+    const { port, view, drawing } = this;
     const [top, inSight] = [port.scrollTop, this.shown?.inSight[0] ?? 0];
-    const Shown = view.mode === "lanes" ? LanesView : ParagraphsView;
-    const shown = new Shown(port, this.drawing, view.labels, () => this.mark());
+    const shown = new this.Shown(port, drawing, view.labels, () => this.mark());
     this.shown = shown;
     const isEmpty = !this.drawing.lanes.some((lane) => lane.length || this.drawing?.bytes.length);
     const content = isEmpty ? el("p", { class: "empty" }, "Tokens appear here as you type.") : shown.element;
     if (content.parentNode !== port) fill(port, content);
-    port.scrollTop = top;
-    shown.reveal(offset ?? inSight);
-    this.overview.element.hidden = port.scrollHeight <= port.clientHeight;
+    const start = place ? Math.min(Math.max(place[0] - drawing.base, 0), drawing.bytes.length) : inSight;
+    port.scrollTop = place ? shown.topOf(start) + place[1] : top;
+    if (place && offset === undefined) shown.draw();
+    else shown.reveal(offset ?? start);
+    if (!drawing.window) this.overview.element.hidden = port.scrollHeight <= port.clientHeight;
     this.describe();
+  }
+
+  /** The drawing, unless it is provisional. Nothing in such a one can be selected or counted. */
+  get settled() {
+    return this.drawing?.window ? null : this.drawing;
   }
 
   /** The selected token, if there is such a one: a link's may be out of range. */
   get token() {
     const [side, index] = this.view.token ?? [-1, -1];
-    const lane = this.drawing?.lane(side);
+    const lane = this.settled?.lane(side);
     return lane && index >= 0 && index < lane.length ? { lane, index } : null;
   }
 
   get divergence() {
     const { divergence } = this.view;
-    return divergence !== null && this.drawing?.divergences.starts[divergence] !== undefined ? divergence : null;
+    return divergence !== null && this.settled?.divergences.starts[divergence] !== undefined ? divergence : null;
   }
 
   /** @returns {[number, number] | null} The selected bytes. */
@@ -222,8 +278,7 @@ export class Viewer {
 
   /** @param {Finding} finding */
   selectFinding(finding) {
-    if (!this.drawing) return;
-    this.select(...this.drawing.placeOf(finding), finding);
+    if (this.settled) this.select(...this.settled.placeOf(finding), finding);
   }
 
   /**
@@ -232,7 +287,7 @@ export class Viewer {
    * @param {Finding | null} finding
    */
   select(token, divergence = null, finding = null) {
-    Object.assign(this.view, { token, divergence });
+    Object.assign(this.view, { token: this.settled && token, divergence });
     this.finding = finding;
     const chosen = this.token;
     if (chosen) {
@@ -250,7 +305,7 @@ export class Viewer {
 
   /** @param {number} direction */
   step(direction) {
-    const stops = this.drawing?.stops;
+    const stops = this.settled?.stops;
     if (!stops?.length) return;
     const current = this.divergence ?? (direction > 0 ? -1 : Infinity);
     const at = firstWhere(stops.length, (each) => (direction > 0 ? stops[each] > current : stops[each] >= current));
@@ -260,8 +315,8 @@ export class Viewer {
 
   /** @type {(offset: number, tolerance: number) => void} */
   jump(offset, tolerance) {
-    if (!this.drawing) return;
-    const { stops, divergences } = this.drawing;
+    if (!this.settled) return;
+    const { stops, divergences } = this.settled;
     const near = stops[firstWhere(stops.length, (each) => divergences.ends[stops[each]] >= offset - tolerance)];
     if (divergences.starts[near] <= offset + tolerance) this.select(null, near);
     else this.shown?.reveal(offset);
@@ -285,7 +340,7 @@ export class Viewer {
 
   /** @param {KeyboardEvent} event */
   move(event) {
-    const lanes = this.drawing?.lanes.filter((lane) => lane.length) ?? [];
+    const lanes = this.settled?.lanes.filter((lane) => lane.length) ?? [];
     if (event.key === "Escape") this.select(null);
     const steps = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
     if (!steps || !lanes.length || (!this.token && steps[1])) return; // with no selection, up and down scroll
@@ -319,7 +374,7 @@ export class Viewer {
     for (const gap of this.cells(".gap")) {
       gap.classList.toggle("selected", Number(gap.dataset.start) < end && Number(gap.dataset.end) > start);
     }
-    if (this.shown) this.overview.follow(this.shown.inSight);
+    if (this.shown && this.settled) this.overview.follow(this.shown.inSight);
   }
 
   /** @param {string} selector */
@@ -328,7 +383,7 @@ export class Viewer {
   }
 
   describe() {
-    const { drawing, token, divergence, span } = this;
+    const { settled: drawing, token, divergence, span } = this;
     if (!drawing) return;
     const [total, at] = [drawing.stops.length, drawing.stops.indexOf(divergence ?? -1)];
     // Where only some divergences are visited, they go by another name, since they are numbered apart.

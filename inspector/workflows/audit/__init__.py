@@ -1,8 +1,9 @@
 """Search for the texts on which sides differ, or on which one fails a check."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from inspector.comparison.running import run_sides
@@ -40,6 +41,7 @@ class AuditRequest:
     # A repair sets this, to those of its earlier audits. The parts that it rests on are then run whatever the time.
     witnesses: Sequence[Witness] | None = None
     will_be_saved: bool = True  # whether its ids may become a baseline
+    is_watched: bool = False  # whether to keep `progress.so_far` up to date
 
 
 def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
@@ -53,9 +55,8 @@ def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     body = AuditBody(seed=request.seed, ignored=list(request.ignore), finished=False)
     if examiner.running and not progress.stop.is_set():
         checklist.ask(*_OF_EACH_SIDE, *(_OF_A_PAIR if examiner.pairs else ()))
-        body = _run(
-            request, AuditPlan(examiner, opening, checklist, request.seed, request.will_be_saved), body, progress
-        )
+        plan = AuditPlan(examiner, opening, checklist, request.seed, request.will_be_saved)
+        body = _run(request, plan, opening, body, progress)
     if progress.stop.is_set() and not body.finished:
         checklist.leave("finishes", "It was stopped early.")
         body = replace(body, partial=True)
@@ -71,23 +72,26 @@ def _check(request: AuditRequest) -> None:
         raise InspectorError("Pasted ids stand for one text, so they can't be audited. Compare them instead.")
 
 
-def _run(request: AuditRequest, plan: AuditPlan, body: AuditBody, progress: Progress) -> AuditBody:
+def _run(request: AuditRequest, plan: AuditPlan, opening: Report, body: AuditBody, progress: Progress) -> AuditBody:
     examiner, checklist, parts = plan.examiner, plan.checklist, list(plan.parts(request.witnesses or ()))
     coverage: list[Coverage] = []
     why = "It was stopped first."
+
+    def publish() -> None:
+        _leave(so_far := deepcopy(checklist), parts[len(coverage) :], "It is still running.")
+        progress.so_far = conclude(opening.with_body(body), examiner, so_far)
+
     try:
         if request.baseline and 0 in examiner.running:  # it is checked whole, whatever the time
             progress.update(0, "The baseline")
             examiner.findings += check_baseline(request.sides[0], request.baseline, request.ignore, checklist)
-        _search(parts, request, coverage, progress)
+        _search(parts, request, coverage, progress, publish if request.is_watched else lambda: None)
         why = why if progress.stop.is_set() else "The time ran out first."
     except InspectorError as error:  # such as a side that won't load again
         examiner.report_failure(error)
         why = "A side failed first."
     coverage += [Coverage(part.what, 0, done=False) for part in parts[len(coverage) :]]
-    for part in (part for part, covered in zip(parts, coverage, strict=True) if not covered.done):
-        for question in [each for each in part.answers if each in checklist] or ["runs"]:
-            checklist.leave(question, why)
+    _leave(checklist, [part for part, covered in zip(parts, coverage, strict=True) if not covered.done], why)
     is_finished = all(covered.done for covered in coverage) and not examiner.counts["lost"]
     body = replace(body, finished=is_finished, coverage=coverage, differences=plan.differences)
     if request.will_be_saved and 0 in examiner.running:
@@ -98,14 +102,26 @@ def _run(request: AuditRequest, plan: AuditPlan, body: AuditBody, progress: Prog
     return body
 
 
-def _search(parts: list[Part], request: AuditRequest, coverage: list[Coverage], progress: Progress) -> None:
+def _leave(checklist: Checklist, undone: list[Part], why: str) -> None:
+    for part in undone:
+        for question in [each for each in part.answers if each in checklist] or ["runs"]:
+            checklist.leave(question, why)
+
+
+def _search(
+    parts: list[Part], request: AuditRequest, coverage: list[Coverage], progress: Progress, publish: Callable[[], None]
+) -> None:
     """Each part that it reaches is added to `coverage`."""
     deadline, whole, before = time.monotonic() + (request.seconds or float("inf")), sum(part.size for part in parts), 0
     for part in parts:
         covered, is_timed = 0, request.witnesses is None or not part.is_basic
         progress.update(before / whole, part.what)
+        publish()
+        known = len(progress.findings)
         for step in part.steps:
             covered += step
+            if known != (known := len(progress.findings)):
+                publish()
             progress.update((before + min(covered, part.size)) / whole, f"{part.what}: {count(covered, 'text')}")
             if (is_timed and time.monotonic() > deadline) or progress.stop.is_set():
                 coverage.append(Coverage(part.what, covered, done=False))

@@ -84,4 +84,4 @@ def start_long_audit(page):
     page.get_by_label("Seconds").press("Enter")
     page.keyboard.press("Escape")
     button(page, "Audit").click()
-    expect(page.get_by_test_id("stProgress")).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_be_visible()

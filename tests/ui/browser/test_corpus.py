@@ -53,7 +53,7 @@ def test_an_upload_is_scanned_exported_and_opened_in_compare(visit, shared_app, 
     expect(page.get_by_text("Out of date")).to_have_count(0)
     page.get_by_role("combobox", name="Column", exact=True).click()
     page.get_by_role("option", name="question").click()
-    expect(page.get_by_text("since you changed the column")).to_be_visible()
+    expect(page.get_by_text("after a change to the column")).to_be_visible()
 
 
 def test_a_scan_stalls_nobody_and_ends_on_stop_or_with_its_tab(visit, app, tmp_path, code):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import inspector
 from inspector.formats.html import write_html
 from inspector.model.audit import AuditBody, Coverage
+from inspector.model.checks import Check
 from inspector.model.findings import Finding, NotRun
 from inspector.model.report import Report
 from inspector.model.settings import Settings, Witness
@@ -69,7 +70,7 @@ def test_findings_arrive_without_a_second_drawing(visit, app):
     frames.clear()
     editor(page).fill(DIVERGING)
     expect(finding(page, "pre-tokenization")).to_be_visible()
-    parts = [(b'"drawing"' in frame, b'"explanation"' in frame) for frame in frames]
+    parts = [('"drawing"' in frame, '"explanation"' in frame) for frame in frames if isinstance(frame, str)]
     assert [each for each in parts if any(each)] == [(True, False), (False, True)]
 
 
@@ -122,7 +123,9 @@ def test_shrink_and_undo(visit, app):
     button(page, "Undo").click()
     expect(editor(page)).to_have_value(DIVERGING)
     expect(button(page, "Prompt ends at 5")).to_be_visible()
-    expect(button(page, "Undo")).to_be_hidden()
+    expect(button(page, "Undo")).to_be_disabled()
+    button(page, "Redo").click()
+    expect(editor(page)).to_have_value(witness)
 
 
 def test_a_shrink_never_replaces_what_was_typed_since(visit, app, code):
@@ -204,6 +207,7 @@ def test_the_html_file_shows_what_a_report_adds_and_all_of_it_stays_text(visit, 
     fault = Finding("text-lost", "error", "inferred", [0], HOSTILE, HOSTILE, [0, 1], Witness(HOSTILE, Settings(True)))
     findings = [replace(fault, link=link) for link in ("https://example.com/#v1.x", "javascript:window.hacked=1")]
     parts = vars(inspector.compare(PAIR, "x")) | {"findings": findings, "not_run": [NotRun("offsets", 1, HOSTILE)]}
+    parts["checks"] = [Check("keeps-text", "failed", HOSTILE)]
     (tmp_path / "report.html").write_text(write_html(Report(**parts).with_body(body)), "utf-8")
 
     page = visit((tmp_path / "report.html").as_uri(), offline=True)

@@ -77,7 +77,7 @@ def test_examples_vocabulary_and_audit(visit, app):
     assert "not the same tokenizer" in export_first(page)
     expect(page.get_by_text("Out of date")).to_have_count(0)
     press(button(page, "Remove B"))
-    expect(page.get_by_text("since you changed the sides")).to_be_visible()
+    expect(page.get_by_text("after a change to the sides")).to_be_visible()
 
     press(page.get_by_role("link", name="Examples"))
     expect(page.get_by_text("Each of these runs live")).to_be_visible()

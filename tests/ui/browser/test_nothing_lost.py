@@ -126,7 +126,7 @@ def test_an_audit_keeps_its_form_and_its_result_and_says_when_they_part(visit, a
     add_side(page, PAIR[0])
     settle(page, 2)
     go_to(page, "Audit")
-    expect(page.get_by_text("since you changed the sides")).to_be_visible()
+    expect(page.get_by_text("after a change to the sides")).to_be_visible()
 
 
 def test_the_lanes_and_the_first_finding_fit_a_laptop_and_hold_still(visit, app, gpt2):
