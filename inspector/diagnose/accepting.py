@@ -25,8 +25,29 @@ def as_reported(findings: Iterable[Finding], sides: int, ignored: Sequence[str])
     """The findings, worst first, with the ignored ones turned into notes. A single side is "it", and not A."""
     worded = (found.about([]) if sides == 1 and found.sides == [0] and found.facts else found for found in findings)
     return worst_first(
-        replace(found, severity="info", message=f"Accepted. {found.message}", accepted=True)
-        if found.is_named_in(ignored)
-        else found
-        for found in worded
+        _with_unexplained_folded(
+            [
+                replace(found, severity="info", message=f"Accepted. {found.message}", accepted=True)
+                if found.is_named_in(ignored)
+                else found
+                for found in worded
+            ]
+        )
     )
+
+
+def _with_unexplained_folded(findings: list[Finding]) -> list[Finding]:
+    """A known cause also garbles the ids around it, so what can't be placed is a fault of its own only without one."""
+    for unplaced in [found for found in findings if found.code == "unexplained" and not found.accepted]:
+        named = (
+            found
+            for found in findings
+            if (found.check, found.severity, found.sides) == ("same-ids", "error", unplaced.sides)
+            if found.code != unplaced.code
+        )
+        if cause := next(named, None):
+            noted = replace(
+                cause, message=f"{cause.message} Other differences may follow from this: mend it, and look again."
+            )
+            findings = [noted if found is cause else found for found in findings if found is not unplaced]
+    return findings

@@ -67,6 +67,25 @@ class AddedWords(Facts):
         )
 
 
+@dataclass(frozen=True)
+class UnlistedWord(Facts):
+    """For a side that shows only ids."""
+
+    code = "added-tokens"
+    side: int
+    word: str
+    id: int
+    base: Excerpt
+
+    def words(self, sides: Sequence[int]) -> Words:
+        extended, base = letter(self.side), self.base.name
+        return (
+            f"Wherever it stands, {extended} turns {quoted(self.word)} into the id {self.id}, which {base} lacks. "
+            f"{base} gives {self.base}.",
+            f"If that is meant, accept it with --ignore added-tokens. Give {extended}'s files to see more.",
+        )
+
+
 def added_word(region: Region, parser: SideTokens, speller: SideTokens, token: bytes) -> Cause | None:
     """For a token that `parser` matches whole and `speller` does not."""
     if not region.has_both_vocabularies:

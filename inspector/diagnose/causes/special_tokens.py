@@ -10,11 +10,12 @@ from typing import Literal
 import regex
 
 from inspector.comparison.normalized import folded
-from inspector.diagnose.causes.added_words import added_word
+from inspector.diagnose.causes.added_words import UnlistedWord, added_word
 from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.side_run import LITERAL_KINDS
 from inspector.model.encoding import SpecialToken
 from inspector.model.findings import Facts, Words
+from inspector.model.roles import looks_like_marker
 from inspector.model.text import whole_characters
 from inspector.model.tokens import MISSING
 from inspector.model.wording import and_others, letter, quoted, sentences
@@ -111,8 +112,11 @@ def matched_past_the_vocabulary(region: Region) -> Cause | None:
         if 0 < parser.entries.count(MISSING) < len(speller.ids) and parser.run.can_be_asked:
             token_id = parser.ids[parser.entries.index(MISSING)]
             if token := parser.run.cached(("text of", token_id), partial(_text_of, token_id, parser, region.window)):
-                facts = SpelledOut(token.encode(), token_id, parser.run.index, speller.excerpt, "missing", None)
-                return Cause("special-parsing", lambda: (facts, "inferred"), letter(parser.run.index))  # noqa: B023
+                facts: Facts = SpelledOut(token.encode(), token_id, parser.run.index, speller.excerpt, "missing", None)
+                if not looks_like_marker(token):
+                    facts = UnlistedWord(parser.run.index, token, token_id, speller.excerpt)
+                kind = letter(parser.run.index) if isinstance(facts, SpelledOut) else ""
+                return Cause(facts.code, lambda: (facts, "inferred"), kind)  # noqa: B023
     return None
 
 

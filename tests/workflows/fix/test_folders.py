@@ -51,7 +51,7 @@ def test_a_lost_role_is_restored(good, bad, tmp_path, roles):
 
 def test_a_role_that_only_the_copy_has_is_no_fault(good, bad):
     edit_json(good / "tokenizer_config.json", pad_token=None)
-    assert inspector.audit([good, bad], seconds=2).passed
+    assert inspector.audit([good, bad]).passed
 
 
 def test_wrong_ids_in_the_models_configs(good, bad, tmp_path):
@@ -97,7 +97,7 @@ def test_a_template_that_differs_only_on_a_rare_chat(good, bad, tmp_path, old, n
 
 def test_a_template_that_is_only_written_differently_gets_a_note(good, bad):
     (bad / "chat_template.jinja").write_text("{# A remark. #}" + (good / "chat_template.jinja").read_text())
-    report = inspector.fix([good, bad], seconds=1)
+    report = inspector.fix([good, bad])
     [note] = [finding for finding in report.findings if finding.code == "template"]
     assert (report.passed, report.edits, note.severity) == (True, [], "info")
     assert "A remark" in note.message

@@ -72,7 +72,7 @@ def test_lookup_of_a_piece_whose_merge_never_happens(tmp_path):
         saved["model"]["merges"].append(merge)
     for name, looks_up in (("original", True), ("port", False)):
         (tmp_path / name).write_text(json.dumps(saved | {"model": saved["model"] | {"ignore_merges": looks_up}}))
-    report = mended([tmp_path / "original", tmp_path / "port"], tmp_path / "mended", seconds=0.001)
+    report = mended([tmp_path / "original", tmp_path / "port"], tmp_path / "mended")
     assert Tokenizer.from_file(report.saved).encode("qzx").tokens == ["qzx"]
 
 
@@ -146,7 +146,7 @@ def chatting(tmp_path):
 def test_roles_stop_ids_and_the_template(chatting, tmp_path):
     good, bad, wanted = chatting
     (bad / "chat_template.jinja").write_text(wanted.chat_template.replace("[", "("))
-    report = mended([good, bad], tmp_path / "mended", seconds=3)
+    report = mended([good, bad], tmp_path / "mended")
     copy = AutoTokenizer.from_pretrained(report.saved)
     assert (copy.eos_token, copy.apply_chat_template(MESSAGES)) == ("<|done|>", wanted.apply_chat_template(MESSAGES))
     assert json.loads((tmp_path / "mended" / "generation_config.json").read_text())["eos_token_id"] == copy.eos_token_id
@@ -172,7 +172,7 @@ def test_a_wrong_setting_is_reset_and_not_hidden_by_another_class(tmp_path):
 
 def test_a_model_that_would_not_stop(chatting, tmp_path):
     _, bad, wanted = chatting
-    assert mended([bad], tmp_path / "mended", seconds=3).passed
+    assert mended([bad], tmp_path / "mended").passed
     stops = json.loads((tmp_path / "mended" / "generation_config.json").read_text())["eos_token_id"]
     assert stops == [0, wanted.eos_token_id]
 
@@ -198,7 +198,7 @@ def test_a_gguf(tmp_path):
     with_tool = saved | {"added_tokens": [*saved["added_tokens"], {"content": "<|tool|>"}]}
     good = write_model(tmp_path / "good.gguf", with_tool, "smollm", template=PLAIN)
     bad = write_model(tmp_path / "bad.gguf", saved, "qwen2", template=PLAIN.replace("[", "(("), eos=5, add_bos=False)
-    report = mended([good, bad], tmp_path / "mended.gguf", seconds=3)
+    report = mended([good, bad], tmp_path / "mended.gguf")
     assert fields_and_tensors(report.saved) == fields_and_tensors(good)
     assert len(report.edits) == 5
 
@@ -213,7 +213,7 @@ def test_a_ggufs_split_is_found_from_a_tokenizer_json(tmp_path):
 @pytest.mark.usefixtures("llama_cpp")
 def test_of_equal_splits_the_commonest_wins_however_it_decodes(gpt2, tmp_path):
     bad = write_model(tmp_path / "bad.gguf", json.loads((gpt2 / "tokenizer.json").read_text()), "qwen2")
-    report = inspector.fix([f"tiktoken:{gpt2}", bad], seconds=0.1)
+    report = inspector.fix([f"tiktoken:{gpt2}", bad])
     assert [edit.new for edit in report.edits] == ["gpt-2"]
 
 
