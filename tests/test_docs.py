@@ -14,12 +14,13 @@ from typer.main import get_command
 
 from inspector.cli import app
 from inspector.engines.resolving import SAMPLES
+from inspector.model.checks import QUESTIONS
 from inspector.model.codes import CODES
 from tests.helpers.harness import TOKINSPECT
 from tests.helpers.support import DIVERGING
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These start a server or need a cluster, which other tests do. Here, only their arguments are checked.
 ONLY_PARSED = re.compile(r"\bserve\b|--scheduler")
 
@@ -88,7 +89,12 @@ def test_every_code_is_explained():
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.M)) >= set(CODES)
 
 
-def test_an_engine_and_a_check_each_take_one_file_and_one_line(tmp_path):
+def test_every_check_is_explained():
+    rows = re.findall(r"^\| `([a-z-]+)` \| ([^|]+) \|", (ROOT / "docs" / "checks.md").read_text(), re.M)
+    assert rows == [(name, question.title) for name, question in QUESTIONS.items()]
+
+
+def test_the_recipes_for_an_engine_and_a_check_work(tmp_path):
     """Follow the architecture page in a copy of the package."""
     page = (ROOT / "docs" / "architecture.md").read_text()
     shutil.copytree(ROOT / "inspector", tmp_path / "inspector")
@@ -96,6 +102,7 @@ def test_an_engine_and_a_check_each_take_one_file_and_one_line(tmp_path):
         (tmp_path / path).write_text(body)
     for path, added, following in re.findall(r"^```diff\n# (\S+)\n\+(.*\n) (.*\n)```", page, re.M):
         source = (tmp_path / path).read_text()
+        assert following in source, path
         (tmp_path / path).write_text(source.replace(following, added + following, 1))
 
     program = (
