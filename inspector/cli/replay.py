@@ -40,6 +40,8 @@ def replay(
     else:
         with Path(source).open("rb") as opened:
             case = case_of(saved := read_report(opened))
+        if not saved.has_text and any(check.id == "baseline" for check in saved.checks):
+            raise InspectorError("That audit was checked against a baseline. Run it again with its --baseline instead.")
         if not saved.has_text and isinstance(body := saved.body, AuditBody):  # it has no witness, so all of it is run
             request = AuditRequest(
                 new_sides(case.specs, Access(trusted=trust)),

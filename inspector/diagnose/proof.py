@@ -24,7 +24,7 @@ _MOST_EDITS = 20_000  # more would make the page wait at each text
 
 def with_proven_fix(finding: Finding, runs: Mapping[int, SideRun]) -> Finding:
     """The finding as it is, unless it is a cause, and some edits to its second side remove the difference there."""
-    if not finding.is_cause or finding.rule.needs != "text":
+    if not finding.is_cause or finding.rule.needs != "text" or finding.is_extension:
         return finding
     one, other = (runs[side] for side in finding.sides)
     has_same_switches = (one.adds_special, one.parses_special) == (other.adds_special, other.parses_special)

@@ -17,8 +17,8 @@ class Proposal:
     is_last_resort: bool = False  # set it if it would also hide faults that a smaller change mends
 
     @property
-    def code(self) -> str:
-        return self.ways[0][0].code
+    def codes(self) -> set[str]:
+        return {edit.code for way in self.ways for edit in way}
 
 
 def propose(*ways: Iterable[Edit], is_guess: bool = False, is_setting: bool = False) -> list[Proposal]:

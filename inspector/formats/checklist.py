@@ -11,7 +11,7 @@ from inspector.model.faults import Fault, faults_in
 from inspector.model.findings import Finding
 from inspector.model.report import Report
 from inspector.model.text import count, line_and_column, literal, visible
-from inspector.model.wording import listed
+from inspector.model.wording import letter, listed
 
 _MARKS = {
     "passed": ("✓", "green"),
@@ -119,7 +119,13 @@ class _Writer:
             lines.append(Text.assemble(("  shortest text: ", "bold"), _arguments(finding)))
         fixes = [finding.command, None if finding.command and is_summed_up else finding.fix]
         names_of_fixes = zip(("fix", "or"), filter(None, fixes), strict=False)
-        return lines + [Text.assemble((f"  {name}: ", "bold"), visible(fix)) for name, fix in names_of_fixes]
+        lines += [Text.assemble((f"  {name}: ", "bold"), visible(fix)) for name, fix in names_of_fixes]
+        if finding.is_either_wrong and finding.command:
+            first, second = letter(finding.sides[0]), letter(finding.sides[-1])
+            lines += self.wrapped(
+                f"Either could be the wrong one. If {second} is right, give it before {first}.", "dim", "  "
+            )
+        return lines
 
     def _place(self, finding: Finding) -> str:
         facts: list[str] = (

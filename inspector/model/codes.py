@@ -61,7 +61,7 @@ _CODES = [
         beyond_repair={"renderer": "Both hold the same template, and their libraries render it differently."},
     ),
     _cause("different-text", "The ids spell another text"),
-    _cause("added-tokens", "Words were added to the vocabulary", followers=("round-trip",)),
+    _cause("added-tokens", "Words were added to the vocabulary", kinds=("extra", "missing"), followers=("round-trip",)),
     _cause("special-parsing", "A special token is read as text"),
     _cause("special-whitespace", "A special token swallows whitespace"),
     _cause(

@@ -130,6 +130,11 @@ class Finding:
         return self.rule.is_cause and self.check != "baseline"
 
     @property
+    def is_extension(self) -> bool:
+        """Whether the second side has words of its own, which are taken to be meant."""
+        return self.code == "added-tokens" and self.kind != "missing"
+
+    @property
     def is_crash(self) -> bool:
         return self.check == "runs"
 

@@ -193,13 +193,21 @@ def test_a_special_flag_is_not_taken_for_a_switch():
         assert "2 other tokens" in finding.fix
 
 
-@pytest.mark.parametrize("change", ["split_added", "case_changed", "marker_added", "decoder_changed"])
+@pytest.mark.parametrize("change", ["split_added", "case_changed", "marker_added"])
 def test_the_value_in_a_fix_mends_the_second_side(change):
     for one, other in permutations([family("byte-level"), changed(family("byte-level"), change, random.Random(0))[0]]):
         text = "Mix the flour: it's 1932."
         [finding] = causes([build(one), build(other)], text, add_special=True).values()
         key, value = re.fullmatch(r"In B's tokenizer.json, set (\w+) to: (.*)", finding.fix).groups()
         assert not causes([build(one), build(other | {key: json.loads(value)})], text, add_special=True)
+
+
+def test_no_fix_copies_a_fault_that_the_first_side_shows_by_itself():
+    sound, broken = family("byte-level"), changed(family("byte-level"), "decoder_changed", random.Random(0))[0]
+    [forward], [back] = (causes(list(map(build, pair)), "the flour").values() for pair in permutations([sound, broken]))
+    assert (forward.to_mend, forward.is_either_wrong, back.to_mend) == ([0, 1], False, [1, 0])
+    assert "In B's tokenizer.json, set decoder" in forward.fix
+    assert back.fix.startswith("Mend A")
 
 
 def test_a_fix_counts_the_other_tokens_with_the_fault():
@@ -212,7 +220,7 @@ def test_a_fix_counts_the_other_tokens_with_the_fault():
 def test_an_added_token_is_matched_even_where_a_unigram_model_finds_the_special_ones():
     one, other = build(family("unigram")), build(family("unigram"))
     other.add_tokens(["<note>"])
-    assert list(causes([one, other], "a <note>b", parse_special=False)) == ["special-parsing"]
+    assert list(causes([one, other], "a <note>b", parse_special=False)) == ["added-tokens"]
 
 
 @pytest.mark.parametrize("direction", ["left", "right"])
@@ -271,7 +279,7 @@ def test_a_fix_is_not_said_to_work_where_the_loader_would_ignore_it(tmp_path):
         causes([lowered, f"transformers:{tmp_path},class={name}"], "Mix")["normalization"]
         for name in ("PreTrainedTokenizerFast", "GPT2Tokenizer")
     )
-    assert ("With the fix applied" in as_saved.message, "With the fix applied" in rebuilt.message) == (True, False)
+    assert ("they agree here" in as_saved.message, "they agree here" in rebuilt.message) == (True, False)
     assert ("class=PreTrainedTokenizerFast" in as_saved.fix, "class=PreTrainedTokenizerFast" in rebuilt.fix) == (
         False,
         True,

@@ -140,6 +140,7 @@ CASES = {
         [model(folder), model(folder, f"é{PLAIN}", "b")], f"{ON_A_CHAT} scan", messages=MESSAGES
     ),
     "different-text": lambda folder: on_ids("the flour and salt", lambda real: real.encode("the oil and salt").ids),
+    "added-tokens": seeded("byte-level", "word_added", "azorbl flourd harbour"),
     "special-parsing": seeded("byte-level", "special_unlisted", "a<s></s>b"),
     "special-whitespace": seeded("byte-level", "special_strips", "a <s> </s> b"),
     "normalization": seeded("byte-level", "case_changed", "The Flour"),

@@ -60,7 +60,7 @@ class AddedWords(Facts):
         if self.side == sides[0]:
             return message, f"Add the same words to {base} in the same order, unless {extended} is meant to extend it."
         return message, sentences(
-            "If they are meant, accept them with --ignore added-tokens.",
+            "If they are meant, accept them with --ignore added-tokens. If not, fix --only added-tokens removes them.",
             bool(self.split) and "Add a word with single_word=True to keep it out of longer ones.",
             self.lone_space and "Add it with lstrip=True to have it take the space before it.",
             has is not None and has < needs and f"Resize the embeddings to {needs:,} rows.",
@@ -93,7 +93,8 @@ def added_word(region: Region, parser: SideTokens, speller: SideTokens, token: b
     words = parser.run.cached(("words", speller.run.index), partial(_own_words, parser.run, speller.run))
     if parser.ids[parser.pieces.index(token)] not in words:
         return None
-    return Cause("added-tokens", partial(_evidence, parser.run, speller, token, words))
+    kind = "extra" if parser is region.other else "missing"
+    return Cause("added-tokens", partial(_evidence, parser.run, speller, token, words), kind)
 
 
 def _own_words(extended: SideRun, base: SideRun) -> dict[int, str]:

@@ -115,7 +115,13 @@ def matched_past_the_vocabulary(region: Region) -> Cause | None:
                 facts: Facts = SpelledOut(token.encode(), token_id, parser.run.index, speller.excerpt, "missing", None)
                 if not looks_like_marker(token):
                     facts = UnlistedWord(parser.run.index, token, token_id, speller.excerpt)
-                kind = letter(parser.run.index) if isinstance(facts, SpelledOut) else ""
+                kind = (
+                    letter(parser.run.index)
+                    if isinstance(facts, SpelledOut)
+                    else "extra"
+                    if parser is region.other
+                    else "missing"
+                )
                 return Cause(facts.code, lambda: (facts, "inferred"), kind)  # noqa: B023
     return None
 

@@ -94,12 +94,11 @@ def _excusing_shared(findings: list[Finding], examiner: Examiner, checklist: Che
 
 def _with_command(finding: Finding, examiner: Examiner) -> Finding:
     sides = [examiner.sides[index] for index in finding.to_mend or ()]
-    if finding.severity != "error" or not sides or not sides[-1].can_be_mended:
+    if finding.severity != "error" or finding.is_extension or not sides or not sides[-1].can_be_mended:
         return finding
     if not all(side.spec for side in sides):  # a live object has no name to give
         return finding
     words = [word for side in sides for word in ("-t", side.written)]
-    words += ["--only", finding.code] if finding.code == "added-tokens" else []  # no other repair removes a token
     return replace(finding, command=shlex.join(["tokinspect", "fix", *words, "--save", "mended"]))
 
 

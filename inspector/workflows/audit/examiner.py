@@ -68,7 +68,7 @@ class Examiner:
             if not isinstance(error, TimedOut):
                 self._find_crash(texts, settings)
             self.report_failure(error)
-            self.counts["lost"] += len(texts) if len(texts) > 1 else 0
+            self.counts["lost"] += len(texts) if len(texts) > 1 or isinstance(error, TimedOut) else 0
             return None
         results = dict(zip(self.running, all_ids, strict=True))
         self.counts["compared"] += len(texts)

@@ -126,7 +126,7 @@ class _Repair:
         if audited.partial and not report.body.partial:
             stopped = Check("finishes", "unchecked", "It was stopped early.")
             mended_report = replace(mended_report, checks=[*report.checks, stopped])
-        return replace(mended_report, verdict=f"{self._outcome(mended_report, first.passed)} {report.verdict}")
+        return replace(mended_report, verdict=f"{self._outcome(mended_report, first)} {report.verdict}")
 
     def _audit(self, side: Side) -> Report[AuditBody]:
         """Each has its own seed, and so random texts that no earlier audit or trial has seen."""
@@ -186,7 +186,7 @@ class _Repair:
         faults = self._faults
         left_alone = {found.code for found in faults.to_keep} - {found.code for found in faults.findings}
         left_alone |= set(self.request.ignore)
-        proposals = [each for each in _proposals(self.original, faults) if each.code not in left_alone]
+        proposals = [each for each in _proposals(self.original, faults) if each.codes - left_alone]
         if not proposals or not faults.findings:
             return []
         trial = Trial(faults, self.scope)
@@ -204,8 +204,8 @@ class _Repair:
 
         return with_length_kept(completed(choose(proposals, score)), declared_length(self.original))
 
-    def _outcome(self, report: Report[FixBody], passed_before: bool) -> str:
-        body, name = report.body, called(len(report.sides) - 1, report.sides)
+    def _outcome(self, report: Report[FixBody], first: Report[AuditBody]) -> str:
+        body, name = report.body, called(len(first.sides) - 1, first.sides)
         edits = count(len(body.edits), "edit")
         if body.partial:
             return "Stopped, and nothing was saved. In the last audit:"
@@ -217,12 +217,15 @@ class _Repair:
         if self.request.only and not self._faults.findings:
             return f"{name} has no fault named {joined(self.request.only, 'or')} to mend."
         if report.exit_status == 1:
-            return f"No edit mends {name}." if self._faults.findings else f"{name} was left as it is."
+            is_spared = not self._faults.findings and not any(
+                found.why_beyond_repair and found.severity == "error" for found in report.findings
+            )
+            return f"{name} was left as it is." if is_spared else f"No edit mends {name}."
         if not body.finished:
             return f"Nothing that was tried calls for an edit to {name}."
         return (
             f"{name} needs no edit."
-            if passed_before
+            if first.passed
             else f"The files of {name} need no edit: the fault is in how they were loaded. In their audit:"
         )
 

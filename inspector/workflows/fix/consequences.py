@@ -9,7 +9,7 @@ from inspector.model.edits import Edit
 from inspector.model.findings import Finding
 from inspector.model.fix import Unmended
 from inspector.model.settings import Settings, Witness
-from inspector.model.text import count
+from inspector.model.text import count, shared_start
 from inspector.model.wording import joined, numbers, quoted
 from inspector.runtime.jobs import in_parallel
 from inspector.sources.file_types import SENTENCE_CONFIG
@@ -21,12 +21,14 @@ from inspector.workflows.fix.lengths import cuts_at, declared_length
 from inspector.workflows.fix.originals import Folder, Gguf, Original
 from inspector.workflows.fix.scope import Scope
 
+_SHOWN_WHOLE = 20  # characters
+
 
 def unmended(findings: Sequence[Finding], original: Original, faults: Faults, scope: Scope) -> list[Unmended]:
     left = (
         found
         for found in findings
-        if found.severity != "info" or (found.check == "same-vocabulary" and not found.accepted)
+        if (found.severity != "info" and not found.limit) or (found.check == "same-vocabulary" and not found.accepted)
     )
     # A mere warning about the reference is no business of the repair's.
     own = (found for found in left if found.severity == "error" or not faults.reference or found.sides != [0])
@@ -55,7 +57,7 @@ def _reason(finding: Finding, original: Original, faults: Faults, scope: Scope) 
         and not reference.setup().roles
     ):
         return "The reference does not look for that token in a text. Chat templates depend on that, so it was left on."
-    if code == "added-tokens" and not scope.only:
+    if finding.is_extension and not scope.only:
         return "Added words are kept. Accept them with --ignore added-tokens, or remove them with --only added-tokens."
     if code in ("special-parsing", "segmentation") and not scope.only and _has_own_tokens(faults):
         return f"No token is removed, or stops being parsed, unless you ask for that with --only {code}."
@@ -76,14 +78,15 @@ def _has_own_tokens(faults: Faults) -> bool:
 
 
 def _other_ids(source: Side, mended: Side, witnesses: Sequence[Witness]) -> Iterator[str]:
-    for text, settings in sorted(
-        [*witnesses, *(Witness(probe, Settings()) for probe in PROBES)], key=lambda each: len(each.text)
-    ):
+    tried = sorted([*witnesses, *(Witness(probe, Settings()) for probe in PROBES)], key=lambda each: len(each.text))
+    for text, settings in tried:
         old, new = (side.encode(text, settings).ids for side in (source, mended))
         if old != new:
+            at = shared_start(old, new) if len(text) > _SHOWN_WHOLE else 0
+            where = f"from token {at:,} on, {quoted(text)}" if at else quoted(text)
             yield (
-                f"The copy gives some texts other ids: {quoted(text)} was {numbers(old)} and is now {numbers(new)}. "
-                "Use it with weights that were trained on the new ids, and encode any stored data again."
+                f"The copy gives some texts other ids: {where} gave {numbers(old[at:])} and now gives "
+                f"{numbers(new[at:])}. It suits weights trained on the new ids. Encode any stored data again."
             )
             return
 
