@@ -24,7 +24,7 @@ _MOST_EDITS = 20_000  # more would make the page wait at each text
 
 def with_proven_fix(finding: Finding, runs: Mapping[int, SideRun]) -> Finding:
     """The finding as it is, unless it is a cause, and some edits to its second side remove the difference there."""
-    if not finding.is_cause or finding.rule.needs != "text" or finding.is_extension:
+    if not finding.is_cause or finding.rule.needs != "text":
         return finding
     one, other = (runs[side] for side in finding.sides)
     has_same_switches = (one.adds_special, one.parses_special) == (other.adds_special, other.parses_special)
@@ -78,7 +78,9 @@ def _proposals(code: str, reference: Side, side: Side) -> Iterator[Proposal]:
 
 def _proved(finding: Finding, edits: list[Edit], edited: SideRun) -> Finding:
     name, parts = letter(edited.index), {edit.keys[0] for edit in edits}
-    if len(parts) == 1 and parts <= STAGE_CAUSES.keys():
+    if finding.is_extension:  # it is most likely meant
+        fix = finding.fix
+    elif len(parts) == 1 and parts <= STAGE_CAUSES.keys():
         fix = stage_advice(name, edits, edited.setup.as_json)
     else:
         fix = sentences(finding.fix, edits_advice(name, edits))

@@ -129,7 +129,7 @@ def test_unrelated_sides_get_no_other_cause(files):
 @pytest.mark.usefixtures("gpt2")
 def test_real_faults_on_the_hub():
     found = causes(["sentencepiece:google-t5/t5-small", "tokenizers:google-t5/t5-small"], "------- a </s> b")
-    assert {code: each.severity for code, each in found.items()} == {"special-parsing": "error", "tie": "warning"}
+    assert {code: each.severity for code, each in found.items()} == {"special-parsing": "error", "tie": "error"}
     [finding] = causes(["tokenizers:openai-community/gpt2", "tokenizers:FacebookAI/roberta-base"], "the cat").values()
     assert (finding.code, finding.count) == ("id-mismatch", 2)
     assert causes([f"tokenizers:{SMOL}", SMOL], "a  1")["pre-tokenization"].confidence == "proved"

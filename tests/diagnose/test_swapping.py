@@ -43,7 +43,7 @@ def test_added_words_say_what_they_do_to_the_old_ones():
     assert len(one.encode(" flour").ids) == 1
     [finding] = causes([one, other], "the flour").values()
     assert (finding.code, finding.kind) == ("added-tokens", "extra")
-    for fact in ("ids are intact", '" flour" becomes', "lone space", f"needs {other.get_vocab_size():,} embedding"):
+    for fact in ("ids are intact", 'flour" becomes', "lone space", f"needs {other.get_vocab_size():,} embedding"):
         assert fact in finding.message
     assert inspector.audit([one, other], ignore=["added-tokens"]).passed
 

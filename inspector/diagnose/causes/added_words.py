@@ -13,7 +13,7 @@ from inspector.model.findings import Facts, Words
 from inspector.model.text import count
 from inspector.model.wording import letter, pieces, quoted, sentences
 
-_WORDS_TRIED = 200
+_WORDS_TRIED, _WORDS_SHOWN = 200, 3
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class AddedWords(Facts):
     code = "added-tokens"
     side: int  # the extended one
     word: bytes
-    base: Excerpt
+    base: int
     total: int
     moved: int  # how many of the other side's tokens have another id here, or none
     split: list[Shown]  # words that the other side has one token for
@@ -40,7 +40,7 @@ class AddedWords(Facts):
     rows: tuple[int | None, int]  # the embedding rows that its model has, if that is known, and those that it needs
 
     def words(self, sides: Sequence[int]) -> Words:
-        extended, base, (has, needs) = letter(self.side), self.base.name, self.rows
+        extended, base, (has, needs) = letter(self.side), letter(self.base), self.rows
         if has is None:
             embeddings = f"Its model needs {needs:,} embedding rows, and no config.json says how many it has."
         else:
@@ -48,10 +48,10 @@ class AddedWords(Facts):
                 "which is enough." if has >= needs else f"and needs {needs:,}."
             )
         message = sentences(
-            f"{extended} has {count(self.total, 'added word')} that {base} lacks, such as {quoted(self.word)}, where "
-            f"{base} gives {self.base}.",
+            f"{extended} has {count(self.total, 'added word')} that {base} lacks, such as {quoted(self.word)}.",
             f"{self.moved:,} of {base}'s tokens lose their id." if self.moved else f"All of {base}'s ids are intact.",
-            f"They cut into at least {count(len(self.split), 'word')} that {base} has whole: {self.split[0]}."
+            f"They cut into at least {count(len(self.split), 'word')} that {base} has whole: "
+            f"{'; '.join(map(str, self.split[:_WORDS_SHOWN]))}."
             if self.split
             else f"They cut into no word that {base} has one token for.",
             self.lone_space and f"A lone space is left before one: {self.lone_space}.",
@@ -123,7 +123,7 @@ def _evidence(extended: SideRun, base: SideTokens, word: bytes, words: dict[int,
     spaced = _shown(extended, f"a {word.decode(errors='replace')}")
     rows = extended.setup.model_size, max([*new, *words]) + 1
     lone_space = spaced if any(piece.isspace() for piece in spaced.pieces[1:-1]) else None
-    return AddedWords(extended.index, word, base.excerpt, len(words), moved, split, lone_space, rows), "observed"
+    return AddedWords(extended.index, word, base.run.index, len(words), moved, split, lone_space, rows), "observed"
 
 
 def _shown(run: SideRun, text: str) -> Shown:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.edits.proposal import Proposal, propose
-from inspector.edits.vocabulary import CONFIG
+from inspector.edits.vocabulary import CONFIG, membership_cause
 from inspector.engines.base import Engine
 from inspector.engines.google_sentencepiece import markers_in
 from inspector.engines.hf_transformers import ROLES
@@ -100,7 +100,14 @@ def _added_tokens_file(folder: Folder, faults: Faults) -> Iterator[Edit]:
         if text in ids:
             yield from setting(_ADDED_TOKENS, listed, [text], ids[text], "id-mismatch")
         else:
-            yield Edit(_ADDED_TOKENS, pointer(text), listed[text], None, "special-parsing", "remove")
+            yield Edit(
+                _ADDED_TOKENS,
+                pointer(text),
+                listed[text],
+                None,
+                membership_cause({"content": text}, is_extra=True),
+                "remove",
+            )
 
 
 def declared_id_proposals(files: JsonFiles, faults: Faults) -> list[Proposal]:

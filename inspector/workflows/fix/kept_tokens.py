@@ -2,6 +2,7 @@
 
 from inspector.comparison.side import Side
 from inspector.model.settings import Settings
+from inspector.vocabulary.declared_ids import declared_ids
 from inspector.workflows.audit.definitions import have_one_model
 
 _PLACES = ("{}", "a{}b")  # the second catches a token that is now matched only between words
@@ -9,15 +10,19 @@ _PLACES = ("{}", "a{}b")  # the second catches a token that is now matched only 
 
 class KeptTokens:
     def __init__(self, side: Side, reference: Side | None, *, with_pieces: bool) -> None:
-        self._side, self._parsed = side, _parsed(side)
+        self._side, self._with_pieces = side, with_pieces
+        # The files themselves give these ids to other tokens, so the names that hold them now are stale.
+        moved = declared_ids(side).moved
+        claimed = {token_id for token_id, _ in moved.values()}
+        listed = {(piece, at) for piece, at in _listed(side) if at not in claimed or piece in moved}
+        self._parsed = _parsed(side, listed)
         # The reference may renumber the tokens that it has too. Nothing says that the side's own have a wrong id.
-        shared = {token.piece for token in reference.load().special_tokens} if reference else None
-        self._own = {(piece, at) for piece, at in _listed(side) if shared is not None and piece not in shared}
-        self._with_pieces = with_pieces
+        shared = {*moved, *(token.piece for token in (reference or side).load().special_tokens)}
+        self._own = {(piece, at) for piece, at in listed if piece not in shared}
 
     def lost_in(self, copy: Side) -> int:
         """How many the copy lacks, no longer parses, or has renumbered."""
-        lost = len(self._parsed - _parsed(copy)) + len(self._own - _listed(copy))
+        lost = len(self._parsed - _parsed(copy, _listed(copy))) + len(self._own - _listed(copy))
         if self._with_pieces and not have_one_model(self._side, copy):
             lost += len(_pieces(self._side) - _pieces(copy))
         return lost
@@ -27,9 +32,9 @@ def _listed(side: Side) -> set[tuple[str, int]]:
     return {(token.piece, token.id) for token in side.load().special_tokens}
 
 
-def _parsed(side: Side) -> set[str]:
-    """The texts in which it finds one of its special or added tokens."""
-    ids = {place.format(piece): token_id for piece, token_id in _listed(side) for place in _PLACES}
+def _parsed(side: Side, tokens: set[tuple[str, int]]) -> set[str]:
+    """The texts in which it finds one of those tokens."""
+    ids = {place.format(piece): token_id for piece, token_id in tokens for place in _PLACES}
     found = side.encode_many(list(ids), Settings())
     return {text for text, own in zip(ids, found, strict=True) if ids[text] in own}
 

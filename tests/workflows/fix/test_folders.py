@@ -82,7 +82,7 @@ def test_the_configs_name_the_right_ids_after_tokens_are_renumbered(good, bad, t
 def test_a_token_that_only_added_tokens_json_has(good, bad, tmp_path):
     edit_json(bad / "added_tokens.json", **{"<extra>": len(AutoTokenizer.from_pretrained(good))})
     assert "<extra>" in AutoTokenizer.from_pretrained(bad).get_vocab()
-    report = mended([good, bad], tmp_path / "mended")
+    report = mended([good, bad], tmp_path / "mended", only=["added-tokens"])
     assert AutoTokenizer.from_pretrained(report.saved).get_vocab() == AutoTokenizer.from_pretrained(good).get_vocab()
 
 

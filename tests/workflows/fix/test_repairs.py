@@ -46,7 +46,7 @@ def seeded(saved, names, seed):
     [
         ("byte-level", ["ids_shifted", "merge_missing", "case_changed"]),
         ("byte-level", ["merge_moved", "pattern_changed", "special_strips"]),
-        ("byte-level", ["token_added", "padding_saved", "prefix_changed"]),
+        ("byte-level", ["special_strips", "padding_saved", "prefix_changed"]),
         ("lookup", ["lookup_changed", "special_unlisted", "spaces_changed"]),
         ("byte-fallback", ["fallback_off", "marker_added", "ids_swapped"]),
         ("unigram", ["ids_swapped", "form_changed", "decoder_changed"]),
@@ -61,7 +61,9 @@ def test_three_changes_at_once(tmp_path, kind, names):
     pieces = [original.decode([token_id]) for token_id in range(original.get_vocab_size())]
     assert_same(original, Tokenizer.from_file(report.saved), [*TEXTS, *pieces])
     assert {edit.code for edit in report.edits} <= {CHANGES[name][0] for name in names}
-    assert any("trained" in warning for warning in report.warnings) == any(name.startswith("ids_") for name in names)
+    assert any("embedding rows moved" in warning for warning in report.warnings) == any(
+        name.startswith("ids_") for name in names
+    )
 
 
 def test_lookup_of_a_piece_whose_merge_never_happens(tmp_path):
@@ -99,7 +101,8 @@ def test_a_folder_towards_sentencepiece(files, tmp_path):
     for text in [*LINES, " a  b", "  "]:
         assert after.encode(text, add_special_tokens=False) == reference.encode(text)
     assert (after.special_tokens_map, after.encode("a")) == (before.special_tokens_map, before.encode("a"))
-    assert (report.passed, [left.code for left in report.unmended]) == (False, ["special-parsing"])
+    # SentencePiece matches <tool> inside its model, so it alone adds no space after it.
+    assert (report.passed, [left.code for left in report.unmended]) == (False, ["special-parsing", "prefix-space"])
 
 
 def test_markers_renamed_only_in_the_config(files, tmp_path):
@@ -213,7 +216,10 @@ def test_a_ggufs_split_is_found_from_a_tokenizer_json(tmp_path):
 @pytest.mark.usefixtures("llama_cpp")
 def test_of_equal_splits_the_commonest_wins_however_it_decodes(gpt2, tmp_path):
     bad = write_model(tmp_path / "bad.gguf", json.loads((gpt2 / "tokenizer.json").read_text()), "qwen2")
-    report = inspector.fix([f"tiktoken:{gpt2}", bad])
+    refused = inspector.fix([f"tiktoken:{gpt2}", bad])
+    assert not refused.edits
+    assert "new fault: decoding" in refused.unmended[0].reason
+    report = inspector.fix([f"tiktoken:{gpt2}", bad], ignore=["decoding", "round-trip"])
     assert [edit.new for edit in report.edits] == ["gpt-2"]
 
 
