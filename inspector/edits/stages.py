@@ -8,7 +8,7 @@ from inspector.edits.proposal import Proposal, propose
 from inspector.model.definition import Setup
 from inspector.model.edits import STAGE_CAUSES, Edit, Json, pointer, setting
 
-_PREFIX_SETTINGS = ("add_prefix_space", "prepend_scheme")
+PREFIX_SETTINGS = ("add_prefix_space", "prepend_scheme")
 _OPTION_CAUSES = {"byte_fallback": "byte-fallback"}
 _OFFSETS_ONLY = "trim_offsets"  # a setting that changes no id and no text
 
@@ -33,7 +33,7 @@ def stage_edits(file: str, stage: str, written: Json, loaded: Json, wanted: Json
     if stage not in wanted or stage not in STAGE_CAUSES:
         return []
     edits = _changes(file, [stage], written.get(stage), loaded[stage], wanted[stage], STAGE_CAUSES[stage])
-    return [replace(edit, code="prefix-space") if edit.keys[-1] in _PREFIX_SETTINGS else edit for edit in edits]
+    return [replace(edit, code="prefix-space") if edit.keys[-1] in PREFIX_SETTINGS else edit for edit in edits]
 
 
 def _changes(file: str, keys: list[str | int], written: Any, loaded: Any, wanted: Any, code: str) -> Iterator[Edit]:

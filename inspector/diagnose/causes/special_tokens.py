@@ -111,7 +111,8 @@ def matched_past_the_vocabulary(region: Region) -> Cause | None:
     for parser, speller in region.either_way:
         if 0 < parser.entries.count(MISSING) < len(speller.ids) and parser.run.can_be_asked:
             token_id = parser.ids[parser.entries.index(MISSING)]
-            if token := parser.run.cached(("text of", token_id), partial(_text_of, token_id, parser, region.window)):
+            token = parser.run.cached(("text of", token_id), partial(_text_of, token_id, parser, region.window))
+            if token and len(speller.run.ids_for(token) or ()) != 1:  # or else it is a piece with another id
                 facts: Facts = SpelledOut(token.encode(), token_id, parser.run.index, speller.excerpt, "missing", None)
                 if not looks_like_marker(token):
                     facts = UnlistedWord(parser.run.index, token, token_id, speller.excerpt)

@@ -15,6 +15,7 @@ from inspector.diagnose.causes.region import Cause, Evidence, Place
 from inspector.diagnose.side_run import SideRun
 from inspector.edits.parts import PART_CAUSES, differing_parts, with_parts
 from inspector.engines.base import Engine
+from inspector.model.edits import STAGE_CAUSES
 from inspector.model.encoding import TrialToken
 from inspector.model.findings import Facts, Words
 from inspector.model.text import whole_characters
@@ -156,7 +157,7 @@ class OtherPart(Facts):
 
 
 def _needed(part: str, one: SideRun, other: SideRun, place: Place) -> Evidence:
-    is_stage = part != "model" and part in one.setup.as_json
-    contrast = Contrast.of(part.replace("_", "-"), one, other) if is_stage else None
+    stage = "pre_tokenizer" if part == "prefix space" else part
+    contrast = Contrast.of(stage.replace("_", "-"), one, other) if stage in STAGE_CAUSES else None
     text = whole_characters(one.data, place.start, place.end) or one.text
     return OtherPart(PART_CAUSES[part][0], part, text, contrast), "proved"
