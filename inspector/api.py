@@ -3,9 +3,11 @@
 import html
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Set as AbstractSet
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -24,6 +26,7 @@ from inspector.model.fix import FixBody
 from inspector.model.report import AnyBody, Report
 from inspector.model.scan import ScanBody
 from inspector.model.settings import Settings
+from inspector.model.training import ModelFacts
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.workflows import audit as auditing
@@ -32,6 +35,7 @@ from inspector.workflows import chat as chatting
 from inspector.workflows import compare as comparing
 
 File = str | os.PathLike[str]
+_STREAMED_BATCHES = 1_000
 
 
 class _Request(Protocol):
@@ -216,7 +220,7 @@ def bisect(
 
 def scan(
     sides: Iterable[object],
-    files: File | Iterable[File],
+    files: File | Iterable[Any],
     *,
     column: str | None = None,
     ids_column: str | None = None,
@@ -232,18 +236,15 @@ def scan(
     strict: bool = True,
     ignore: Iterable[str] = (),
 ) -> Result[ScanBody]:
-    """Count the documents in files and folders on which the sides differ, and find out why.
+    """Count the documents on which the sides differ, find out why, and check chats and labels.
 
-    A side is a spec or a live tokenizer. An interrupt returns what has been scanned, with `partial` set.
+    `files` are paths of files or folders, or rows or batches in memory. A side is a spec or a live tokenizer. An interrupt returns what has been scanned, with `partial` set.
     """
     from inspector.datasets.files import Corpus  # pyarrow is slow to import
     from inspector.workflows import scan as scanning
 
-    try:
-        paths = [os.fsdecode(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
-    except TypeError:
-        raise InspectorError('Give the paths of files or folders, such as ["train.jsonl"].') from None
-    corpus = Corpus({path: path for path in paths}, column, ids_column, encoding, lines, delimiter)
+    paths, rows = _paths_or_rows(files)
+    corpus = Corpus({path: path for path in paths}, column, ids_column, encoding, lines, delimiter, rows=rows)
     request = scanning.ScanRequest(
         _sides(sides),
         corpus,
@@ -253,5 +254,55 @@ def scan(
         strict,
         _ignored(ignore),
         max_length,
+    )
+    return _run(scanning.scan, request, can_stop=True)
+
+
+def _paths_or_rows(given: Any) -> tuple[list[str], Iterable[object] | None]:
+    if isinstance(given, str | os.PathLike):
+        return [os.fsdecode(given)], None
+    if not isinstance(given, Iterable) and not hasattr(given, "__getitem__"):
+        raise InspectorError('Give the paths of files or folders, such as ["train.jsonl"], or a list of rows.')
+    if isinstance(given, Iterator):
+        first = list(islice(given, 1))
+        given = chain(first, given)
+    else:
+        first = list(islice(given, 1)) if isinstance(given, Sequence | AbstractSet) else [given]
+    if first and not isinstance(first[0], str | bytes | os.PathLike):
+        return [], given
+    try:
+        return [os.fsdecode(path) for path in given], None
+    except TypeError:
+        raise InspectorError("Give either the paths of files or rows, and not both.") from None
+
+
+def check_trainer(
+    trainer: Any, *, batches: int | None = None, ignore: Iterable[str] = (), strict: bool = True
+) -> Result[ScanBody]:
+    """Check the batches that a transformers or TRL trainer will train on, by its own tokenizer and its model's config.
+
+    It reads one epoch, or the first `batches`. Of a stream with no length, it reads the first thousand.
+    """
+    from inspector.datasets.files import Corpus
+    from inspector.workflows import scan as scanning
+
+    if not hasattr(trainer, "get_train_dataloader"):
+        raise InspectorError(f"A {type(trainer).__name__} is not a trainer. For rows or batches, call inspector.scan.")
+    processor = getattr(trainer, "processing_class", None) or getattr(trainer.data_collator, "tokenizer", None)
+    if processor is None:
+        raise InspectorError("The trainer has no tokenizer. Give it one as processing_class.")
+    loader, settings = trainer.get_train_dataloader(), getattr(trainer, "args", None)
+    is_stream = not isinstance(getattr(trainer, "train_dataset", ()), Sized)
+    config = getattr(getattr(trainer, "model", None), "config", None)
+    request = scanning.ScanRequest(
+        _sides([getattr(processor, "tokenizer", processor)]),
+        Corpus({}, rows=islice(loader, _STREAMED_BATCHES if batches is None and is_stream else batches)),
+        Settings(),
+        strict=strict,
+        ignore=_ignored(ignore),
+        model=config and ModelFacts.of(config.to_dict() | {"architectures": [type(trainer.model).__name__]}),
+        is_wrapped=getattr(settings, "packing_strategy", None) == "wrapped"
+        if getattr(settings, "packing", False)
+        else None,
     )
     return _run(scanning.scan, request, can_stop=True)

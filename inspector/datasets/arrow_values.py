@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from inspector.datasets.null_keys import Pruned
+
 # Parquet doesn't check its strings, and Arrow has dates and time zones that Python lacks.
 _NOT_IN_PYTHON = (ValueError, OverflowError, KeyError)
 
@@ -45,11 +47,8 @@ def _plain(cell: Any, kind: Any, name: str, *, drops_nulls: bool = False) -> Any
     """Every struct has the keys of all the others, set to null. They are dropped where a template would see them."""
     if isinstance(cell, dict) and pa.types.is_struct(kind):
         drops_nulls = drops_nulls or name == "chat_template_kwargs"
-        return {
-            key: _plain(part, kind[key].type, key, drops_nulls=drops_nulls)
-            for key, part in cell.items()
-            if part is not None or key == "content" or not drops_nulls
-        }
+        items = ((key, _plain(part, kind[key].type, key, drops_nulls=drops_nulls)) for key, part in cell.items())
+        return Pruned(items) if drops_nulls else dict(items)
     if isinstance(cell, list) and pa.types.is_map(kind):
         return {str(key): _plain(part, kind.item_type, name, drops_nulls=drops_nulls) for key, part in cell}
     if isinstance(cell, list) and cell and not isinstance(cell[0], int) and hasattr(kind, "value_type"):

@@ -11,12 +11,12 @@ from inspector.datasets.columns import Columns
 from inspector.datasets.paths import cell_at, folded, key_for, leads_into, spread
 from inspector.model.chat import MESSAGE_FIELDS, SETTING_FIELDS
 from inspector.model.errors import InspectorError, NeedsOption, did_you_mean
+from inspector.model.pasted_ids import LOSS_MASKS, ROW_FIELDS
 from inspector.model.text import literal
 
 _USUAL_CHOICES = [("text",), ("content",), ("prompt", "completion"), *((name,) for name in MESSAGE_FIELDS)]
 USUAL_NAMES = {name for choice in _USUAL_CHOICES for name in choice}
 
-_TRAINING = ("input_ids", "labels", "attention_mask")
 _TAG = re.compile(r"[!-~]*")  # such as "train" or "doc-17"
 _IDENTIFIER = re.compile(r"(?=.*[0-9/_])[!-~]*")  # such as "doc-17" or a URL
 _MOST_LISTED = 12
@@ -65,12 +65,24 @@ class Preview:
         return Columns(choice, spreads=has_lists and len(choice) == 1, holds_chats=holds_chats)
 
     def training(self) -> tuple[str, ...]:
-        ids, labels, mask = (key_for(self.cells, name) for name in _TRAINING)
-        if not ids or not labels:
-            return ()
-        cells = self._cells_at(labels, whole_cell=True)
-        is_tokenized = any(isinstance(cell, list) or str(cell).startswith("[") for cell in cells)
-        return tuple(filter(None, [ids, labels, mask])) if is_tokenized else ()
+        def holds_lists(key: str) -> bool:
+            return any(
+                isinstance(cell, list) or str(cell).startswith("[") for cell in self._cells_at(key, whole_cell=True)
+            )
+
+        keys = {name: key for name in ROW_FIELDS if (key := key_for(self.cells, name)) and holds_lists(key)}
+        return tuple(keys.values()) if "input_ids" in keys and keys.keys() & {"labels", *LOSS_MASKS} else ()
+
+    def whole_rows(self) -> Columns | None:
+        """Preference rows and Alpaca rows, in which no one column is the document."""
+        prompt, chosen, rejected, instruction, given, output = (
+            key_for(self.cells, name) for name in ("prompt", "chosen", "rejected", "instruction", "input", "output")
+        )
+        if chosen and rejected:
+            return Columns(tuple(filter(None, [prompt, chosen])), rejected=rejected, spreads=True)
+        if instruction and output:
+            return Columns(tuple(filter(None, [instruction, given, output])), is_instruction=True)
+        return None
 
     def may_hold_text(self, name: str) -> bool:
         """An empty column may fill up further down."""
@@ -97,10 +109,14 @@ def choose_columns(preview: Preview, wanted: str | None, ids: str | None, *, nee
     if wanted:
         parts = [wanted] if key_for(preview.cells, wanted) else wanted.split(",", 1)
         columns = preview.columns(tuple(preview.find(part, "--column") for part in parts))
+    elif not ids and (whole := preview.whole_rows()) and whole.rejected:  # a column of messages may repeat one answer
+        columns = whole
     elif len(usual := preview.usual_choices(names)) == 1:
         columns = preview.columns(usual[0])
     elif training and not (usual or ids or needs_text):
         columns = Columns(has_text=False)
+    elif not usual and (whole := preview.whole_rows()):
+        columns = whole
     else:
         columns = _by_content(preview, names, usual, ids, has_labels=bool(training))
     return replace(columns, ids=ids, training=training)

@@ -9,6 +9,7 @@ from typing import Any
 
 from inspector.datasets.cells import decoded, is_text, leaves
 from inspector.datasets.documents import BadRow, Document, Row
+from inspector.datasets.null_keys import with_nulls
 from inspector.datasets.paths import cell_at, folded, last_part, leads_into, locate, spread
 from inspector.model.chat import MESSAGE_FIELDS, SETTING_FIELDS, check_nesting, read_chat
 from inspector.model.errors import InspectorError, NeedsOption
@@ -23,7 +24,9 @@ class Columns:
 
     text: tuple[str, ...] = ()
     ids: str | None = None
-    training: tuple[str, ...] = ()  # input_ids, labels and perhaps attention_mask, if the file has them
+    training: tuple[str, ...] = ()  # those of ROW_FIELDS that the file has, if it has labels or a mask
+    rejected: str | None = None  # of a preference row, which gives one document with each of its two answers
+    is_instruction: bool = False  # whether `text` names an instruction, perhaps its input, and its output
     has_text: bool = True
     spreads: bool = False  # whether a row has a list of documents
     holds_chats: bool = False
@@ -31,7 +34,7 @@ class Columns:
 
     def needs(self, key: str) -> bool:
         """Whether a table's column has to be read."""
-        names = [*self.text, *filter(None, [self.ids]), *self.training]
+        names = [*self.text, *filter(None, [self.ids, self.rejected]), *self.training]
         return folded(key) in SETTING_FIELDS or any(leads_into(name, key) for name in names)
 
     def one_for_each_document(self, rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
@@ -43,9 +46,14 @@ class Columns:
             if isinstance(row, BadRow):
                 yield row
                 continue
-            for value in spread(row.value, self.text[0], whole_cell=self.holds_chats):
+            for value in self._values(row.value):
                 item += 1
-                yield Row(row.place._replace(item=item), value)
+                yield row._replace(place=row.place._replace(item=item), value=value)
+
+    def _values(self, value: Any) -> Iterable[Any]:
+        if self.rejected and isinstance(value, dict):
+            return [value, value | {self.text[-1]: value.get(self.rejected)}]
+        return spread(value, self.text[0], whole_cell=self.holds_chats)
 
     def document(self, row: Row) -> Document | BadRow:
         if self.chosen_among:
@@ -53,11 +61,10 @@ class Columns:
         try:
             document = self._document(row) if self.has_text else Document(row.place, "", 0, has_text=False)
             if self.training:
-                document.row = TrainingRow(
-                    *(array("q", _packed(cell_at(row.value, name))).tolist() for name in self.training)
-                )
+                cells = {folded(name): cell_at(row.value, name) for name in self.training}
+                document.row = TrainingRow.of({name: _ids(cell) for name, cell in cells.items()})
                 document.size = document.size or 4 * len(document.row.ids)
-            document.ids = _packed(cell_at(row.value, self.ids)) if self.ids else None
+            document.ids = array("q", _ids(cell_at(row.value, self.ids))).tobytes() if self.ids else None
         except InspectorError as error:
             return BadRow(row.place, str(error))
         return document
@@ -74,7 +81,11 @@ class Columns:
                 raise NeedsOption(f"{problem} Choose one with", "--column", ".")
 
     def _document(self, row: Row) -> Document:
+        if self.is_instruction:
+            return _instruction_document(row, self.text)
         cells = [decoded(name, cell_at(row.value, name)) for name in self.text] or [row.value]
+        if self.rejected and isinstance(cells[0], str) and isinstance(cells[-1], list):
+            cells = cells[-1:]  # such an answer is a whole chat, which holds the prompt again
         is_named_as_chat = len(self.text) == 1 and last_part(self.text[0]) in MESSAGE_FIELDS
         if is_named_as_chat or all(isinstance(cell, list) for cell in cells):
             return _chat_document(row, cells, locate(row.value, self.text[0])[0] if self.text else {})
@@ -85,13 +96,30 @@ class Columns:
         return Document(row.place, text, _size(text), len(cells[0]) if len(cells) == 2 else None)
 
 
+def _instruction_document(row: Row, names: tuple[str, ...]) -> Document:
+    """An Alpaca row is one exchange. Its plain text is for sides that have no template."""
+    assert isinstance(row.value, dict)
+    *asked, output = (row.value.get(name) or "" for name in names)
+    if not all(isinstance(cell, str) for cell in (*asked, output)):
+        raise InspectorError("Its instruction, input and output are not all text. Give each a string.")
+    prompt = "\n\n".join(filter(None, asked))
+    document = _chat_document(
+        row, [[{"role": "user", "content": prompt}, {"role": "assistant", "content": output}]], row.value
+    )
+    document.text = f"{prompt}\n\n{output}"
+    return document
+
+
 def _chat_document(row: Row, cells: list[Any], beside: dict[str, Any]) -> Document:
     """From a cell of messages, or from a prompt's and a completion's, and the cells beside them."""
     settings = {name: _setting(name, cell) for key, cell in beside.items() if (name := folded(key)) in SETTING_FIELDS}
-    chat = read_chat(settings | {"messages": [*cells[0], *cells[1]] if len(cells) == 2 else cells[0]})
+    chat = read_chat(body := settings | {"messages": [*cells[0], *cells[1]] if len(cells) == 2 else cells[0]})
     check_nesting(chat)
     size = _size(json.dumps([chat.messages, chat.tools, chat.variables, chat.options], ensure_ascii=False, default=str))
     document = Document(row.place, "", size, chat=chat)
+    if row.is_from_arrow and (stored := with_nulls(body)) != body:
+        with suppress(InspectorError):
+            document.as_stored = read_chat(stored)
     if len(cells) == 2 and cells[0]:
         document.prompt = chat.first(len(chat.messages) - len(cells[1]), add_generation_prompt=True)
     return document
@@ -124,8 +152,8 @@ def _size(text: str) -> int:
         ) from None
 
 
-def _packed(cell: Any) -> bytes:
+def _ids(cell: Any) -> list[int]:
     try:
-        return array("q", parse_ids(cell) if isinstance(cell, str) else cell).tobytes()
+        return array("q", parse_ids(cell) if isinstance(cell, str) else cell).tolist()
     except (TypeError, OverflowError, InspectorError):
         raise InspectorError("Its ids are not a whole list of whole numbers. Write them like [15496, 995].") from None

@@ -17,6 +17,7 @@ class Document:
     split_at: int | None = None  # where the prompt ends
     chat: Chat | None = None
     prompt: Chat | None = None  # the chat up to its completion
+    as_stored: Chat | None = None  # the chat with the null keys that Arrow added, if it added any
     ids: bytes | None = None  # from the column of ids, packed as 64-bit integers
     row: TrainingRow | None = None  # set if it has input_ids and labels
     has_text: bool = True  # false for a row that holds nothing but those
@@ -43,3 +44,4 @@ class BadRow(NamedTuple):
 class Row(NamedTuple):
     place: Place
     value: object  # in the types that JSON has
+    is_from_arrow: bool = False

@@ -33,6 +33,7 @@ class Corpus:
     lines: bool = False  # whether each line of a text file is a document
     delimiter: str | None = None  # of CSV and TSV files; by default it is detected
     needs_text: bool = False  # whether checking the labels of rows of ids is not enough
+    rows: Iterable[object] | None = None  # in memory, in place of files
 
 
 def survey(corpus: Corpus) -> Iterator[Shard]:

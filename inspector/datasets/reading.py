@@ -6,7 +6,7 @@ import lzma
 import mimetypes
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
@@ -23,7 +23,7 @@ from inspector.model.errors import summary
 from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
 from inspector.model.scan import Place
 
-Form = Literal["text", "lines", "jsonl", "json", "wrapped json", "csv", "parquet", "arrow"]
+Form = Literal["text", "lines", "jsonl", "json", "wrapped json", "csv", "parquet", "arrow", "memory"]
 
 UNREADABLE = (OSError, UnicodeError, EOFError, lzma.LZMAError, pa.ArrowException)
 
@@ -32,7 +32,7 @@ _TABLE_ROWS = 256
 
 @dataclass(frozen=True)
 class Shard:
-    """A file and how to read it. The last three fields narrow it to a part."""
+    """A file and how to read it. `span`, `first_line` and `rows` narrow it to a part."""
 
     path: str
     name: str
@@ -45,6 +45,7 @@ class Shard:
     span: range | None = None  # of bytes, or in Parquet of row groups
     first_line: int = 1
     rows: slice | None = None
+    in_memory: Iterable[Row] = ()  # the rows themselves, if there is no file; they can be read only once
 
     @property
     def holds_data(self) -> bool:
@@ -87,6 +88,8 @@ class Reader:
 
     def _rows(self, opened: ExitStack) -> Iterator[Row | BadRow]:
         shard = self._shard
+        if shard.form == "memory":
+            return iter(shard.in_memory)
         if shard.form == "parquet":
             return self._table_rows(self._parquet_batches(opened))
         if shard.form == "arrow":
@@ -154,4 +157,6 @@ class Reader:
 
     def _table_rows(self, batches: Iterator[Any]) -> Iterator[Row | BadRow]:
         values = (value for batch in batches for value in plain_rows(batch))
-        return (Row(Place(self._shard.name, line), value) for line, value in enumerate(values, self._shard.first_line))
+        return (
+            Row(Place(self._shard.name, line), value, True) for line, value in enumerate(values, self._shard.first_line)
+        )

@@ -25,6 +25,7 @@ from inspector.model.edits import UNLIMITED, Edit, Json
 from inspector.model.encoding import Encoding, TrialToken
 from inspector.model.errors import InspectorError, did_you_mean
 from inspector.model.notation import Entry, Notation
+from inspector.model.training import ModelFacts
 
 ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 # These change how text is tokenized and nothing else, so a link may set them.
@@ -251,18 +252,15 @@ class TransformersEngine(Engine):
     def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
         """The library's own call only encodes the text. It is made again where it can tell more than that."""
         is_plain = self._tokenizer.apply_chat_template.__module__.startswith("transformers.tokenization_utils")
-        if (
-            is_plain
-            and not self._overridden
-            and "endgeneration" not in (chat.template or self.own_template(chat) or "")
-        ):
+        has_tag = "endgeneration" in (chat.template or self.own_template(chat) or "")
+        if is_plain and not self._overridden and not has_tag:
             return
         ids = as_ids(self._apply_template(chat, tokenize=True))
         if ids != self.encode_many([rendering.text], False, True)[0]:
             rendering.encoding = self.read_ids(Encoding(ids))
         with suppress(Exception):  # slow tokenizers and old releases give no mask
             masked = self._apply_template(chat, tokenize=True, return_dict=True, return_assistant_tokens_mask=True)
-            rendering.mask = list(masked["assistant_masks"]) if as_ids(masked) == ids else None
+            rendering.mask = list(masked["assistant_masks"]) if has_tag and as_ids(masked) == ids else None
 
     def _apply_template(self, chat: Chat, **switches: bool) -> Any:
         apply = self._tokenizer.apply_chat_template
@@ -299,6 +297,7 @@ class TransformersEngine(Engine):
             spells_special=bool(getattr(self._tokenizer, "split_special_tokens", False)),
             declared=declared,
             model_size=model_size,
+            model=ModelFacts.of(read_json(self.folder or _loaded_from(self._tokenizer), "config.json") or {}),
             model_digest=self._backend.setup().model_digest if self._backend and is_direct else None,
             roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),
             model_finds_special=bool(self._backend and self._backend.setup().model_finds_special),
@@ -338,6 +337,12 @@ class TransformersEngine(Engine):
 
     def run_model(self, chunks: list[bytes]) -> list[list[int]] | None:
         return self._backend.run_model(chunks) if self._backend else None
+
+
+def _loaded_from(tokenizer: Any) -> Path | None:
+    """The folder of a live tokenizer, if it names one."""
+    name = getattr(tokenizer, "name_or_path", "")
+    return Path(name) if name and Path(name).is_dir() else None
 
 
 def _only_calls_backend(tokenizer: Any) -> bool:

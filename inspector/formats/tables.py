@@ -9,7 +9,8 @@ from inspector.model.chat_report import ChatBody
 from inspector.model.report import Report
 from inspector.model.roles import RoleRow
 from inspector.model.scan import CauseCount, Problem, ScanBody, Usage
-from inspector.model.text import literal, visible
+from inspector.model.text import count, literal, visible
+from inspector.model.training import Training
 from inspector.model.wording import clipped, letter, listed, token_names
 
 Cell = str | int | float | None
@@ -17,11 +18,12 @@ _BRIEF_ROWS = 3
 _MOST_MESSAGES = 60
 _LONGEST_CELL = 60
 _USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "unknown tokens"]
+_BAR = 30  # characters
 _PROBLEM_TITLES: dict[Problem, str] = {
     "mismatch": "Mismatching documents",
     "join-boundary": "Prompts and completions that don't join up",
     "loss-mask": "Rows with wrong labels",
-    "loses-end": "Rows that truncation would leave with no end",
+    "loses-end": "Rows that truncation would spoil",
     "crash": "Crashes",
     "bad-row": "Bad rows",
 }
@@ -55,7 +57,8 @@ def tables_of(report: Report) -> list[Table]:
             tables = [
                 Table("What was not scanned", ["error"], [[literal(scan.error)]] if scan.error else []),
                 causes_table(scan),
-                Table("Tokens", _USAGE_COLUMNS, list(map(_usage_row, scan.totals))),
+                *training_tables(scan.training),
+                Table("Tokens", _USAGE_COLUMNS, [_usage_row(usage) for usage in scan.totals if usage.documents]),
                 Table(
                     "By each document's main script",
                     ["script", *_USAGE_COLUMNS],
@@ -82,11 +85,33 @@ def brief_tables(report: Report) -> list[Table]:
         )
         tables = [
             causes_table(scan) if scan.sampled else None,
+            *(
+                training_tables(scan.training)
+                if scan.training and (scan.training.rows or scan.training.max_length)
+                else ()
+            ),
             Table("Tokens", _USAGE_COLUMNS, list(map(_usage_row, scan.totals))) if has_counts_to_compare else None,
             *(problem_table(scan, problem, _BRIEF_ROWS) for problem in _PROBLEM_TITLES),
         ]
         return [table for table in tables if table and table.rows]
     return tables_of(report) if isinstance(report.body, BisectBody) else []
+
+
+def training_tables(training: Training | None) -> list[Table]:
+    if not training:
+        return []
+    roles: list[list[Cell]] = [
+        [each.role, each.tokens, each.trained, f"{each.trained / each.tokens:.0%}"] for each in training.roles
+    ]
+    most = max(training.lengths.values())
+    lengths: list[list[Cell]] = [
+        [length, rows, "█" * -(-_BAR * rows // most)] for length, rows in training.lengths.items()
+    ]
+    cut = f": {count(training.cut, 'row')} would be cut at {training.max_length:,}" if training.max_length else ""
+    return [
+        Table("Trained tokens, with each turn's header", ["role", "tokens", "trained", "share"], roles),
+        Table(f"Lengths{cut}", ["tokens, at most", "rows", "chart"], lengths),
+    ]
 
 
 def checks_table(report: Report) -> Table:

@@ -9,6 +9,7 @@ from inspector.formats.diff import diff_lines, repair_notes
 from inspector.formats.table_lines import table_lines
 from inspector.formats.tables import brief_tables, tables_of
 from inspector.formats.text_lanes import BRIEF, VERBOSE, divergence_lines, lane_lines
+from inspector.formats.trained_text import trained_lines
 from inspector.model.fix import FixBody
 from inspector.model.report import Report, SideResult
 from inspector.model.text import count, literal, visible
@@ -61,6 +62,8 @@ def _body_lines(report: Report, width: int | None, *, verbose: bool) -> Iterator
     yield from checklist_lines(report, width, is_on_one_text=is_on_one_text, verbose=verbose)
     if verbose:
         yield from _link_lines(report)
+    if report.kind in ("compare", "chat", "scan"):
+        yield from trained_lines(report, is_whole=verbose)
     yield from table_lines(tables_of(report) if verbose else brief_tables(report))
     if is_on_one_text or (verbose and report.has_text):
         room = VERBOSE if verbose else BRIEF

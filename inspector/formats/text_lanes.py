@@ -7,6 +7,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
+from inspector.formats.trained_text import TRAINED_STYLE, masked_side
 from inspector.model.report import Report
 from inspector.model.text import Mask, line_and_column, literal
 from inspector.model.wording import clipped, letter
@@ -27,17 +28,25 @@ class _Column(NamedTuple):
     offset: int
     cells: list[str]
     diverges: bool
+    is_trained: bool
+
+
+def _lanes(report: Report) -> list[int]:
+    """The sides to draw. A training row that its tokenizer would encode alike needs no second lane."""
+    sides, row = list(report.divergences.token_ranges), masked_side(report)
+    return [row] if row is not None and report.sides[row].library == "ids" and report.agree else sides
 
 
 def _columns(report: Report, divergent: dict[int, Mask], first: int, last: int) -> Iterator[_Column]:
     """A column for each of the alignment's slots, from one shared boundary to another."""
     found = report.divergences
-    sides = {index: report.sides[index].tokens for index in found.token_ranges}
+    sides = {index: report.sides[index].tokens for index in _lanes(report)}
+    masked = masked_side(report)
     edges = found.boundaries[first : last + 1].tolist()
     cursors = {index: int(np.searchsorted(tokens.starts, edges[0])) for index, tokens in sides.items()}
     for start, end in zip(edges, [*edges[1:], None], strict=True):
         for is_boundary in (True, False) if end is not None else (True,):
-            cells, diverges = [], False
+            cells, diverges, is_trained = [], False, False
             for index, tokens in sides.items():
                 low = cursors[index]
                 if is_boundary:
@@ -48,8 +57,9 @@ def _columns(report: Report, divergent: dict[int, Mask], first: int, last: int) 
                 labels = [tokens.label(each) for each in range(low, min(high, low + _MOST_TOKENS))]
                 cells.append("│".join([*labels, "…"] if high - low > _MOST_TOKENS else labels))
                 diverges |= bool(divergent[index][low:high].any())
+                is_trained |= index == masked and any((report.sides[index].assistant_mask or [])[low:high])
             if any(cells) or not is_boundary:
-                yield _Column(start, [cell or "∅" for cell in cells], diverges)
+                yield _Column(start, [cell or "∅" for cell in cells], diverges, is_trained)
 
 
 def _drawn_ranges(report: Report, room: Room) -> list[list[int]]:
@@ -99,14 +109,18 @@ def lane_lines(report: Report, width: int, room: Room) -> Iterator[Text]:
 def _row(report: Report, row: list[tuple[_Column, int]]) -> Iterator[Text]:
     [[line_number, column_number]] = line_and_column(report.text.encode(), np.array([row[0][0].offset])).tolist()
     yield Text(f"\nline {line_number:,}, column {column_number:,}" if row[0][0].offset else "", "dim")
-    for place, index in enumerate(report.divergences.token_ranges):
+    for place, index in enumerate(_lanes(report)):
         line = Text.assemble((letter(index) if len(report.sides) > 1 else " ", "bold"), "  ", ("│", "dim"))
         for number, (column, size) in enumerate(row):
             cell = column.cells[place]
             cell = set_cell_size(cell, size) if cell_len(cell) <= size else set_cell_size(cell, size - 1) + "…"
-            line.append(cell, "black on yellow" if column.diverges else ("cyan", "")[number % 2])
+            plain = TRAINED_STYLE if column.is_trained else ("cyan", "")[number % 2]
+            line.append(cell, "black on yellow" if column.diverges else plain)
             line.append("│", "dim")
         yield line
+    if any(column.is_trained for column, _ in row):
+        marks = " ".join(("~" if column.is_trained else " ") * size for column, size in row)
+        yield Text(f"    {marks}".rstrip(), TRAINED_STYLE)
     if any(column.diverges for column, _ in row):
         marks = " ".join(("^" if column.diverges else " ") * size for column, size in row)
         yield Text(f"    {marks}".rstrip(), "yellow")

@@ -122,8 +122,18 @@ _CODES = [
         "loss-mask",
         "The labels train on the wrong tokens",
         "labels",
-        kinds=("masked-end", "no-end", "padding", "nothing", "shifted", "other-ids", "length", "truncated"),
-        beyond_repair={"": "The labels come from your own code."},
+        kinds=(
+            *("masked-end", "no-end", "masked-start", "masked-part", "prompt", "only-prompt", "no-reply", "padding"),
+            *("nothing", "shifted", "other-ids", "length", "target-padding", "lost-word", "too-long", "truncated"),
+        ),
+        beyond_repair={"": "The labels come from your own code, or from the template."},
+    ),
+    Code(
+        "placeholder",
+        "An image's placeholders are cut or trained on",
+        "labels",
+        kinds=("loss", "cut", "would-cut"),
+        beyond_repair={"": "The rows come from your own code."},
     ),
     Code(
         "content-dropped",
@@ -133,6 +143,14 @@ _CODES = [
         needs="chat",
         is_limit=True,
         beyond_repair=_REWRITE,
+    ),
+    Code(
+        "content-mangled",
+        "Content reaches the prompt in a wrong form",
+        "chats",
+        kinds=("null-keys",),
+        needs="chat",
+        beyond_repair={"": "It is in how the rows are stored."},
     ),
     Code(
         "history-changed",

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from inspector.model.notation import Entry, Notation
 from inspector.model.roles import Roles
+from inspector.model.training import ModelFacts
 
 # How a model cuts a chunk. The first three are BPE, with merges ordered by a list, by id, or by score.
 Algorithm = Literal["merges", "ranks", "scores", "unigram", "wordpiece"]
@@ -106,6 +107,7 @@ class Setup:
     spells_special: bool = False  # whether its config makes it treat special tokens as ordinary text
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that declares it
     model_size: int | None = None  # the model's vocab_size
+    model: ModelFacts = field(default_factory=ModelFacts)
     roles: Roles | None = None  # None for a file that names none, such as a tokenizer.json
     model_digest: str | None = None  # equal for equal vocabularies and merges, run by one release of one library
     pad_id: int | None = None  # set only if padding is on

@@ -76,3 +76,6 @@ def encode_seconds(size: int) -> float:
         return float(setting) * (1 + size / 500_000)
     except ValueError:
         raise InspectorError(f"TOKINSPECT_TIMEOUT is {setting!r}. Set it to a number of seconds.") from None
+
+
+MAX_CHAT_SHAPES = 1_000  # of a scan, each of which gets the checks of one chat

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import deque
-from itertools import islice
+from collections.abc import Mapping
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from inspector.model.errors import InspectorError
@@ -20,10 +21,28 @@ _BARE_IDS = re.compile(r"(?i)(ids|tokens)?[\"':=\s]*+(?<![-\w(.])([0-9]++(?:[,\s
 IGNORED_LABEL = -100  # PyTorch's cross-entropy skips it
 
 
+LOSS_MASKS = ("completion_mask", "assistant_masks", "loss_mask")  # trainers' other ways to say what carries loss
+ROW_FIELDS = ("input_ids", "labels", *LOSS_MASKS, "attention_mask", "position_ids", "seq_lengths")
+
+
 class TrainingRow(NamedTuple):
     ids: list[int]
     labels: list[int] | None = None
     attention_mask: list[int] | None = None
+    seq_lengths: list[int] | None = None  # of the sequences that are packed into it
+
+    @classmethod
+    def of(cls, fields: Mapping[str, list[int]]) -> "TrainingRow":
+        """From some of ROW_FIELDS. A token carries loss only if its label and every mask say so."""
+        ids, labels, lengths = fields["input_ids"], fields.get("labels"), fields.get("seq_lengths")
+        for mask in (fields[name] for name in LOSS_MASKS if name in fields):
+            given = ids if labels is None else labels
+            labels = [label if kept else IGNORED_LABEL for label, kept in zip(given, mask, strict=False)]
+            labels += mask[len(given) :]  # so that too long a mask shows as that
+        if not lengths and (positions := fields.get("position_ids")):
+            starts = [at for at, (before, now) in enumerate(pairwise(positions), 1) if now < before or not now]
+            lengths = [end - start for start, end in pairwise([0, *starts, len(positions)])]
+        return cls(ids, labels, fields.get("attention_mask"), lengths if lengths and len(lengths) > 1 else None)
 
     @property
     def trained(self) -> list[int] | None:
@@ -38,7 +57,7 @@ class TrainingRow(NamedTuple):
         """As a spec holds it."""
         if self.labels is None:
             return " ".join(map(str, self.ids)) or "[]"
-        fields = {"input_ids": self.ids, "labels": self.labels, "attention_mask": self.attention_mask}
+        fields = dict(zip(("input_ids", "labels", "attention_mask", "seq_lengths"), self, strict=True))
         return json.dumps({name: value for name, value in fields.items() if value is not None}).replace(",", "")
 
 
@@ -59,9 +78,9 @@ def parse_row(pasted: str) -> TrainingRow:
             raise InspectorError(f"Its {name} are not a list of whole numbers. Print them with .tolist().")
         return parse_ids(found[0]) if found else None
 
-    if (labels := field("labels")) is None or (ids := field("input_ids")) is None:
+    if all(field(name) is None for name in ("labels", *LOSS_MASKS)) or field("input_ids") is None:
         return TrainingRow(parse_ids(pasted))
-    return TrainingRow(ids, labels, field("attention_mask"))
+    return TrainingRow.of({name: found for name in ROW_FIELDS if (found := field(name)) is not None})
 
 
 def looks_like_ids(written: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
 from inspector.model.report import Body, Case, Kind, Report
+from inspector.model.training import Training
 
 Problem = Literal["mismatch", "different-vocabulary", "crash", "join-boundary", "loss-mask", "loses-end", "bad-row"]
 
@@ -71,6 +72,7 @@ class ScanBody(Body):
     causes: list[CauseCount]
     first_rows: list[ProblemRow]  # the first few with each problem
     row_counts: dict[Problem, int] = field(default_factory=dict)
+    training: Training | None = None  # for rows with labels, for chats, and where a length was given
     # These two read from the corpus and from a temporary file, so they are not saved in the JSON report.
     case_at: Callable[[Place], Case] | None = field(default=None, repr=False, compare=False)
     all_rows: Iterable[ProblemRow] | None = field(default=None, repr=False, compare=False)

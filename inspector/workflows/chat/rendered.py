@@ -95,8 +95,11 @@ def _tokenized(
         result, notes = result_of(side, own.text, encoding, sides), [_OWN_IDS, *notes]
     contents = renderer.fenced.contents(own.text, own.variations[0])
     turns, mask = _turns(result.tokens, contents, renderer.chat), _mask(result.tokens, own)
+    has_reply = any(message["role"] == "assistant" for message in renderer.chat.messages)
     if not (mask := mask or result.assistant_mask):
         notes.append(_NO_MASK)
+    elif not any(mask) and not has_reply:
+        mask = None
     result = replace(result, text=own.text, notes=result.notes + notes, chat_notes=notes)
     return RenderedChat(replace(result, turns=turns, assistant_mask=mask), own, contents, own.text, is_own)
 
@@ -120,7 +123,7 @@ def _turns(tokens: Tokens, contents: list[Content], chat: Chat) -> list[Turn]:
 
 
 def _mask(tokens: Tokens, own: Rendering) -> list[int] | None:
-    """None if it has only zeros, which is what a library gives for a template that marks nothing."""
+    """None for a template that has no {% generation %}."""
     mask = own.mask or []
     if own.generated:
         lows, highs = character_starts(own.text.encode())[np.array(own.generated)].T
@@ -129,4 +132,4 @@ def _mask(tokens: Tokens, own: Rendering) -> list[int] | None:
         spread = np.zeros(len(tokens), int)
         spread[~tokens.inserted] = mask
         mask = spread.tolist()
-    return mask if any(mask) and len(mask) == len(tokens) else None
+    return mask if mask and len(mask) == len(tokens) else None

@@ -1,22 +1,29 @@
 """Scan a corpus: files → documents → batches of ids → a tally → causes, from a sample of the mismatches."""
 
+import re
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
+from inspector.datasets.documents import Document
 from inspector.datasets.files import Corpus, survey
-from inspector.datasets.reading import Shard
-from inspector.diagnose.checks.loss_mask import Markers
+from inspector.datasets.memory import shard_of
+from inspector.datasets.reading import Reader, Shard
+from inspector.diagnose.labels import LabelRules
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_JOBS, MAX_SIDES
+from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_JOBS, MAX_SIDES, PEEKED_ROWS
+from inspector.model.pasted_ids import TrainingRow
 from inspector.model.report import Report, SideResult
+from inspector.model.roles import looks_like_marker
 from inspector.model.scan import ScanBody
 from inspector.model.settings import Settings
 from inspector.model.text import count
+from inspector.model.training import ModelFacts
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress
 from inspector.runtime.runners import LiveRunner
@@ -37,18 +44,15 @@ class ScanRequest:
     strict: bool = True
     ignore: Sequence[str] = ()
     max_length: int | None = None  # a length that training will truncate to
+    model: ModelFacts | None = None  # these two are what a trainer knows, where the files and the rows can only hint
+    is_wrapped: bool | None = None
 
 
 def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
     _check(request)
-    shards = []
-    for shard in survey(replace(request.corpus, needs_text=len(request.sides) > 1)):
-        shards.append(shard)
-        progress.update(0, f"Found {count(len(shards), 'file')}")
-        if progress.stop.is_set():
-            break
+    shards, first_rows = _surveyed(replace(request.corpus, needs_text=len(request.sides) > 1), progress)
     opening = run_sides(request.sides, PLAIN_TEXT, request.settings, progress=progress)
-    pool, counts = _pool(request, opening.sides), Counts(shards)
+    pool, counts = _pool(request, opening.sides, shards, first_rows), Counts(shards)
     if request.ignore and not request.scheduler:  # to accept a scan's mismatches, each must be explained
         counts.tally.random = Sample(MAX_ACCEPTED_DOCUMENTS, MAX_ACCEPTED_BYTES)
     # If only one of several sides loaded, there is nothing to compare, and a long scan would only delay the error.
@@ -61,6 +65,28 @@ def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
             _note_unread(counts)
     finder = CauseFinder(request.sides, request.settings, request.corpus.ids_column, progress)
     return summarize(replace(opening, strict=request.strict), pool.sides, counts, finder, request.ignore)
+
+
+def _surveyed(corpus: Corpus, progress: Progress) -> tuple[list[Shard], list[TrainingRow]]:
+    """The shards, and the first of their rows that have labels."""
+    shards: list[Shard] = []
+    if corpus.rows is not None:
+        shard, rows = shard_of(corpus.rows, corpus)
+        shards, documents = [shard], map(shard.columns.document, rows if shard.columns.training else ())
+    else:
+        for shard in survey(corpus):
+            shards.append(shard)
+            progress.update(0, f"Found {count(len(shards), 'file')}")
+            if progress.stop.is_set():
+                break
+        documents = (each for shard in shards if shard.columns.training for each in Reader(shard).documents())  # type: ignore[assignment]
+    return shards, [each.row for each in islice(documents, PEEKED_ROWS) if isinstance(each, Document) and each.row]
+
+
+def _label_rules(request: ScanRequest, side: Side, first_rows: list[TrainingRow]) -> LabelRules:
+    rules = LabelRules.of(side)
+    rules = replace(rules, model=request.model or rules.model)
+    return rules.for_rows(first_rows) if request.is_wrapped is None else replace(rules, is_wrapped=request.is_wrapped)
 
 
 def _note_unread(counts: Counts) -> None:
@@ -82,7 +108,11 @@ def _note_unread(counts: Counts) -> None:
 def _check(request: ScanRequest) -> None:
     if request.jobs is not None and not 1 <= request.jobs <= MAX_JOBS:
         raise InspectorError(f"--jobs is {request.jobs}. Give a number from 1 to {MAX_JOBS}.")
-    if not request.sides or not request.corpus.files:
+    if request.scheduler and request.corpus.rows is not None:
+        raise InspectorError("A cluster's workers read files. Save the rows, or leave the scheduler out.")
+    if request.max_length is not None and request.max_length < 1:
+        raise InspectorError(f"The length is {request.max_length}. Give a number of tokens, such as 2048.")
+    if not request.sides or not (request.corpus.files or request.corpus.rows is not None):
         raise InspectorError("A scan needs at least one tokenizer, and a file or folder.")
     if request.corpus.ids_column and len(request.sides) == MAX_SIDES:
         raise InspectorError(f"The column of ids is a side too, and the limit is {MAX_SIDES}. Remove a tokenizer.")
@@ -91,7 +121,9 @@ def _check(request: ScanRequest) -> None:
             raise InspectorError(f"{letter(index)} is the ids of one text. Remove it, and name a column of ids.")
 
 
-def _pool(request: ScanRequest, results: list[SideResult]) -> WorkerPool:
+def _pool(
+    request: ScanRequest, results: list[SideResult], shards: list[Shard], first_rows: list[TrainingRow]
+) -> WorkerPool:
     loaded = {index: request.sides[index] for index, result in enumerate(results) if result.loaded}
     # A side that crashed on the first text has not been shown to be unrelated to any other.
     crashed = [index for index in loaded if results[index].error]
@@ -106,9 +138,14 @@ def _pool(request: ScanRequest, results: list[SideResult]) -> WorkerPool:
         index: {add: side.switches(replace(request.settings, add_special=add)) for add in (False, True)}
         for index, side in loaded.items()
     }
-    markers = Markers.of(next(iter(loaded.values()))) if loaded else Markers((), None)
+    needs_rules = loaded and (request.max_length or any(shard.columns.training for shard in shards))
+    rules = _label_rules(request, loaded[min(loaded)], first_rows) if needs_rules else LabelRules()
+    special = {
+        token.piece for index in loaded for token in results[index].special_tokens if looks_like_marker(token.piece)
+    }
+    markers = re.compile("|".join(map(re.escape, sorted({*special, "</think>"}))))
     sides = ScanSides(
-        switches, request.settings.add_special, related, unknown_ids, ids_side, markers, request.max_length
+        switches, request.settings.add_special, related, unknown_ids, ids_side, rules, markers, request.max_length
     )
     return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})
 
@@ -145,7 +182,7 @@ def _count(parts: Generator[Tally | None], counts: Counts, progress: Progress) -
             raise
         counts.error = str(error)
         counts.unread = f"An error cut it short at {min(100 * tally.read // size, 99)}% of the data."
-    if bad := not tally.documents and not tally.training_rows and counts.journal.first.get("bad-row"):
+    if bad := not tally.documents and not tally.training.rows and counts.journal.first.get("bad-row"):
         raise InspectorError(f"No row could be scanned. The first is {bad[0].place}: {bad[0].detail}")
     if not tally.files_with_text:
         raise InspectorError(

@@ -10,13 +10,15 @@ import numpy as np
 from inspector.datasets.documents import BadRow, Document
 from inspector.datasets.reading import Reader, Shard
 from inspector.datasets.writing_systems import main_script
-from inspector.diagnose.checks.loss_mask import label_faults, loses_its_end
+from inspector.diagnose.label_faults import RowFault
 from inspector.model.errors import Crashed
 from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 from inspector.model.pasted_ids import TrainingRow
 from inspector.model.scan import Problem, ProblemRow
+from inspector.workflows.scan.chat_checks import has_media, shape_of
 from inspector.workflows.scan.encoding import Encoded, encode_all
 from inspector.workflows.scan.tally import Kept, Sample, Tally, scrambled
+from inspector.workflows.scan.training import problem_rows
 from inspector.workflows.scan.workers import ScanSides, WorkerPool
 
 _ID_BYTES = 8
@@ -56,7 +58,7 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
     by_script = defaultdict(list)
     for row in batch.rows:
         if isinstance(row, Document) and row.row:
-            _count_labels(row, pool.sides, tally)
+            _note_faults(row, tally.training.count_row(row, pool.sides.rules, pool.sides.max_length), pool.sides, tally)
             if not row.has_text:
                 tally.files_with_text.add(row.place.file)
                 tally.typical.offer(abs(row.size - _TYPICAL_BYTES), Kept(row))
@@ -68,8 +70,10 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
             tally.first_without_text.setdefault(row.place.file, bad)
             tally.cut_short += [bad] if bad.ends_file else []
             continue
-        if pool.sides.max_length and not row.row and isinstance(ids := next(iter(result.ids.values())), bytes):
-            _count_lost_end(row, TrainingRow(array("q", ids).tolist()), pool.sides, tally)
+        if not row.row and isinstance(ids := next(iter(result.ids.values())), bytes):
+            _count_length(row, ids, pool.sides, tally)
+        if row.chat and any(isinstance(ids, bytes) for ids in result.ids.values()):
+            tally.shapes.offer(shape_of(row, pool.sides.markers), row)
         if row.size:
             tally.files_with_text.add(row.place.file)
         else:
@@ -83,25 +87,19 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
     return tally
 
 
-def _count_labels(document: Document, sides: ScanSides, tally: Tally) -> None:
-    assert document.row
-    tally.training_rows += 1
-    faults = list(label_faults(document.row, sides.markers))
-    tally.problems["loss-mask"] += bool(faults)
-    for fault in faults:
-        tally.label_faults.setdefault(fault.kind, (document, fault))
-        tally.label_counts[fault.kind] += 1
-    if faults:
-        detail = f"It {faults[0].explained[0]}"
-        tally.rows.append(ProblemRow(document.place, "loss-mask", [min(sides.related)], faults[0].at, detail))
-    _count_lost_end(document, document.row, sides, tally)
+def _count_length(document: Document, ids: bytes, sides: ScanSides, tally: Tally) -> None:
+    if document.chat and has_media(document.chat):
+        tally.training.unsized += 1
+    elif sides.max_length or document.chat:
+        row = TrainingRow(array("q", ids).tolist())
+        faults = tally.training.count_length(document, row, len(row.ids), sides.rules, sides.max_length)
+        _note_faults(document, faults, sides, tally)
 
 
-def _count_lost_end(document: Document, row: TrainingRow, sides: ScanSides, tally: Tally) -> None:
-    if sides.max_length and len(row.ids) > sides.max_length and loses_its_end(row, sides.markers, sides.max_length):
-        tally.problems["loses-end"] += 1
-        detail = f"It has {len(row.ids):,} tokens."
-        tally.rows.append(ProblemRow(document.place, "loses-end", [min(sides.related)], sides.max_length, detail))
+def _note_faults(document: Document, faults: list[RowFault], sides: ScanSides, tally: Tally) -> None:
+    for row in problem_rows(document, faults, min(sides.related)) if faults else ():
+        tally.problems[row.problem] += 1
+        tally.rows.append(row)
 
 
 def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:

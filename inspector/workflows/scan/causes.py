@@ -71,7 +71,7 @@ def settings_for(document: Document, settings: Settings) -> Settings:
 
 class CauseFinder:
     def __init__(self, sides: Sequence[Side], settings: Settings, ids_column: str | None, progress: Progress) -> None:
-        self.sides, self.settings, self._ids_column, self._progress = sides, settings, ids_column, progress
+        self.sides, self.settings, self._ids_column, self.progress = sides, settings, ids_column, progress
         self._deadline: float | None = None
         self.examined: list[tuple[Kept, list[Finding]]] = []
 
@@ -104,7 +104,7 @@ class CauseFinder:
         for kept in sample.values():
             if self.examined and self._seconds_left() <= 0:
                 break
-            self._progress.update(1, f"Explaining mismatch {len(self.examined) + 1} of {len(sample)}")
+            self.progress.update(1, f"Explaining mismatch {len(self.examined) + 1} of {len(sample)}")
             self.examined.append((kept, findings := self._causes_of(kept)))
             for key, finding in {finding.key: finding for finding in findings}.items():
                 groups[key].append((kept, finding))
@@ -118,7 +118,7 @@ class CauseFinder:
 
         shown: dict[object, FoundCause] = {}
         for number, cause in enumerate(causes):
-            self._progress.update(1, f"Shrinking example {number + 1} of {len(causes)}")
+            self.progress.update(1, f"Shrinking example {number + 1} of {len(causes)}")
             is_shrunk = number < SHRUNK_CAUSES or cause.drawn is None
             findings = [cause.finding]
             with suppress(InspectorError):
@@ -129,7 +129,7 @@ class CauseFinder:
 
     def _seconds_left(self) -> float:
         """There is no limit until the scan is stopped, and then a few seconds."""
-        if self._deadline is None and self._progress.stop.is_set():
+        if self._deadline is None and self.progress.stop.is_set():
             self._deadline = time.monotonic() + STOPPING_SECONDS
         return float("inf") if self._deadline is None else max(self._deadline - time.monotonic(), 0)
 

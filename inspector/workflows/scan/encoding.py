@@ -22,13 +22,16 @@ class Encoded:
 
 def encode_all(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
     results = [Encoded(document) for document in documents]
+    _run_chats([(each, each.document.chat) for each in results if each.document.chat], pool)
+    for result in (each for each in results if each.document.chat and each.document.text and not each.ids):
+        result.document.chat, result.texts = None, None  # no side renders it, and it has a plain text too
+        result.document.size = len(result.document.text.encode())
     plain = [each for each in results if not each.document.chat]
     texts = [each.document.text for each in plain]
     for side in pool.runners:
         for result, ids in zip(plain, pool.encode(side, texts, pool.sides.add_special), strict=True):
             result.ids[side] = ids
     _check_joins([each for each in plain if each.document.split_at is not None], pool)
-    _run_chats([(each, each.document.chat) for each in results if each.document.chat], pool)
     _check_prompts([(each, each.document.prompt) for each in results if each.document.prompt], pool)
     return results
 

@@ -1,6 +1,6 @@
 """Turn a scan's tally and causes into its report and verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,21 +9,22 @@ from inspector.comparison.verdict import without_text
 from inspector.datasets.documents import Document, Row
 from inspector.datasets.reading import Reader, Shard
 from inspector.diagnose.accepting import as_reported
-from inspector.diagnose.checks.loss_mask import BadLabels
+from inspector.model.checks import Checklist
 from inspector.model.errors import InspectorError
-from inspector.model.example import with_example
-from inspector.model.findings import Facts, Finding, Words
+from inspector.model.findings import Finding
 from inspector.model.limits import VARIED_BYTES
 from inspector.model.report import Case, Report
 from inspector.model.scan import CauseCount, Place, ScanBody, Usage
 from inspector.model.settings import Settings
-from inspector.model.text import check_text, count, literal
+from inspector.model.text import check_text
 from inspector.model.wording import sentences
 from inspector.workflows.chat.lost_template import NoTemplate, lost_templates
 from inspector.workflows.scan.causes import CauseFinder, FoundCause, settings_for
+from inspector.workflows.scan.chat_checks import chat_findings
 from inspector.workflows.scan.journal import Journal
 from inspector.workflows.scan.tally import Measure, Tally
-from inspector.workflows.scan.verdict import checklist_of, headline
+from inspector.workflows.scan.training import row_findings
+from inspector.workflows.scan.verdict import answer_scan, headline
 from inspector.workflows.scan.workers import ScanSides
 
 _MEASURES: tuple[Measure, ...] = ("documents", "bytes", "tokens", "unknown")
@@ -55,21 +56,24 @@ def summarize(
     findings = [_finding(cause, examined if is_sampled else None) for cause in causes]
     if tally.documents:
         findings += unrelated_findings(sides.pairs())
-    findings += _label_findings(tally, sides, finder)
+    findings += row_findings(tally.training, min(sides.related, default=0), finder.on_labels)
+    checklist = Checklist("rows")
+    findings += chat_findings(tally.shapes, finder.sides, finder.on_chat, checklist, finder.progress)
     if tally.chats:
         pairs = [(first, second) for first, second, related in sides.pairs() if related and second != sides.ids_side]
         findings += lost_templates(finder.sides, pairs)
     findings = as_reported(findings, len(finder.sides) + (sides.ids_side is not None), ignored)
+    is_in_memory = any(shard.form == "memory" for shard in counts.shards)
     totals, scripts = _usage(tally, sorted(sides.related))
     body = ScanBody(
-        documents=max(tally.documents, tally.training_rows),
+        documents=max(tally.documents, tally.training.rows),
         mismatched=tally.mismatched,
         crashed=tally.problems["crash"],
         unjoined=tally.problems["join-boundary"],
         bad_rows=tally.problems["bad-row"],
         partial=counts.is_partial,
         error=counts.error,
-        files=len(counts.shards),
+        files=0 if is_in_memory else len(counts.shards),
         columns=sorted({name for shard in counts.shards for name in shard.columns.text}),
         examined=examined,
         sampled=is_sampled,
@@ -78,56 +82,21 @@ def summarize(
         causes=_cause_counts(causes, mismatches, drawn, sampled=is_sampled),
         first_rows=[row for _, rows in sorted(journal.first.items()) for row in rows],
         row_counts=dict(sorted(journal.counts.items())),
-        case_at=partial(_case_at, counts.shards, [result.spec for result in opening.sides], opening.settings),
+        training=tally.training.result(sides.rules, sides.max_length),
+        case_at=None
+        if is_in_memory
+        else partial(_case_at, counts.shards, [result.spec for result in opening.sides], opening.settings),
         all_rows=journal,
     )
     shown = _most_telling(causes, findings, tally, finder) or without_text(opening)
     report = replace(shown, not_run=[], strict=opening.strict).with_body(body)
-    checklist = checklist_of(opening.sides, sides, counts.tally, body, findings)
+    answer_scan(checklist, opening.sides, sides, counts.tally, body, findings)
     for question, why in (("finishes", counts.stopped), ("files", counts.unread)):
         if why:
             checklist.leave(question, why)
     lost = (found.message for found in findings if isinstance(found.facts, NoTemplate) and not found.accepted)
     answer = sentences(*lost, headline(opening.sides, sides, tally, counts.shards, body))
     return report.concluded(answer, checklist, findings)
-
-
-@dataclass(frozen=True)
-class BadRows(Facts):
-    code = "loss-mask"
-    fault: BadLabels
-    place: Place
-
-    def words(self, sides: Sequence[int]) -> Words:
-        what, fix = self.fault.explained
-        return f"The row at {literal(str(self.place))} {what}", fix
-
-
-@dataclass(frozen=True)
-class EndsCutOff(Facts):
-    code = "loss-mask"
-    rows: int
-    length: int
-
-    def words(self, sides: Sequence[int]) -> Words:
-        return (
-            f"Truncation to {self.length:,} tokens would leave {count(self.rows, 'row')} with no end to a reply.",
-            "Raise the length, or drop those rows. The CSV export lists them.",
-        )
-
-
-def _label_findings(tally: Tally, sides: ScanSides, finder: CauseFinder) -> Iterator[Finding]:
-    reader = [min(sides.related, default=0)]
-    for kind, (document, fault) in sorted(tally.label_faults.items()):
-        finding = BadRows(fault, document.place).finding(reader, count=tally.label_counts[kind], kind=kind)
-        if example := finder.on_labels(document):
-            span = next(
-                (found.span for found in example.findings if found.check == "labels" and found.kind == kind), None
-            )
-            finding = replace(with_example(replace(finding, span=span), example), span=None)
-        yield finding
-    if sides.max_length and (rows := tally.problems["loses-end"]):
-        yield EndsCutOff(rows, sides.max_length).finding(reader, "warning", count=rows, kind="truncated")
 
 
 def _most_telling(
@@ -139,7 +108,7 @@ def _most_telling(
             return finding.example
     for document in (kept.document for kept in tally.typical.kept):
         if document.size <= VARIED_BYTES and not tally.problems["crash"]:
-            if not document.has_text:
+            if document.row and (len(finder.sides) == 1 or not document.has_text):
                 return finder.on_labels(document)
             return finder.run(document, settings_for(document, finder.settings))[1]
     return None

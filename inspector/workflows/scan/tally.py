@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 
 from inspector.comparison.relatedness import Pair
 from inspector.datasets.documents import BadRow, Document
-from inspector.diagnose.checks.loss_mask import BadLabels
 from inspector.model.errors import Crashed
 from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
 from inspector.model.scan import Problem, ProblemRow
+from inspector.workflows.scan.chat_checks import Shapes
+from inspector.workflows.scan.training import TrainingTally
 
 Measure = Literal["documents", "bytes", "tokens", "unknown"]
 
@@ -72,9 +73,8 @@ class Tally:
     rows: list[ProblemRow] = field(default_factory=list)
     chats: int = 0
     joined: int = 0  # documents with a prompt and a completion
-    training_rows: int = 0
-    label_counts: Counter[str] = field(default_factory=Counter)  # rows, by the kind of fault
-    label_faults: dict[str, tuple[Document, BadLabels]] = field(default_factory=dict)  # the first of each kind
+    training: TrainingTally = field(default_factory=TrainingTally)
+    shapes: Shapes = field(default_factory=Shapes)
     files_with_text: set[str] = field(default_factory=set)
     first_without_text: dict[str, BadRow] = field(default_factory=dict)  # each file's first row that is bad or empty
     cut_short: list[BadRow] = field(default_factory=list)  # where a file could not be read any further
@@ -95,9 +95,8 @@ class Tally:
         self.rows += later.rows
         self.chats += later.chats
         self.joined += later.joined
-        self.training_rows += later.training_rows
-        self.label_counts.update(later.label_counts)
-        self.label_faults = later.label_faults | self.label_faults
+        self.training.add(later.training)
+        self.shapes.add(later.shapes)
         self.files_with_text |= later.files_with_text
         for file, row in later.first_without_text.items():
             self.first_without_text.setdefault(file, row)

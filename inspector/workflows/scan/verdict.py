@@ -10,18 +10,24 @@ from inspector.model.findings import Finding
 from inspector.model.report import SideResult, called
 from inspector.model.scan import ScanBody
 from inspector.model.text import count, literal
-from inspector.model.wording import clipped, joined, letter, listed
+from inspector.model.wording import clipped, joined, letter, listed, sentences
 from inspector.workflows.scan.tally import Tally
+from inspector.workflows.scan.training import training_headline
 from inspector.workflows.scan.workers import ScanSides
 
 _LONGEST_NAME = 80
 _MOST_COLUMNS = 4
 
 
-def checklist_of(
-    results: Sequence[SideResult], sides: ScanSides, tally: Tally, body: ScanBody, findings: Sequence[Finding]
-) -> Checklist:
-    checklist, documents = Checklist("rows"), count(tally.documents, "document")
+def answer_scan(
+    checklist: Checklist,
+    results: Sequence[SideResult],
+    sides: ScanSides,
+    tally: Tally,
+    body: ScanBody,
+    findings: Sequence[Finding],
+) -> None:
+    documents = count(tally.documents, "document")
     answer_loading(checklist, results)
     if body.bad_rows:
         checklist.leave(
@@ -29,7 +35,9 @@ def checklist_of(
         )
     elif body.documents:
         checklist.saw(
-            "rows", f"{'the first' if body.partial else 'all'} {body.documents:,}, in {count(body.files, 'file')}"
+            "rows",
+            f"{'the first' if body.partial else 'all'} {body.documents:,}"
+            + (f", in {count(body.files, 'file')}" if body.files else ""),
         )
     else:
         checklist.leave("rows", "No row was scanned.")
@@ -41,9 +49,12 @@ def checklist_of(
         checklist.leave(question, f"{count(body.crashed, 'document')} got no ids from some side.")
     if tally.joined:
         checklist.saw("joins", f"in {count(tally.joined, 'document')}")
-    if tally.training_rows:
-        checklist.saw("labels", f"in {count(tally.training_rows, 'row')}")
-    return checklist
+    if tally.training.rows:
+        by_turn = ", turn by turn" if tally.training.tokens["assistant"] else ""
+        checklist.saw("labels", f"in {count(tally.training.rows, 'row')}{by_turn}")
+    if sides.max_length and (unsized := tally.training.unsized):
+        why = "Their images or sounds will expand into placeholders, so scan the rows that the processor gives."
+        checklist.leave("labels", f"The length of {count(unsized, 'chat')} can't be known. {why}")
 
 
 def _answer_pairs(
@@ -102,13 +113,15 @@ def headline(
         clauses.append(f"{called(side, results)} turns {done} into {count(tally.total('tokens', side), 'token')}")
     if body.unjoined:
         clauses.append(f"prompt and completion don't join up in {count(body.unjoined, 'document')}")
-    if rows := tally.training_rows:
-        wrong, the = tally.problems["loss-mask"], "the" if clauses else "The"
-        sound = f"{the} labels of {count(rows, 'row')} are sound"
-        clauses.append(f"{the} labels are wrong in {wrong:,} of {count(rows, 'row')}" if wrong else sound)
-    if cut := tally.problems["loses-end"]:
+    if cut := tally.training.faults["loss-mask", "truncated"]:
         clauses.append(f"{count(cut, 'row')} would lose the end of a reply at {sides.max_length:,} tokens")
-    return f"{'; '.join(clauses)}. It read {_data(shards)}." if clauses else ""
+    trains = body.training and tally.training.rows and training_headline(tally.training, body.training)
+    if not (clauses or trains):
+        return ""
+    is_in_memory = shards[0].form == "memory"
+    return sentences(
+        trains or None, bool(clauses) and f"{'; '.join(clauses)}.", not is_in_memory and f"It read {_data(shards)}."
+    )
 
 
 def _data(shards: Sequence[Shard]) -> str:
@@ -121,7 +134,7 @@ def _data(shards: Sequence[Shard]) -> str:
         dict.fromkeys(
             name
             for shard in shards
-            for name in (*shard.columns.text, shard.columns.ids, *shard.columns.training)
+            for name in (*shard.columns.text, shard.columns.rejected, shard.columns.ids, *shard.columns.training)
             if name
         )
     )

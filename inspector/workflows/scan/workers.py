@@ -1,11 +1,12 @@
 """The workers that a scan runs its sides in. A scan has one pool for each core."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from inspector.comparison.relatedness import Pair, pairs_among
-from inspector.diagnose.checks.loss_mask import Markers
+from inspector.diagnose.labels import LabelRules
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Rendering
 from inspector.model.errors import Crashed, InspectorError
@@ -26,7 +27,8 @@ class ScanSides:
     related: dict[int, list[int]]
     unknown_ids: dict[int, list[int]]
     ids_side: int | None  # the index of the column of ids, which comes last and has no worker
-    markers: Markers  # those of the first side, by which labels are judged
+    rules: LabelRules  # those of the first side
+    markers: re.Pattern[str]  # finds the text of any side's special tokens
     max_length: int | None
 
     def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:

@@ -1,0 +1,160 @@
+"""Give a data set of chats the checks that one chat gets.
+
+What a template does depends on a chat's shape, and not on its words. So one chat of each shape is checked, for all.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from inspector.comparison.side import Side
+from inspector.datasets.documents import Document
+from inspector.engines.base import Engine
+from inspector.model.chat import Chat, Message
+from inspector.model.checks import Checklist
+from inspector.model.findings import Facts, Finding, Words
+from inspector.model.limits import MAX_CHAT_SHAPES
+from inspector.model.report import Report
+from inspector.model.text import count, literal, shared_start
+from inspector.model.wording import excerpt, template_of
+from inspector.runtime.jobs import Progress
+
+_CHECKS = ("chats", "stops", "pads", "markers", "labels")
+_COUNTED_FOR_ALL = ("template-error", "template-refused")
+
+
+@dataclass
+class Shapes:
+    rows: Counter[object] = field(default_factory=Counter)
+    shortest: dict[object, Document] = field(default_factory=dict)
+    unkept: int = 0  # rows of the shapes that came after the limit
+
+    def offer(self, shape: object, document: Document, rows: int = 1) -> None:
+        if shape not in self.shortest and len(self.shortest) >= MAX_CHAT_SHAPES:
+            self.unkept += rows
+            return
+        self.rows[shape] += rows
+        if shape not in self.shortest or document.size < self.shortest[shape].size:
+            self.shortest[shape] = document
+
+    def add(self, later: "Shapes") -> None:
+        self.unkept += later.unkept
+        for shape, document in later.shortest.items():
+            self.offer(shape, document, later.rows[shape])
+
+
+def shape_of(document: Document, markers: re.Pattern[str]) -> object:
+    """Which kinds of message follow which, and whether before or after the last question."""
+    assert document.chat
+    chat, roles = document.chat, [None, *(message["role"] for message in document.chat.messages)]
+    last_question = max((at for at, role in enumerate(roles) if role == "user"), default=0)
+    messages = frozenset(
+        (roles[at], at < last_question, _form(message, markers)) for at, message in enumerate(chat.messages)
+    )
+    settings = repr(chat.variables), *chat.options, chat.add_generation_prompt, min(len(chat.tools or ()), 2)
+    return messages, roles[-1], settings, document.as_stored and _nulls(document.as_stored, chat)
+
+
+def _form(message: Message, markers: re.Pattern[str]) -> object:
+    content, calls = message.get("content"), message.get("tool_calls")
+    text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, default=str)
+    parts = (
+        frozenset(str(part.get("type")) for part in content if isinstance(part, dict))
+        if isinstance(content, list)
+        else bool(content)
+    )
+    called = calls if isinstance(calls, list) else []
+    arguments = frozenset(type(_function(call).get("arguments")).__name__ for call in called)
+    keys = frozenset(key for key, value in message.items() if value)
+    return message["role"], keys, parts, min(len(called), 2), arguments, frozenset(markers.findall(text))
+
+
+def _function(call: Any) -> dict[str, Any]:
+    function = call.get("function", call) if isinstance(call, dict) else None
+    return function if isinstance(function, dict) else {}
+
+
+def _nulls(stored: Chat, chat: Chat) -> object:
+    """Where Arrow added keys: in the tools, or in which fields of the messages."""
+    pairs = zip(stored.messages, chat.messages, strict=False)
+    fields = frozenset(
+        (key, key in own) for message, own in pairs for key in message if key not in own or message[key] != own[key]
+    )
+    return stored.tools != chat.tools, fields
+
+
+def has_media(chat: Chat) -> bool:
+    contents = (message.get("content") for message in chat.messages)
+    parts = (part for content in contents if isinstance(content, list) for part in content if isinstance(part, dict))
+    return any(re.search("image|video|audio", str(part.get("type"))) for part in parts)
+
+
+@dataclass(frozen=True)
+class NullKeys(Facts):
+    code = "content-mangled"
+    meant: str
+    stored: str | None  # None if the template fails on it
+
+    def words(self, sides: Sequence[int]) -> Words:
+        at = shared_start(self.meant, self.stored or "")
+        does = (
+            "fails on those"
+            if self.stored is None
+            else f"writes those out: {excerpt(self.stored, at)} in place of {excerpt(self.meant, at)}"
+        )
+        return (
+            f"Arrow gives each object the keys of all others in its column, set to null. {template_of(sides)} {does}.",
+            "Drop the null keys before the template runs, or store the tools and the arguments as JSON.",
+        )
+
+
+def chat_findings(
+    shapes: Shapes,
+    sides: Sequence[Side],
+    on_chat: Callable[[Document], Report],
+    checklist: Checklist,
+    progress: Progress,
+) -> list[Finding]:
+    """Each is counted in rows."""
+    findings: dict[object, Finding] = {}
+    checked, passed = 0, set[str]()
+    for number, (shape, rows) in enumerate(shapes.rows.most_common(), 1):
+        if progress.stop.is_set():
+            break
+        progress.update(1, f"Checking kind {number} of {len(shapes.rows)} of chat")
+        document = shapes.shortest[shape]
+        report = on_chat(document)
+        own = [found for found in report.findings if found.check in _CHECKS and found.code not in _COUNTED_FOR_ALL]
+        for found in (each for each in (*own, *_null_keys(document, sides)) if each.severity != "info"):
+            first = findings.setdefault(found.key, _at(document, found, report))
+            findings[found.key] = replace(first, count=first.count + rows)
+        for check in (each for each in report.checks if each.id in _CHECKS):
+            passed |= {check.id} if check.state == "passed" else set()
+            if check.state == "unchecked" and check.id not in checklist:
+                checklist.leave(check.id, f"At {literal(str(document.place))}: {check.detail}")
+        checked += rows
+    for question in passed:
+        checklist.saw(
+            question, f"in {count(checked, 'chat')}, by one of each of their {count(len(shapes.rows), 'shape')}"
+        )
+    if left := shapes.rows.total() + shapes.unkept - checked:
+        checklist.leave("chats", f"{count(left, 'chat')} of rarer shapes got no check of what the template does.")
+    return list(findings.values())
+
+
+def _at(document: Document, finding: Finding, report: Report) -> Finding:
+    """Without its facts, since its words must not be made again from those."""
+    finding = finding.about([]) if len(report.sides) == 1 and finding.facts else finding
+    message = f"{finding.message} One such row is at {literal(str(document.place))}."
+    return replace(finding, message=message, count=0, span=None, example=report, facts=None)
+
+
+def _null_keys(document: Document, sides: Sequence[Side]) -> Iterator[Finding]:
+    for index, side in enumerate(sides) if document.chat and document.as_stored else ():
+        assert document.chat and document.as_stored
+        meant, stored = side.ask(Engine.texts_of, [document.chat, document.as_stored]) or (None, None)
+        if meant is not None and meant != stored:
+            yield NullKeys(meant, stored).finding([index], confidence="proved", kind="null-keys")
