@@ -78,7 +78,9 @@ def _proposals(code: str, reference: Side, side: Side) -> Iterator[Proposal]:
 
 def _proved(finding: Finding, edits: list[Edit], edited: SideRun) -> Finding:
     name, parts = letter(edited.index), {edit.keys[0] for edit in edits}
-    if len(parts) == 1 and parts <= STAGE_CAUSES.keys():
+    if finding.is_extension:  # it is most likely meant
+        fix = finding.fix
+    elif len(parts) == 1 and parts <= STAGE_CAUSES.keys():
         fix = stage_advice(name, edits, edited.setup.as_json)
     else:
         fix = sentences(finding.fix, edits_advice(name, edits))
