@@ -1,14 +1,19 @@
 """Files that one visitor has uploaded. They are deleted along with that visitor's workspace."""
 
 import hashlib
+import io
 import re
 import shutil
 import tempfile
 import weakref
+import zipfile
+import zlib
 from pathlib import Path
 
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_TOKENIZER_BYTES, MAX_UPLOADED_BYTES
+
+_MOST_ZIPPED_FILES = 100
 
 
 class SavedFile:
@@ -40,6 +45,8 @@ class Uploads:
 
     def add(self, files: list[tuple[str, bytes]]) -> str:
         """Save one tokenizer's files, and return the name that follows `upload:` in its spec."""
+        if len(files) == 1 and files[0][0].lower().endswith(".zip"):
+            files = _unzipped(files[0][1])
         size = sum(len(data) for _, data in files)
         if size > MAX_TOKENIZER_BYTES:
             raise InspectorError(f"These files are over {MAX_TOKENIZER_BYTES >> 20} MB. Leave out the model's weights.")
@@ -64,6 +71,24 @@ class Uploads:
         for name, data in files.items():
             (folder / name).write_bytes(data)
         return folder / next(iter(files)) if len(files) == 1 else folder
+
+
+def _unzipped(data: bytes) -> list[tuple[str, bytes]]:
+    """The files of a zipped folder, such as a repair's download, without those in its subfolders."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [each for each in archive.infolist() if not each.is_dir()]
+            depth = min((each.filename.count("/") for each in members), default=0)
+            members = [each for each in members if each.filename.count("/") == depth]
+            # Other methods can't be stopped at the size that a member declares.
+            is_plain = all(each.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members)
+            if not (is_plain and 0 < len(members) <= _MOST_ZIPPED_FILES):
+                raise zipfile.BadZipFile
+            if sum(each.file_size for each in members) > MAX_TOKENIZER_BYTES:
+                raise InspectorError(f"The zip holds over {MAX_TOKENIZER_BYTES >> 20} MB. Leave out the weights.")
+            return [(each.filename, archive.open(each).read(each.file_size)) for each in members]
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
+        raise InspectorError("That zip can't be read as one tokenizer. Unpack it, and upload its files.") from None
 
 
 def _file_name(uploaded: str) -> str:

@@ -9,10 +9,11 @@ from functools import partial
 from typing import Any
 
 from inspector.comparison.running import Comparer
+from inspector.comparison.side import Side
 from inspector.formats.drawing import drawing_data
 from inspector.formats.link import read_link, write_link
 from inspector.model.errors import InspectorError
-from inspector.model.report import Case, Report
+from inspector.model.report import Case, SideResult
 from inspector.model.settings import Settings
 from inspector.runtime.jobs import LatestJob
 from inspector.ui import parts
@@ -241,14 +242,15 @@ class Conversation:
             report = run.report if run.job.done() else run.progress.so_far
             yield "listing", (run.version, id(report)), partial(parts.listing_data, run, report)
 
-    def _cards(self) -> Report | None:
+    def _cards(self) -> dict[Side, SideResult]:
         """Other pages run the sides on no text, which says how each has loaded."""
         workspace, sides = self._workspace, tuple(self._workspace.sides)
         if self._editor is workspace.text:
-            return workspace.text.cards(sides)
+            return workspace.text.results
         report = attempt(partial(self._loader.report, sides, "", Settings(), None, _DRAWING_SECONDS), None).result
-        self.is_busy |= bool(report and any(side.status == "pending" for side in report.sides))
-        return report
+        results = report.sides if report else [side.result("failed", "It has no text.") for side in sides]
+        self.is_busy |= any(result.status == "pending" for result in results)
+        return dict(zip(sides, results, strict=True))
 
     def _lanes(self, editor: Editor) -> Generator[Part, None, str | None]:
         """Returns why the lanes can't be drawn, if they can't."""

@@ -83,7 +83,7 @@ def _tokenizer_files(workspace: Workspace) -> None:
         st.file_uploader("One tokenizer's files", key="tokenizer_files", accept_multiple_files=True)
         st.caption(
             "A tokenizer.json, SentencePiece model, rank file, tekken.json or small GGUF; "
-            "vocab.json with merges.txt; or all of a folder's files together.",
+            "vocab.json with merges.txt; or all of a folder's files, together or as a zip.",
             width=380,
         )
         st.form_submit_button("Add as a side", type="primary", on_click=add)

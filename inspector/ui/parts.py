@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from inspector.comparison.side import Side
 from inspector.comparison.verdict import assemble
 from inspector.diagnose.shrinking import can_shrink
 from inspector.formats import explaining
@@ -12,7 +13,7 @@ from inspector.formats.link import read_link
 from inspector.model.chat_report import ChatBody
 from inspector.model.errors import InspectorError
 from inspector.model.findings import Finding
-from inspector.model.report import Report
+from inspector.model.report import Report, SideResult
 from inspector.model.stages import Stage
 from inspector.ui.inquiry import Attempt, Inquiry, Span
 from inspector.ui.long_run import LongRun
@@ -33,12 +34,12 @@ def step_data(workspace: Workspace) -> dict[str, Any]:
     }
 
 
-def setup_data(workspace: Workspace, report: Report | None, *, counted: bool) -> dict[str, Any]:
+def setup_data(workspace: Workspace, results: dict[Side, SideResult], *, counted: bool) -> dict[str, Any]:
     """The cards, with what the browser needs to act on a side and to bring it back. Only a whole text is `counted`."""
     assert workspace.step
     cards = []
-    for index, side in enumerate(workspace.sides):
-        card = card_data(report.sides[index] if report else side.result("pending")) | {"spec": side.full_spec}
+    for side in workspace.sides:
+        card = card_data(results.get(side) or side.result("pending")) | {"spec": side.full_spec}
         permit = permit_for(side.full_spec) if side.access.trusted else None
         cards.append(card | {"key": side.key, "permit": permit} | ({} if counted else {"token_count": None}))
     return {"epoch": workspace.step.epoch, "sides": cards}

@@ -7,7 +7,7 @@ from inspector.comparison.side import Side
 from inspector.comparison.verdict import assemble
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_WORKERS
-from inspector.model.report import Case, Report
+from inspector.model.report import Case, Report, SideResult
 from inspector.model.settings import Settings
 from inspector.model.text import check_text
 from inspector.runtime.jobs import Job
@@ -101,9 +101,10 @@ class TextEditor(Editor):
         is_warm = all(side.is_warm for side in request[0])
         return 1 + len(self.text) / 200_000 if is_warm and not self.is_current else _COLD_SECONDS
 
-    def cards(self, sides: tuple[Side, ...]) -> Report | None:
-        """The last report, if it is of these sides."""
-        return self.report if self._reported and self._reported[0] == sides else None
+    @property
+    def results(self) -> dict[Side, SideResult]:
+        """Those of the last report, by the page's sides that it was made of."""
+        return dict(zip(self._reported[0], self.report.sides, strict=True)) if self._reported and self.report else {}
 
 
 def _are_same(one: _Request, other: _Request | None) -> bool:

@@ -349,6 +349,7 @@ export class Viewer {
     const next = lanes[lanes.indexOf(lane) + steps[1]] ?? lane;
     const wanted = next === lane ? index + steps[0] : next.touching(lane.starts[index], lane.ends[index])[0];
     this.select([next.side, Math.min(Math.max(wanted, 0), next.length - 1)]);
+    this.details.scrollIntoView({ block: "nearest" });
   }
 
   /**
@@ -394,6 +395,7 @@ export class Viewer {
     this.counter.textContent = at < 0 ? all : `${grouped(at + 1)} of ${isAll ? grouped(total) : all}: ${place}`;
     for (const button of this.steppers) button.disabled = !total;
     const causes = divergence !== null && causeDetails(drawing, divergence);
+    this.host.classList.toggle("has-token", Boolean(token && !this.finding));
     if (token) fill(this.details, causes, ...tokenDetails(drawing, token.lane, token.index));
     else if (span) fill(this.details, causes, ...regionDetails(drawing, span, divergence));
     else

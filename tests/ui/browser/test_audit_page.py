@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from inspector.engines.resolving import SAMPLES
 from tests.helpers.harness import add_side, link_to, settle
 from tests.helpers.support import HOSTILE, PAIR
-from tests.ui.browser.actions import button, download, editor, start_long_audit
+from tests.ui.browser.actions import button, copy_link, download, editor, start_long_audit
 
 SLOW_COPY = f"""import time, tokenizers
 real = tokenizers.Tokenizer.from_file({str(SAMPLES / "original.json")!r})
@@ -25,10 +25,34 @@ def test_findings_come_while_it_runs_and_survive_a_stop(visit, app, code):
     settle(page, 3)
     start_long_audit(page)
     expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
+    expect(page.get_by_label("Checks")).to_have_attribute("aria-busy", "true")
+    expect(page.locator('.failed[data-check="same-ids"] [data-side="1"]').first).to_be_visible()
+    expect(page.locator('.running[data-check="keeps-text"]')).to_be_visible()
     page.get_by_role("button", name="Stop").last.press("Enter")
     expect(page.get_by_text("1 cause found. It was stopped early.")).to_be_visible()
+    expect(page.locator('.unchecked[data-check="keeps-text"]')).to_contain_text("It was stopped first")
 
     report = json.loads(download(page, "JSON, also").read_bytes())
     assert (report["partial"], report["findings"][0]["link"].startswith(f"{app}#v1.")) == (True, True)
     button(page, "Open in Compare").click()
     expect(editor(page)).to_have_value(report["findings"][0]["witness"])
+
+
+def test_the_checklist_is_the_reports_and_its_link_runs_it_again(visit, app):
+    page = visit(link_to(f"{app}audit", PAIR, ""))
+    page.get_by_role("button", name="Options").click()
+    page.get_by_label("Seed").fill("7")
+    button(page, "Audit").click()
+    report = json.loads(download(page, "JSON, also").read_bytes())
+    reader = visit(copy_link(page))
+    expect(reader.get_by_text("seed 7")).to_be_visible()
+    for each in (page, reader):
+        expect(each.get_by_label("Checks")).to_have_attribute("aria-busy", "false")
+        shown = dict(
+            each.locator("[data-check]").evaluate_all("all => all.map(li => [li.dataset.check, li.className])")
+        )
+        checks = {check["id"]: check["state"] for check in report["checks"]}
+        assert shown == {name: state for name, state in checks.items() if name not in ("loads", "runs", "markers")}
+    expect(page.get_by_text("Not covered")).to_have_count(0)
+    page.get_by_text("What it covered").click()
+    expect(page.get_by_text("Not covered")).to_be_visible()

@@ -126,14 +126,14 @@ def test_show_a_text_leaves_a_scans_switches_and_the_vocabularys_place_alone(vis
     go_to(page, "Vocabulary")
     open_tab(page, "Differences")
     page.get_by_text("Renumbered (2)").click()
-    expect(page.locator("th", has_text="id in B")).to_be_attached()
+    expect(page.locator("th", has_text="change")).to_be_attached()
     table = page.get_by_role("tabpanel", name="Differences").get_by_test_id("stDataFrame").last
     table.hover(position={"x": 50, "y": 50})  # the grid is a canvas, and learns its cell from the pointer
     page.wait_for_timeout(500)
     table.click(position={"x": 55, "y": 50}, delay=100)
     expect(editor(page)).to_be_visible()
     page.go_back()
-    expect(page.locator("th", has_text="id in B")).to_be_attached()
+    expect(page.locator("th", has_text="change")).to_be_attached()
 
 
 def test_the_command_hands_over_each_kind_of_report(visit, tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from inspector.engines.resolving import SAMPLES
 from tests.helpers.chats import END, PLAIN, chat_model
 from tests.helpers.harness import add_side, link_to, settle
 from tests.helpers.support import DIVERGING, PAIR
+from tests.ui.browser.actions import upload_tokenizer
 
 
 def downloaded(page, name):
@@ -21,12 +22,13 @@ def downloaded(page, name):
 
 
 def test_fix_shows_the_diff_adds_a_lane_and_offers_the_copy(visit, shared_app):
-    page = visit(link_to(shared_app, PAIR, DIVERGING))
+    page = visit(link_to(shared_app, PAIR, DIVERGING), viewport={"width": 1280, "height": 720})
     page.get_by_role("button", name="Fix", exact=True).click()
     settle(page, 3)
     panel = page.locator(".st-key-repair")
     expect(panel).to_contain_text("@@ /pre_tokenizer (pre-tokenization) @@")
     expect(page.locator(".card").last).to_contain_text("mended")
+    expect(page.get_by_role("button", name="Download the copy")).to_be_in_viewport()
     expect(page.locator(".finding.error .whose")).to_have_text("AB")
     ids = Tokenizer.from_str(downloaded(page, "Download the copy")).encode(DIVERGING).ids
     assert ids == Tokenizer.from_file(str(SAMPLES / "original.json")).encode(DIVERGING).ids
@@ -38,6 +40,38 @@ def test_fix_shows_the_diff_adds_a_lane_and_offers_the_copy(visit, shared_app):
     page.keyboard.press("Escape")
     panel.get_by_role("button", name="Close").click()
     expect(panel).to_have_count(0)
+
+
+def test_either_side_can_be_mended_and_a_repair_goes_out_of_date_with_its_sides(visit, app):
+    page = visit(link_to(app, PAIR, DIVERGING))
+    page.get_by_role("button", name="Fix", exact=True).click()
+    panel = page.locator(".st-key-repair")
+    expect(panel).to_contain_text("Either side could be the wrong one")
+    panel.get_by_role("button", name="Mend A instead").click()
+    expect(panel).to_contain_text("--- a/original.json")
+    ids = Tokenizer.from_str(downloaded(page, "Download the copy")).encode(DIVERGING).ids
+    assert ids == Tokenizer.from_file(str(SAMPLES / "port.json")).encode(DIVERGING).ids
+
+    page.get_by_role("button", name="Remove A").click()
+    expect(panel).to_contain_text("Out of date, after a change to the sides")
+    expect(page.get_by_role("button", name="Download the copy")).to_have_count(0)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("button", name="Download the copy")).to_be_visible()
+
+
+def test_the_copy_of_an_uploaded_folder_can_be_uploaded(visit, shared_app, tmp_path):
+    chat_model(tmp_path / "model", PLAIN)
+    (tmp_path / "model" / "generation_config.json").write_text('{"eos_token_id": 5}')
+    page = visit(link_to(f"{shared_app}chat", PAIR[1:], ""), 1)
+    upload_tokenizer(page, sorted((tmp_path / "model").iterdir()))
+    page.get_by_role("button", name="Fix", exact=True).click(timeout=60_000)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the copy").click()
+    assert download.value.suggested_filename == "mended-tokenizer.zip"
+    download.value.save_as(copy := tmp_path / "mended-tokenizer.zip")
+    upload_tokenizer(page, [copy])
+    expect(page.locator(".card.ran")).to_have_count(4)
+    expect(page.locator(".finding.error .whose")).to_have_text("B")
 
 
 def test_an_audits_finding_can_be_fixed(visit, app):
