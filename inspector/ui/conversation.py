@@ -13,7 +13,7 @@ from inspector.comparison.side import Side
 from inspector.formats.drawing import drawing_data
 from inspector.formats.link import read_link, write_link
 from inspector.model.errors import InspectorError
-from inspector.model.report import Case, SideResult
+from inspector.model.report import Case, Report, SideResult
 from inspector.model.settings import Settings
 from inspector.runtime.jobs import LatestJob
 from inspector.ui import parts
@@ -37,6 +37,7 @@ class Conversation:
         self._last = Request(number=0, page="examples", epoch=None)
         self._has_spoken = False  # its first request may bring back a desk, so nothing is said before that
         self._sent: dict[str, object] = {}
+        self._listed: Report | None = None
         self._epoch: str | None = None
         self._wanted_link: Link | None = None
         self._loader = Comparer()
@@ -188,7 +189,7 @@ class Conversation:
         if editor is workspace.text:
             if not ("explanation" in self._sent and are_tables_ready()):
                 return True
-            workspace.tabulated = explained.result
+            workspace.tabulate(explained.result)
         return inquiry.shrinking is not None or bool(span and not inquiry.stages_at(span))
 
     # What the server says.
@@ -240,7 +241,10 @@ class Conversation:
             yield name, value, partial(plain.get, name)
         if run := self._listed_run:
             report = run.report if run.job.done() else run.progress.so_far
-            yield "listing", (run.version, id(report)), partial(parts.listing_data, run, report)
+            if report is not self._listed:
+                self._listed = report
+                self._sent.pop("listing", None)
+            yield "listing", run.version, partial(parts.listing_data, run, report)
 
     def _cards(self) -> dict[Side, SideResult]:
         """Other pages run the sides on no text, which says how each has loaded."""

@@ -102,7 +102,7 @@ def listing_data(run: LongRun[Any], report: Report | None) -> dict[str, Any] | N
     """The checks and findings of an audit or a scan. They get their buttons once it has ended."""
     if not report:
         return None
-    is_done, findings = run.job.done(), explaining.findings_data(report.findings)
+    is_done, findings = report is run.report, explaining.findings_data(report.findings)
     for data, finding in zip(findings, report.findings, strict=True):
         example = example_of(finding)
         page = "Chat" if example and example.kind == "chat" else "Compare"

@@ -46,19 +46,19 @@ class TextEditor(Editor):
         request = sides, self.text, settings, case
         self.is_current = _are_same(request, self._reported)
         if self.is_settled:
-            return self._end_preview()
+            self._end_preview()
+            return
         # Pasted ids and a pair stand for the whole text, so they have no part to show.
         has_parts = sides and all(side.can_encode for side in sides) and settings.pair_at is None
         if sight and has_parts and len(self.text) > sight.room and (self.preview or not self.is_current):
             self.preview = self._previewer.preview(sides, settings, sight)
             if not self.is_paused:
-                return None
-        else:
+                return
+        elif sight:
             self._end_preview()
         self._run(request)
         if self.is_current and self._has_every_lane():
             self._end_preview()
-        return None
 
     def _has_every_lane(self) -> bool:
         """Whether the report lacks none of the preview's lanes."""

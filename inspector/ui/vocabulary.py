@@ -13,6 +13,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.roles import Roles, role_rows
 from inspector.model.text import literal, visible
 from inspector.model.wording import letter
+from inspector.runtime.jobs import in_parallel
 from inspector.ui.forms import kept, kept_tabs, kept_typing
 from inspector.ui.vocabulary_differences import differences_panel
 from inspector.ui.vocabulary_pipeline import pipeline_panel
@@ -21,6 +22,7 @@ from inspector.ui.workspace import Workspace
 from inspector.vocabulary.search import Index, Mode, search
 from inspector.vocabulary.word_forms import word_forms
 
+_TYPING_PAUSE = "30ms"
 _HINTS: dict[Mode, str] = {
     "text": "Part of a piece, such as ing, Ġthe or <|",
     "id": "Ids or ranges, such as 13, 198 or 100-200",
@@ -83,11 +85,13 @@ def _search(workspace: Workspace, sides: Sides) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         mode: Mode = st.segmented_control("Search by", get_args(Mode), required=True, **kept(workspace, "mode", "text"))
         query = (
-            st.text_input("Search", placeholder=_HINTS[mode], live=True, **kept_typing(workspace, "query", "")) or ""
+            st.text_input("Search", placeholder=_HINTS[mode], live=_TYPING_PAUSE, **kept_typing(workspace, "query", ""))
+            or ""
         )
         match_case = st.checkbox("Match case", disabled=mode in ("id", "bytes"), **kept(workspace, "match case", False))
     with st.spinner("Reading the vocabularies"):
-        indexes = {index: _index(side) for index, side in with_vocabulary(sides).items()}
+        listing = with_vocabulary(sides)
+        indexes = dict(zip(listing, in_parallel(_index, listing.values()), strict=True))
         matches = search(indexes, query, mode, match_case=match_case, most=MOST_ROWS)
     if not matches.best:
         st.caption("No piece matches. A word that takes several tokens is under Word forms.")
@@ -102,7 +106,7 @@ def _word_forms(workspace: Workspace, sides: Sides) -> None:
     word = st.text_input(
         "A word or a special token",
         placeholder="Such as hello, or <|endoftext|>",
-        live=True,
+        live=_TYPING_PAUSE,
         width=420,
         **kept_typing(workspace, "word", ""),
     )

@@ -101,12 +101,16 @@ class Workspace:
         """After a reload, the browser counts its actions afresh, and Streamlit has drawn another workspace."""
         self.handled, self._revision = 0, (None, 0)
 
+    def tabulate(self, report: Report) -> None:
+        if report is not self.tabulated:
+            self.tabulated, self._revision = report, (None, 0)
+
     def revision(self) -> int:
         """Grows whenever what Streamlit draws has changed."""
         with self.lock:
             sides = [(side.key, bool(side.info), bool(side.failure)) for side in self.sides]
             runs = [(run.version, run.job.done()) for run in self.runs.values()]
-            state = sides, runs, self.step, id(self.tabulated), bool(self.text.problem), bool(self.chat.problem)
+            state = sides, runs, self.step, bool(self.text.problem), bool(self.chat.problem)
             if state != self._revision[0]:
                 self._revision = state, next(_revisions)
             return self._revision[1]

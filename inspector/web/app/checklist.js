@@ -26,8 +26,14 @@ export class Checklist extends FindingList {
       const faults = this.rows(listing, (finding) => isOwn(finding) && !isAside(finding));
       const asides = this.rows(listing, (finding) => isOwn(finding) && isAside(finding));
       const state = stateOf(check, listing.is_done, faults.length > 0);
+      const lead = listing.findings[listing.findings.find((each) => isOwn(each) && each.lead !== null)?.lead ?? -1];
+      const elsewhere = lead && !isOwn(lead) && listing.checks.find(({ id }) => id === lead.check);
+      const told = { ...check, detail: check.detail + (elsewhere ? ` See “${elsewhere.title}”.` : "") };
       const isUnremarkable = check.is_routine && state !== "failed" && (!listing.is_done || state !== "unchecked");
-      return !(isUnremarkable && !faults.length && !asides.length) && line(check, state, faults, asides);
+      return (
+        !(isUnremarkable && !faults.length && !asides.length) &&
+        line(told, state, faults, state === "running" ? [] : asides)
+      );
     });
     const isUnasked = (/** @type {Listed} */ finding) => !listing.checks.some(({ id }) => id === finding.check);
     return [
