@@ -21,7 +21,7 @@ lint: .venv/installed-lint node_modules
 	npm run --silent lint
 
 benchmark: .venv/installed-test
-	for name in page start scaling memory link visitors audit causes fix command vocabulary scan; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in page start scaling memory link visitors audit causes fix command vocabulary scan training; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 requirements: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
@@ -37,6 +37,14 @@ requirements: .venv/installed
 # One extra from pyproject.toml, such as .venv/installed-gguf.
 .venv/installed-%: .venv/installed
 	$(BIN)/pip install -c requirements.txt -e ".[$*]"
+	touch $@
+
+# TRL and the CPU build of torch, apart from the rest, since transformers acts otherwise where torch is installed.
+.venv/trl/installed: .venv/installed
+	$(BIN)/python -m venv .venv/trl
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$(.venv/trl/bin/python -c 'import site; print(site.getsitepackages()[0])')/project.pth"
+	.venv/trl/bin/pip install -c requirements.txt torch==2.13.0 trl==1.21.0
 	touch $@
 
 node_modules: package.json

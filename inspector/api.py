@@ -238,7 +238,8 @@ def scan(
 ) -> Result[ScanBody]:
     """Count the documents on which the sides differ, find out why, and check chats and labels.
 
-    `files` are paths of files or folders, or rows or batches in memory. A side is a spec or a live tokenizer. An interrupt returns what has been scanned, with `partial` set.
+    `files` are paths of files or folders, or rows or batches in memory. A side is a spec or a live tokenizer.
+    An interrupt returns what has been scanned, with `partial` set.
     """
     from inspector.datasets.files import Corpus  # pyarrow is slow to import
     from inspector.workflows import scan as scanning

@@ -40,6 +40,8 @@ _SLOW = (
     "test_versions.py",
 )
 
+collect_ignore = ["helpers/trl_batches.py"]  # a script for another Python
+
 
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -216,17 +216,12 @@ class Reading:
         self._count("other", turns[0].header - start, loss.count(1, start, turns[0].header))
         replies: list[bool] = []  # whether each carries loss
         prompts: list[int | None] = []  # for each turn of a user or a tool, its first trained token
-        for turn in turns:
+        for turn, following in zip(turns, [*turns[1:], None], strict=True):
             self._count(turn.role, turn.end - turn.header, loss.count(1, turn.header, turn.end))
             first = own_text.search(text, turn.start, turn.end)
             if turn.role == "assistant":
-                is_last = turn is turns[-1]
-                if (
-                    is_trained := self._read_reply(
-                        turn, first.start() if first else None, is_last=is_last, may_be_cut=may_be_cut and is_last
-                    )
-                ) is not None:
-                    replies.append(is_trained)
+                is_trained = self._read_reply(turn, following, first.start() if first else None, may_be_cut=may_be_cut)
+                replies += [] if is_trained is None else [is_trained]
             elif first and turn.role != "system":
                 prompts.append(self._first_trained(first.start(), turn.end))
         on_prompts = [at for at in prompts if at is not None]
@@ -249,12 +244,12 @@ class Reading:
         own = (each.start() for each in self._rules.turns.own_text.finditer(self._text, at, end))
         return next((each for each in own if self._loss[each]), None)
 
-    def _read_reply(self, turn: Turn, first: int | None, *, is_last: bool, may_be_cut: bool) -> bool | None:
+    def _read_reply(self, turn: Turn, following: Turn | None, first: int | None, *, may_be_cut: bool) -> bool | None:
         """Whether it carries loss. None for a bare header, such as a generation prompt."""
         assert self._rules.turns
-        loss = self._loss
-        # Some models end a reply with the next turn's marker.
-        found = self._rules.end.search(self._text, turn.start, turn.end + (not is_last))
+        loss, turns = self._loss, self._rules.turns
+        # Some templates end a reply only in the next turn's header.
+        found = self._rules.end.search(self._text, first or turn.start, following.start if following else turn.end)
         end = found.start() if found else turn.end
         if first is None or first >= end:
             return None if not found else bool(loss[end])
@@ -264,9 +259,9 @@ class Reading:
             self.faults.append(BadLabels("masked-start", first, trained - first))
         if found and not loss[end]:
             self.faults.append(BadLabels("masked-end", end, 1, self._is_padded))
-        elif not found and not may_be_cut and self._rules.ends and (is_last or self._rules.turns.closes_each_reply):
+        elif not found and self._rules.ends and (turns.closes_each_reply if following else not may_be_cut):
             self.faults.append(BadLabels("no-end", end - 1))
-        elif (gap := loss.find(0, trained, end)) >= 0:
+        elif (gap := loss.find(0, trained, end)) >= 0 and turns.own_text.search(self._text, gap, end):
             self.faults.append(BadLabels("masked-part", gap))
         return True
 

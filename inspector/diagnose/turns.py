@@ -74,7 +74,7 @@ def turns_of(side: Side, render: Render, chat: Chat | None = None) -> Turns | No
     reply_end, to_question = _after(answered, _REPLY), _between(whole, _REPLY, _AGAIN)
 
     # Some templates have no header for a reply, which then starts where the question is closed.
-    shared = reduce(_common_start, [to_reply, to_last, *([prompt] if prompt != question_end else [])])
+    shared = reduce(_shared_markers, [to_reply, to_last, *([prompt] if prompt != question_end else [])])
     headers = {"assistant": _without(shared, question_end) or shared, "user": _without(to_question, reply_end)}
     if not headers["user"]:
         headers["user"] = _common_end(to_question, whole.partition(_ASKED)[0])
@@ -133,10 +133,13 @@ def _between(text: str, mark: str, next_mark: str) -> str:
 
 def _without(gap: str, closing: str) -> str:
     """What is left of the text between two turns once the first has been closed, unless that is only whitespace."""
-    shared = _common_start(gap, closing)
-    if shared != closing:  # a template may close the whole chat with another marker, which starts alike
-        shared = re.sub(r"[<\[][^\s>\]]*$", "", shared)
-    return rest if (rest := gap[len(shared) :]).strip() else ""
+    return rest if (rest := gap[len(_shared_markers(gap, closing)) :]).strip() else ""
+
+
+def _shared_markers(one: str, other: str) -> str:
+    """Their common start, but not the start of two markers that then part."""
+    shared = _common_start(one, other)
+    return shared if shared in (one, other) else re.sub(r"[<\[][^\s>\]]*$", "", shared)
 
 
 def _common_start(one: str, other: str) -> str:
@@ -164,11 +167,11 @@ def _ids(side: Side, text: str) -> list[int]:
 
 
 def _steady_ids(side: Side, header: str) -> str:
-    """The ids that a header has whatever stands before and after it."""
+    """The ids that a header has whatever stands before and after it. Any whitespace at its end may join a word."""
 
     def inside(before: str, after: str) -> str:
         tokens = tokenize(side, before + header + after, Settings(), [side]).tokens
-        start, end = len(before), len(before) + len(header.encode())
+        start, end = len(before), len(before) + len(header.rstrip().encode())
         return as_characters(
             tokens.ids[(tokens.starts >= start) & (tokens.ends <= end) & (tokens.ends > tokens.starts)]
         )

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import get_args
 
+import pyarrow
 import pytest
+from pyarrow import parquet
 from tokenizers import Tokenizer, models, pre_tokenizers
 from tokenizers.implementations import BaseTokenizer
 
@@ -168,7 +170,11 @@ CASES = {
         [model(folder, tokenizer_config={"pad_token": "!"})], ON_A_CHAT, messages=MESSAGES
     ),
     "loss-mask": lambda folder: Case(PAIR[:1], "compare scan", "", row=ROW),
+    "placeholder": lambda folder: Case([model(folder, config={"image_token_id": 294})], "compare scan", "", row=ROW),
     "content-dropped": lambda folder: Case([model(folder, SAYS_ITS_CONTENT)], ON_A_CHAT, messages=MESSAGES),
+    "content-mangled": lambda folder: Case(
+        [model(folder, "{{ messages | tojson }}")], "parquet", messages=[MESSAGES[0] | {"name": "Al"}, MESSAGES[1]]
+    ),
     "history-changed": lambda folder: Case(
         [model(folder, PLAIN.replace("in messages", "in messages | reverse"))], ON_A_CHAT, messages=MESSAGES
     ),
@@ -205,7 +211,13 @@ def scanned(case, folder):
     return inspector.scan(case.sides, folder / "rows.jsonl", jobs=1, **options)
 
 
+def scanned_as_parquet(case, folder):
+    parquet.write_table(pyarrow.Table.from_pylist([{"messages": case.messages}]), folder / "rows.parquet")
+    return inspector.scan(case.sides, folder / "rows.parquet", jobs=1)
+
+
 WORKFLOWS = {
+    "parquet": scanned_as_parquet,
     "compare": compared,
     "chat": chatted,
     "scan": scanned,
@@ -219,7 +231,7 @@ def test_every_code_has_a_case():
 
 
 @pytest.mark.parametrize("code", CASES)
-@pytest.mark.parametrize("names", ["compare chat scan", pytest.param("audit fix", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("names", ["compare chat scan parquet", pytest.param("audit fix", marks=pytest.mark.slow)])
 def test_in_every_format(code, names, tmp_path):
     case = CASES[code](tmp_path)
     for name in (name for name in names.split() if name in case.workflows.split()):

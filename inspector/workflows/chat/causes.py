@@ -100,7 +100,7 @@ def template_findings(
 ) -> list[Finding]:
     one, other = chats[pair.first], chats[pair.second]
     if not (edits := edits_between(one.data, other.data, one.contents, other.contents)):
-        return []
+        return _other_masks(one, other, pair)
     on_first_text = comparisons.get(one.result.text or "")
     effect: Effect = "other ids"
     if not pair.related:
@@ -119,6 +119,31 @@ def template_findings(
         count=len(edits),
     )
     return [finding]
+
+
+@dataclass(frozen=True)
+class OtherMasks(Facts):
+    code = "template"
+    trained: tuple[int | None, int | None]  # None for a template with no {% generation %}
+
+    def words(self, sides: Sequence[int]) -> Words:
+        first, second = map(letter, sides)
+        one, other = ("no mask" if each is None else f"a mask of {count(each, 'token')}" for each in self.trained)
+        return (
+            f"They give the same ids, and other assistant masks: {first} has {one}, and {second} {other}.",
+            f"Put {{% generation %}} in {second}'s template where {first}'s has it.",
+        )
+
+
+def _other_masks(one: RenderedChat, other: RenderedChat, pair: Pair) -> list[Finding]:
+    """Not every library gives a mask, so the lack of one counts only under the same library."""
+    mine, theirs = (each.result.assistant_mask for each in (one, other))
+    is_comparable = (mine and theirs) or (one.is_own and other.is_own and one.result.library == other.result.library)
+    if not (pair.related and is_comparable) or mine == theirs or one.result.ids != other.result.ids:
+        return []
+    facts = OtherMasks((sum(mine) if mine else None, sum(theirs) if theirs else None))
+    # A mask that only the second has takes nothing from whoever used the first.
+    return [facts.finding([pair.first, pair.second], "error" if mine else "warning", kind="mask")]
 
 
 def _markers(chat: RenderedChat) -> tuple[list[bytes], list[bytes]]:

@@ -1,0 +1,228 @@
+"""What a model will be trained on: rows in files and in memory, other tasks, chats, and real trainers."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+import inspector
+from inspector.engines.resolving import SAMPLES
+from tests.helpers.chats import MASKED, MESSAGES, PLAIN, chat_model
+from tests.helpers.repairs import edit_json
+
+# How a user's turn opens and closes, and how a reply does.
+FORMS = {
+    "markers": ("<|open|>user\n", "<|close|>\n", "<|open|>assistant\n", "<|close|>\n"),
+    "no header for a reply": ("[INST] ", " [/INST]", " ", "<|close|>"),
+    "plain headers": ("### Asked:\n", "\n\n", "### Said:\n", "<|close|>\n\n"),
+}
+TEXTS = st.sampled_from(["Mix the flour", "bake it well", "Salt, then water", "250 grams of rye"])
+
+
+def tokenizer_of(form, generation=False):
+    opens, closes, starts, ends = map(json.dumps, FORMS[form])
+    tags = ("{% generation %}", "{% endgeneration %}") if generation else ("", "")
+    template = (
+        f"{{% for each in messages %}}{{% if each.role == 'user' %}}{{{{ {opens} + each.content + {closes} }}}}"
+        f"{{% else %}}{{{{ {starts} }}}}{tags[0]}{{{{ each.content + {ends} }}}}{tags[1]}{{% endif %}}{{% endfor %}}"
+        f"{{% if add_generation_prompt %}}{{{{ {starts} }}}}{{% endif %}}"
+    )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_file(str(SAMPLES / "original.json")),
+        eos_token="<|close|>",
+        pad_token="<|pad|>",
+        additional_special_tokens=["<|open|>", "[INST]", "[/INST]", "<image>"],
+        chat_template=template,
+    )
+
+
+TOKENIZERS = {form: tokenizer_of(form) for form in FORMS}
+CHATML = TOKENIZERS["markers"]
+
+
+def row_of(form, texts, trained):
+    """`trained` gives, for a message's number and its tokens, those of them that carry loss."""
+    tokenizer = TOKENIZERS[form]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+    rendered = tokenizer.apply_chat_template(messages, tokenize=False)
+    encoded, end = tokenizer(rendered, return_offsets_mapping=True), 0
+    ids, labels = encoded.input_ids, [-100] * len(encoded.input_ids)
+    for number, text in enumerate(texts):
+        start = rendered.index(text, end)
+        end = start + len(text) + len("<|close|>") * (number % 2)
+        own = [at for at, (low, high) in enumerate(encoded.offset_mapping) if high > start and low < end]
+        for at in trained(number, own):
+            labels[at] = ids[at]
+    return {"input_ids": ids, "labels": labels}
+
+
+def replies(number, own):
+    return own if number % 2 else []
+
+
+MASKS = {
+    "replies": replies,
+    "last reply": lambda number, own: own if number == 3 else [],
+    "only-prompt": lambda number, own: [] if number % 2 else own,
+    "prompt": lambda number, own: own if number else [],
+    "masked-start": lambda number, own: replies(number, own[2:]),
+    "masked-end": lambda number, own: replies(number, own[:-1]),
+}
+CHAT = ["Mix the flour", "Salt, then water", "And then", "250 grams of rye"]
+
+
+def outcome(tokenizer, rows, **options):
+    report = inspector.scan([tokenizer], rows, **options)
+    return [found.kind for found in report.findings if found.severity != "info"] or list(report.training.styles)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@settings(max_examples=10)
+@given(mask=st.sampled_from(list(MASKS)), questions=st.tuples(TEXTS, TEXTS), padding=st.integers(0, 3))
+def test_a_mask_is_judged_by_the_templates_own_turns(form, mask, questions, padding):
+    row = row_of(form, [questions[0], CHAT[1], questions[1], CHAT[3]], MASKS[mask])
+    row = {
+        "input_ids": row["input_ids"] + [TOKENIZERS[form].pad_token_id] * padding,
+        "labels": row["labels"] + [-100] * padding,
+    }
+    assert outcome(TOKENIZERS[form], [row]) == [mask]
+
+
+def test_a_batch_of_arrays_gives_what_its_rows_give_in_a_file(tmp_path):
+    rows = [row_of("markers", CHAT, MASKS[mask]) for mask in ("replies", "masked-end")]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    batch = {key: np.array([row[key] for row in rows]) for key in rows[0]} | {"pixel_values": np.zeros((2, 3, 4, 4))}
+    reports = [inspector.scan([CHATML], given) for given in (tmp_path / "rows.jsonl", iter([batch]), batch)]
+    assert reports[0].training == reports[1].training == reports[2].training
+    trained = sum(label != -100 for row in rows for label in row["labels"])
+    assert reports[1].verdict.startswith(
+        f"Trains on {trained} of {2 * len(rows[0]['labels'])} tokens. The labels are wrong in 1"
+    )
+    assert "⟦Salt, then water⟧<|close|>" in repr(reports[1])
+
+
+@pytest.mark.parametrize("field", ["position_ids", "seq_lengths"])
+def test_each_packed_sequence_needs_its_own_end(field):
+    whole = row_of("markers", CHAT[:2], replies)
+    cut = {key: values[:-2] for key, values in whole.items()}
+    for first, expected in ((whole, "replies"), (cut, "no-end")):
+        lengths = [len(first["labels"]), len(whole["labels"])]
+        marks = lengths if field == "seq_lengths" else [at for length in lengths for at in range(length)]
+        assert outcome(CHATML, [{key: first[key] + whole[key] for key in whole} | {field: marks}]) == [expected]
+
+
+def test_blocks_and_windows_may_be_cut_but_a_truncated_chat_may_not():
+    stream = row_of("markers", CHAT, replies)["input_ids"] * 6
+    blocks = [{"input_ids": stream[at : at + 29], "labels": stream[at : at + 29]} for at in range(0, len(stream), 29)]
+    assert "wrapped" in (report := inspector.scan([CHATML], blocks)).verdict and report.passed
+    text = CHATML.encode(" ".join(CHAT))
+    assert outcome(CHATML, [{"input_ids": text[at : at + 12], "labels": text[at : at + 12]} for at in (0, 6)]) == [
+        "everything"
+    ]
+    truncated = {key: values[:-4] for key, values in row_of("markers", CHAT, replies).items()}
+    assert outcome(CHATML, [truncated] * 5) == ["no-end"]
+
+
+@pytest.mark.parametrize(
+    ("config", "labels", "expected"),
+    [
+        ({"is_encoder_decoder": True}, [7, 0], "targets"),
+        ({"is_encoder_decoder": True}, [7, 8], "no-end"),
+        ({"architectures": ["AForTokenClassification"]}, [-100, 2, 0], "classes"),
+        ({"architectures": ["AForTokenClassification"]}, [2, 0], "length"),
+        ({"architectures": ["AForCausalLM"]}, [-100, 2, 0], "other-ids"),
+        ({"max_position_embeddings": 2}, [260, 294, 0], "too-long"),
+        ({"text_config": {}, "image_token_index": 294}, [260, 294, 0], "loss"),
+    ],
+)
+def test_the_config_says_which_checks_apply(tmp_path, config, labels, expected):
+    spec = chat_model(tmp_path / "model", None)
+    edit_json(tmp_path / "model/config.json", **config)
+    assert outcome(spec, [{"input_ids": [260, 294, 0], "labels": labels}]) == [expected]
+
+
+def test_a_templates_own_mask_is_checked_and_compared(tmp_path):
+    templates = {
+        "sound": MASKED,
+        "plain": PLAIN,
+        "short": MASKED.replace(" + eos_token }}{% endgeneration %}", " }}{% endgeneration %}{{ eos_token }}"),
+    }
+    templates["empty"] = PLAIN + "{% generation %}{% endgeneration %}"
+    sides = {name: chat_model(tmp_path / name, template) for name, template in templates.items()}
+
+    def kinds(*names):
+        findings = inspector.chat([sides[name] for name in names], MESSAGES).findings
+        return [found.kind for found in findings if found.severity == "error"]
+
+    assert (kinds("sound"), kinds("short"), kinds("empty")) == ([], ["masked-end"], ["nothing"])
+    assert kinds("sound", "plain") == ["mask"]
+
+
+def test_a_data_set_of_chats_gets_the_checks_of_one_with_counts(tmp_path):
+    called = MESSAGES[1] | {"tool_calls": [{"function": {"name": "bake", "arguments": {"loaf": "rye"}}}]}
+    typed = MESSAGES[0] | {"content": "Say <|endoftext|> now"}
+    chats = [MESSAGES] * 5 + [[MESSAGES[0], called]] * 3 + [[typed, MESSAGES[1]]] * 2
+    report = inspector.scan([chat_model(tmp_path / "model", PLAIN)], [{"messages": chat} for chat in chats])
+    assert {found.code: found.count for found in report.findings} == {"content-dropped": 3, "special-in-content": 2}
+
+
+def test_the_length_of_a_chat_with_an_image_is_left_unchecked(tmp_path):
+    side = chat_model(tmp_path / "model", PLAIN.replace("message.content", "(message.content | string)"))
+    rows = [{"messages": [MESSAGES[0] | {"content": [{"type": "image"}]}, MESSAGES[1]]}]
+    assert [inspector.scan([side], rows, max_length=length).exit_status for length in (None, 512)] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("row", "chats"),
+    [
+        ({"prompt": MESSAGES[:1], "chosen": MESSAGES[1:], "rejected": [MESSAGES[1] | {"content": "No"}]}, 2),
+        (
+            {"prompt": "Mix the flour", "chosen": MESSAGES, "rejected": [MESSAGES[0], MESSAGES[1] | {"content": "No"}]},
+            2,
+        ),
+        ({"instruction": "Mix the flour", "input": "", "output": MESSAGES[1]["content"]}, 1),
+    ],
+)
+def test_preference_and_alpaca_rows_are_read_whole(tmp_path, row, chats):
+    side = chat_model(tmp_path / "model", PLAIN)
+    expected = [MESSAGES, [MESSAGES[0], MESSAGES[1] | {"content": "No"}]][:chats]
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
+    tokens = sum(len(tokenizer.apply_chat_template(chat)["input_ids"]) for chat in expected)
+    report = inspector.scan([side], [row])
+    assert (report.documents, report.totals[0].tokens) == (chats, tokens)
+
+
+@pytest.mark.parametrize("given", [[], iter(()), 7, [{"input_ids": [[1], [2]], "labels": [[1]]}]])
+def test_rows_that_cannot_be_read_get_a_message(given):
+    with pytest.raises(inspector.InspectorError):
+        inspector.scan([CHATML], given)
+
+
+@pytest.mark.slow
+def test_real_trl_batches(tmp_path):
+    if not (python := os.environ.get("TOKINSPECT_TRL_PYTHON")):
+        pytest.skip("needs a Python with TRL in TOKINSPECT_TRL_PYTHON")
+    tokenizer_of("markers", generation=True).save_pretrained(tmp_path / "model")
+    script = Path(__file__).parents[1] / "helpers/trl_batches.py"
+    done = subprocess.run([python, script, tmp_path / "model", tmp_path / "out"], capture_output=True, text=True)
+    assert not done.returncode, done.stderr
+    expected = {
+        "padded": ("everything", "padding"),
+        "packed": ("everything", "masked-end"),
+        "wrapped": ("wrapped", "masked-end"),
+        "padding-free": ("everything", "shifted"),
+        "completion-only": ("the last reply only", "prompt"),
+        "assistant-only": ("the replies only", "masked-start"),
+    }
+    for name, (sound, mistaken) in json.loads(done.stdout.splitlines()[-1]).items():
+        style, kind = expected.pop(name)
+        assert sound["passed"] and style in sound["verdict"], (name, sound)
+        assert not mistaken["passed"] and kind in mistaken["kinds"], (name, mistaken)
+    assert not expected
