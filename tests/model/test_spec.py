@@ -73,7 +73,7 @@ def test_refuses(written, message):
         "torch.tensor([15496, 995], device='mps:0')",
         "2026-01-02 12:00:01,417 DEBUG tokens: 15496 995",
         "slot 0 ids=(15496, 995) done",
-        "a-1, name=x: SamplingParams(n=1, stop_token_ids=[2, 7], bad_words=[]), prompt_token_ids: [15496, 995].",
+        "got 1, name=x: SamplingParams(n=1, stop_token_ids=[2, 7], bad_words=[]), prompt_token_ids: [15496, 995].",
         "{'input_ids': [15496, 995], 'token_type_ids': [0, 0]}",
     ],
 )

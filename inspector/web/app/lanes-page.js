@@ -52,7 +52,7 @@ export class LanesPage extends SidesPage {
       desk.views[this.data.page] = this.view;
       this.write(desk);
     }
-    const isForHere = state.page === this.data.page && state.setup?.epoch === desk?.epoch;
+    const isForHere = state.page === this.data.page && !tab.destination && state.setup?.epoch === desk?.epoch;
     if (isForHere && update.drawing) {
       this.link.hide();
       viewer.show(update.drawing);

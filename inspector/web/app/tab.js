@@ -88,6 +88,7 @@ export class Tab {
   edit(changes) {
     if (!this.desk) return;
     Object.assign(this.desk, changes, { isEdited: true });
+    this.destination = null;
     this.forgetLink();
     this.send();
     this.lastEdit = this.number;
