@@ -37,6 +37,7 @@ class Conversation:
         self._last = Request(number=0, page="examples", epoch=None)
         self._has_spoken = False  # its first request may bring back a desk, so nothing is said before that
         self._sent: dict[str, object] = {}
+        self._is_starting = not workspace.step  # until its first lanes, which a run of the page would hold up
         self._listed: Report | None = None
         self._epoch: str | None = None
         self._wanted_link: Link | None = None
@@ -235,8 +236,10 @@ class Conversation:
             "problem": problem,
             "runs": {name: parts.progress_data(run) for name, run in workspace.runs.items()},
             "default_template": workspace.chat.default_template,
-            "revision": workspace.revision(),
         }
+        self._is_starting = self._is_starting and editor is workspace.text and not workspace.text.is_settled
+        if not self._is_starting:
+            plain["revision"] = workspace.revision()
         for name, value in plain.items():
             yield name, value, partial(plain.get, name)
         if run := self._listed_run:

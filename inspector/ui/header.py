@@ -53,7 +53,7 @@ def _upload_menu(workspace: Workspace) -> None:
 def _text_file(workspace: Workspace) -> None:
     def read() -> None:
         with workspace.changing():
-            if file := st.session_state.text_file:
+            if file := st.session_state.get("text_file"):
                 text = read_text(io.BytesIO(file.getvalue()), st.session_state.encoding, chooser="Open, then Encoding")
                 workspace.replace_text(text, "The file replaced your text.")
 
@@ -66,7 +66,7 @@ def _report_file(workspace: Workspace) -> None:
         from inspector.formats.json_report import read_report  # imported late, so that the first lanes come sooner
 
         with workspace.changing():
-            if file := st.session_state.report_file:
+            if file := st.session_state.get("report_file"):
                 workspace.open_report(read_report(io.BytesIO(file.getvalue())), "compare")
 
     st.file_uploader("A saved JSON report", key="report_file", on_change=read)

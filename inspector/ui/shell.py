@@ -11,7 +11,7 @@ import streamlit as st
 from inspector.model.limits import MAX_MESSAGE_CHARACTERS, MAX_SIDES, MAX_TEXT_CHARACTERS
 from inspector.model.report import Case
 from inspector.ui import tabs
-from inspector.ui.component import mount
+from inspector.ui.component import asked_page, mount
 from inspector.ui.header import header
 from inspector.ui.messages import Page
 from inspector.ui.suggestions import SUGGESTIONS, TEMPLATES
@@ -22,10 +22,12 @@ PAGES: tuple[Page, ...] = get_args(Page)
 
 def open_page(page: Page) -> Workspace:
     """Draw the top of a page. The page runs again whenever the workspace's revision grows."""
+    if (wanted := asked_page()) != page and wanted in PAGES:
+        st.switch_page(f"pages/{wanted}.py")
     workspace = current_workspace()
     revision = workspace.revision()
     header(page, workspace, app_address())
-    wanted = mount(
+    mount(
         page if page in ("compare", "chat") else "sides",
         key=f"page-{page}",
         page=page,
@@ -36,8 +38,6 @@ def open_page(page: Page) -> Workspace:
         templates=[template[:3] for template in TEMPLATES if template[3] or not workspace.access.shared],
         limits={"sides": MAX_SIDES, "characters": MAX_TEXT_CHARACTERS, "message": MAX_MESSAGE_CHARACTERS},
     )
-    if wanted != page and wanted in PAGES:
-        st.switch_page(f"pages/{wanted}.py")
     return workspace
 
 

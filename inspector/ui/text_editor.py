@@ -17,7 +17,8 @@ from inspector.ui.messages import Sight
 
 _LONG_TEXT = 20_000  # characters. A longer one runs in workers of its own, or a key would wait for them.
 _WAIT_SECONDS = 0.05
-_COLD_SECONDS = 0.1
+_PENDING_SECONDS = 0.1
+_COLD_SECONDS = 0.5
 _Request = tuple[tuple[Side, ...], str, Settings, Case | None]
 
 
@@ -98,8 +99,10 @@ class TextEditor(Editor):
 
     def _patience(self, request: _Request) -> float:
         """Long enough for warm sides, so that their lanes come together and the drawing doesn't blink."""
-        is_warm = all(side.is_warm for side in request[0])
-        return 1 + len(self.text) / 200_000 if is_warm and not self.is_current else _COLD_SECONDS
+        warm = [side.is_warm for side in request[0]]
+        if not self.is_current:
+            return 1 + len(self.text) / 200_000 if all(warm) else _PENDING_SECONDS
+        return _PENDING_SECONDS if any(warm) else _COLD_SECONDS  # each look takes a core from the loading
 
     @property
     def results(self) -> dict[Side, SideResult]:
