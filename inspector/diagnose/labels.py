@@ -20,6 +20,7 @@ from inspector.model.text import Mask
 from inspector.model.training import ModelFacts, Style
 
 _MOST_CLASSES = 1_000
+_SHORTEST_BLOCK = 16
 _LEAST_OVERLAP = 4  # tokens that two windows over one text share
 
 
@@ -59,7 +60,7 @@ class LabelRules:
     def for_rows(self, rows: Sequence[TrainingRow]) -> "LabelRules":
         """Tell from a data set's first rows whether it is one stream that was cut into blocks or windows."""
         texts = [as_characters(row.ids) for row in rows if row.ids]
-        full = [ids for ids in texts if len(ids) == max(map(len, texts)) and ord(ids[-1]) != self.pad]
+        full = [ids for ids in texts if len(ids) == max(_SHORTEST_BLOCK, *map(len, texts)) and ord(ids[-1]) != self.pad]
         if self.turns and any(map(self.turns.found_in, texts)):
             starts = {self.turns.opening, *(header[0] for header in self.turns.roles)}
             cut = [ids for ids in full if not self.end.search(ids[-2:])]

@@ -68,6 +68,11 @@ def model(folder, template=PLAIN, name="model", **files):
     return folder / name
 
 
+def with_a_word_added(folder):
+    extended = changed(family("byte-level"), "word_added", random.Random(0))
+    return Case([saved(folder, "a", family("byte-level")), saved(folder, "b", extended[0])], ON_A_TEXT, extended[2][0])
+
+
 def tie(folder):
     sides = []
     for first in (-1.0 + 1e-9, -1.0 - 1e-9):
@@ -142,7 +147,7 @@ CASES = {
         [model(folder), model(folder, f"é{PLAIN}", "b")], f"{ON_A_CHAT} scan", messages=MESSAGES
     ),
     "different-text": lambda folder: on_ids("the flour and salt", lambda real: real.encode("the oil and salt").ids),
-    "added-tokens": seeded("byte-level", "word_added", "azorbl flourd harbour"),
+    "added-tokens": with_a_word_added,
     "special-parsing": seeded("byte-level", "special_unlisted", "a<s></s>b"),
     "special-whitespace": seeded("byte-level", "special_strips", "a <s> </s> b"),
     "normalization": seeded("byte-level", "case_changed", "The Flour"),
@@ -173,7 +178,9 @@ CASES = {
     "placeholder": lambda folder: Case([model(folder, config={"image_token_id": 294})], "compare scan", "", row=ROW),
     "content-dropped": lambda folder: Case([model(folder, SAYS_ITS_CONTENT)], ON_A_CHAT, messages=MESSAGES),
     "content-mangled": lambda folder: Case(
-        [model(folder, "{{ messages | tojson }}")], "parquet", messages=[MESSAGES[0] | {"name": "Al"}, MESSAGES[1]]
+        [model(folder, "{{ messages | tojson }}")],
+        "parquet",
+        messages=[each | {"meta": {each["role"]: 1}} for each in MESSAGES],
     ),
     "history-changed": lambda folder: Case(
         [model(folder, PLAIN.replace("in messages", "in messages | reverse"))], ON_A_CHAT, messages=MESSAGES

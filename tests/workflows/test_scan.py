@@ -226,7 +226,7 @@ def test_a_scan_that_cannot_run_says_why(tmp_path):
     for files, options, message in [
         (tmp_path / "missing.jsonl", {}, "no file or folder"),
         (tmp_path, {"jobs": 0}, "--jobs"),
-        ([1], {}, "paths of files"),
+        (1, {}, "paths of files"),
         (write(tmp_path / "empty.jsonl", []), {}, "no documents"),
         (write(tmp_path / "chats.jsonl", chats(1)), {}, "chats.jsonl:1.*chat template"),
     ]:
@@ -274,9 +274,11 @@ print([tokenizer.apply_chat_template(json.loads(line)["messages"]) for line in o
 def with_template(each_message, generation_prompt=""):
     from transformers import PreTrainedTokenizerFast
 
-    template = "{% for m in messages %}" + each_message + "{% endfor %}"
+    template = "{% for m in messages %}" + each_message + "{{ eos_token }}{% endfor %}"
     template += "{% if add_generation_prompt %}" + generation_prompt + "{% endif %}"
-    return PreTrainedTokenizerFast(tokenizer_file=str(SAMPLES / "original.json"), chat_template=template)
+    return PreTrainedTokenizerFast(
+        tokenizer_file=str(SAMPLES / "original.json"), chat_template=template, eos_token="<|endoftext|>"
+    )
 
 
 @pytest.mark.parametrize(("generation_prompt", "unjoined"), [("assistant:", 0), ("assistant: ", 1), ("model:", 2)])

@@ -185,7 +185,7 @@ def test_a_tokenized_data_set(tmp_path):
     rows = [{"attention_mask": [1] * len(each["input_ids"])} | each for each in [*ROWS.values(), ROWS[None]]]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
     report = inspector.scan(PAIR[:1], tmp_path, max_length=2)
-    assert report.verdict.startswith("The labels are wrong in 6 of 8 rows; 4 rows would lose the end")
+    assert "The labels are wrong in 6 of 8 rows. 4 rows would lose the end" in report.verdict
     assert {each.kind for each in report.findings} == {*filter(None, ROWS), "truncated"}
     assert all("masks the end marker" in report.export(form) for form in ("text", "json", "markdown", "html", "csv"))
     assert "masks the end marker" in report._repr_html_()

@@ -137,15 +137,14 @@ def _other_chats(side: Side, recordings: Sequence[ChatRecording]) -> Iterator[Ot
     sources: dict[tuple[str, str], None] = {}
     for recording in recordings:
         sample = read_chat(recording.chat)
-        now, source = (
-            chat(ChatRequest([side], sample, Settings()), Progress()).sides[0],
-            side.ask(Engine.own_template, sample),
-        )
+        source = side.ask(Engine.own_template, sample)
+        # A text with today's date is rendered again, before and after, since the clock may move on in between.
+        dated = recording.template if source and "strftime_now" in (recording.template or "") else None
+        old = _text_of(side, sample, dated) if dated else recording.text
+        now = chat(ChatRequest([side], sample, Settings()), Progress()).sides[0]
         if now.status == "crashed" and not now.template_fault:
             raise InspectorError(str(now.error))
-        old = recording.text
-        if recording.template and source and "strftime_now" in recording.template:  # its text has today's date
-            old = _text_of(side, sample, recording.template)
+        old = _text_of(side, sample, dated) if dated and old != now.text else old
         if old != now.text and recording.ids != now.ids:
             yield OtherChatNow(recording.name, old, now.text)
         if recording.template and source and recording.template != source:

@@ -16,7 +16,7 @@ from inspector.model.limits import VARIED_BYTES
 from inspector.model.report import Case, Report
 from inspector.model.scan import CauseCount, Place, ScanBody, Usage
 from inspector.model.settings import Settings
-from inspector.model.text import check_text
+from inspector.model.text import check_text, count
 from inspector.model.wording import sentences
 from inspector.workflows.chat.lost_template import NoTemplate, lost_templates
 from inspector.workflows.scan.causes import CauseFinder, FoundCause, settings_for
@@ -58,7 +58,8 @@ def summarize(
         findings += unrelated_findings(sides.pairs())
     findings += row_findings(tally.training, min(sides.related, default=0), finder.on_labels)
     checklist = Checklist("rows")
-    findings += chat_findings(tally.shapes, finder.sides, finder.on_chat, checklist, finder.progress)
+    on_chats = chat_findings(tally.shapes, finder.sides, finder.on_chat, checklist, finder.progress)
+    findings += on_chats
     if tally.chats:
         pairs = [(first, second) for first, second, related in sides.pairs() if related and second != sides.ids_side]
         findings += lost_templates(finder.sides, pairs)
@@ -95,7 +96,12 @@ def summarize(
         if why:
             checklist.leave(question, why)
     lost = (found.message for found in findings if isinstance(found.facts, NoTemplate) and not found.accepted)
-    answer = sentences(*lost, headline(opening.sides, sides, tally, counts.shards, body))
+    news = (
+        f"{found.rule.title} ({count(found.count, 'row')})."
+        for found in on_chats
+        if found.severity == "error" and not found.is_named_in(ignored)
+    )
+    answer = sentences(*lost, *news, headline(opening.sides, sides, tally, counts.shards, body))
     return report.concluded(answer, checklist, findings)
 
 
