@@ -64,7 +64,7 @@ class Columns:
                 cells = {folded(name): cell_at(row.value, name) for name in self.training}
                 document.row = TrainingRow.of({name: _ids(cell) for name, cell in cells.items()})
                 document.size = document.size or 4 * len(document.row.ids)
-            document.ids = array("q", _ids(cell_at(row.value, self.ids))).tobytes() if self.ids else None
+            document.ids = _ids(cell_at(row.value, self.ids)).tobytes() if self.ids else None
         except InspectorError as error:
             return BadRow(row.place, str(error))
         return document
@@ -152,8 +152,8 @@ def _size(text: str) -> int:
         ) from None
 
 
-def _ids(cell: Any) -> list[int]:
+def _ids(cell: Any) -> "array[int]":
     try:
-        return array("q", parse_ids(cell) if isinstance(cell, str) else cell).tolist()
+        return array("q", parse_ids(cell) if isinstance(cell, str) else cell)
     except (TypeError, OverflowError, InspectorError):
         raise InspectorError("Its ids are not a whole list of whole numbers. Write them like [15496, 995].") from None

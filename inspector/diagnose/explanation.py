@@ -61,7 +61,13 @@ def explain(
     for run in runs.values():
         run.notes += better_readers(run, sides)
     results = [
-        replace(result, notes=result.notes + runs[index].notes) if index in runs else result
+        replace(
+            result,
+            notes=result.notes + runs[index].notes,
+            assistant_mask=result.assistant_mask if runs[index].has_mask else None,
+        )
+        if index in runs
+        else result
         for index, result in enumerate(report.sides)
     ]
     explained = replace(report, sides=results, divergences=replace(divergences, causes=causes))

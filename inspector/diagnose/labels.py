@@ -88,7 +88,7 @@ class Reading:
         self.tokens: Counter[str] = Counter()  # by role
         self.trained: Counter[str] = Counter()
         self._rules, self._row = rules, row
-        self._ids, self._labels = np.array(row.ids, np.int64), np.array(row.labels, np.int64)
+        self._ids, self._labels = np.asarray(row.ids, np.int64), np.asarray(row.labels, np.int64)
         self.length = len(row.ids)
         self._read()
         first = {(fault.code, fault.kind): fault for fault in reversed(self.faults)}
@@ -273,10 +273,10 @@ def _padding(ids: np.ndarray, row: TrainingRow, rules: LabelRules) -> Mask:
     Of a closing run of end tokens, the first is real.
     """
     if row.attention_mask is not None:
-        return ~np.array(row.attention_mask, bool)
-    is_pad = ids == rules.pad
-    if not len(ids) or not (is_pad[0] or is_pad[-1]):
+        return np.equal(row.attention_mask, 0)
+    if not len(ids) or rules.pad not in (row.ids[0], row.ids[-1]):
         return np.zeros(len(ids), bool)
+    is_pad = ids == rules.pad
     closing = np.logical_and.accumulate(is_pad[::-1])[::-1]
     opening = np.logical_and.accumulate(is_pad)
     if rules.pad in rules.ends:

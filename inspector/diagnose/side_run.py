@@ -64,6 +64,7 @@ class SideRun:
         self.can_be_asked = result.status == "ran" and self.side.can_encode
         self.notation = result.notation
         self.notes: list[str] = []  # to show with the side's own
+        self.has_mask = True  # false if its labels turn out to belong to another text than its ids
         self.seen: dict[str, str] = {}  # by code, what a detector looked at, where that is more than this text
         self._cache: dict[object, Any] = {}
 

@@ -27,7 +27,8 @@ _LAST_CHARACTER = 0x10FFFF
 
 
 def as_characters(ids: ArrayLike) -> str:
-    return np.clip(ids, 0, _LAST_CHARACTER).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    data: bytes = np.minimum(np.asarray(ids).astype("<u4"), _LAST_CHARACTER).tobytes()
+    return data.decode("utf-32-le", "surrogatepass")
 
 
 def any_id(ids: Collection[int], *, but: bool = False) -> re.Pattern[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -26,19 +26,19 @@ ROW_FIELDS = ("input_ids", "labels", *LOSS_MASKS, "attention_mask", "position_id
 
 
 class TrainingRow(NamedTuple):
-    ids: list[int]
-    labels: list[int] | None = None
-    attention_mask: list[int] | None = None
-    seq_lengths: list[int] | None = None  # of the sequences that are packed into it
+    ids: Sequence[int]  # a scan holds these as arrays, which numpy reads with no copy
+    labels: Sequence[int] | None = None
+    attention_mask: Sequence[int] | None = None
+    seq_lengths: Sequence[int] | None = None  # of the sequences that are packed into it
 
     @classmethod
-    def of(cls, fields: Mapping[str, list[int]]) -> "TrainingRow":
+    def of(cls, fields: Mapping[str, Sequence[int]]) -> "TrainingRow":
         """From some of ROW_FIELDS. A token carries loss only if its label and every mask say so."""
         ids, labels, lengths = fields["input_ids"], fields.get("labels"), fields.get("seq_lengths")
         for mask in (fields[name] for name in LOSS_MASKS if name in fields):
             given = ids if labels is None else labels
-            labels = [label if kept else IGNORED_LABEL for label, kept in zip(given, mask, strict=False)]
-            labels += mask[len(given) :]  # so that too long a mask shows as that
+            masked = (label if kept else IGNORED_LABEL for label, kept in zip(given, mask, strict=False))
+            labels = [*masked, *mask[len(given) :]]  # so that too long a mask shows as that
         if not lengths and (positions := fields.get("position_ids")):
             starts = [at for at, (before, now) in enumerate(pairwise(positions), 1) if now < before or not now]
             lengths = [end - start for start, end in pairwise([0, *starts, len(positions)])]
@@ -58,7 +58,7 @@ class TrainingRow(NamedTuple):
         if self.labels is None:
             return " ".join(map(str, self.ids)) or "[]"
         fields = dict(zip(("input_ids", "labels", "attention_mask", "seq_lengths"), self, strict=True))
-        return json.dumps({name: value for name, value in fields.items() if value is not None}).replace(",", "")
+        return json.dumps({name: list(value) for name, value in fields.items() if value is not None}).replace(",", "")
 
 
 def parse_row(pasted: str) -> TrainingRow:

@@ -148,6 +148,16 @@ def test_the_config_says_which_checks_apply(tmp_path, config, labels, expected):
     assert outcome(spec, [{"input_ids": [260, 294, 0], "labels": labels}]) == [expected]
 
 
+def test_a_target_text_is_shown_and_its_source_is_not_marked_as_trained(tmp_path):
+    spec = chat_model(tmp_path / "model", None)
+    edit_json(tmp_path / "model/config.json", is_encoder_decoder=True)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "model")
+    row = {"input_ids": tokenizer.encode("Mix the flour"), "labels": tokenizer.encode(" water<|endoftext|>")}
+    report = inspector.compare([spec, f"ids:{row}"], "")
+    assert report.sides[1].assistant_mask is None
+    assert 'target text " water<|endoftext|>"' in repr(report)
+
+
 def test_a_templates_own_mask_is_checked_and_compared(tmp_path):
     templates = {
         "sound": MASKED,

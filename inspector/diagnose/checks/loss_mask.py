@@ -8,11 +8,14 @@ from inspector.diagnose.checks.detector import CannotRun, Detector
 from inspector.diagnose.label_faults import RowFault
 from inspector.diagnose.labels import LabelRules, Reading
 from inspector.diagnose.side_run import SideRun
+from inspector.engines.base import Engine
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.pasted_ids import TrainingRow
+from inspector.model.pasted_ids import IGNORED_LABEL, TrainingRow
 from inspector.model.text import count
-from inspector.model.training import STYLES
-from inspector.model.wording import joined, template_of
+from inspector.model.training import STYLES, Style
+from inspector.model.wording import joined, quoted, template_of
+
+_MOST_LABELS = 20
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,32 @@ def _faults(code: str, run: SideRun) -> Iterator[Finding]:
     reading = run.cached("labels", partial(_reading, run))
     styles = joined(STYLES[style] for style in dict.fromkeys(reading.styles))
     run.seen[code] = f"on {count(len(run.tokens), 'token')}" + (f", training on {styles}" if styles else "")
+    if code == "loss-mask" and (row := run.side.training_row):
+        _show_labels(run, row, reading.styles)
     for fault in (each for each in reading.faults if each.code == code):
         span = run.span_of(fault.at) if fault.at < len(run.tokens) else None
         facts = fault if run.side.training_row or fault.kind == "too-long" else BadGeneration(fault)
         yield facts.finding([run.index], fault.severity, span=span, count=fault.places, kind=fault.kind)
+
+
+def _show_labels(run: SideRun, row: TrainingRow, styles: list[Style]) -> None:
+    """Where labels are not a copy of the ids, a mark for loss does not say what they are."""
+    assert run.reader and row.labels is not None
+    labelled = [(at, label) for at, label in enumerate(row.labels) if label != IGNORED_LABEL]
+
+    def decoded(ids: list[int]) -> str:
+        assert run.reader
+        return quoted((run.reader.ask(Engine.decode_each, [ids]) or [None])[0] or "")
+
+    if styles == ["targets"] and list(row.labels) != list(row.ids):
+        run.has_mask = False
+        run.notes.append(f"Its labels are the target text {decoded([label for _, label in labelled])}.")
+    elif styles in (["classes"], ["masked words"]):
+        shown = (
+            f"{quoted(run.tokens.label(at))} → {label if styles == ['classes'] else decoded([label])}"
+            for at, label in labelled[:_MOST_LABELS]
+        )
+        run.notes.append(f"Its labels: {', '.join(shown)}{', …' if len(labelled) > _MOST_LABELS else ''}.")
 
 
 def _has_labels(run: SideRun) -> bool:

@@ -91,7 +91,7 @@ def _count_length(document: Document, ids: bytes, sides: ScanSides, tally: Tally
     if document.chat and has_media(document.chat):
         tally.training.unsized += 1
     elif sides.max_length or document.chat:
-        row = TrainingRow(array("q", ids).tolist())
+        row = TrainingRow(array("q", ids))
         faults = tally.training.count_length(document, row, len(row.ids), sides.rules, sides.max_length)
         _note_faults(document, faults, sides, tally)
 
