@@ -3,7 +3,7 @@
 import html
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import replace
 from functools import partial
@@ -26,7 +26,6 @@ from inspector.model.fix import FixBody
 from inspector.model.report import AnyBody, Report
 from inspector.model.scan import ScanBody
 from inspector.model.settings import Settings
-from inspector.model.training import ModelFacts
 from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress, run_watched
 from inspector.workflows import audit as auditing
@@ -35,7 +34,6 @@ from inspector.workflows import chat as chatting
 from inspector.workflows import compare as comparing
 
 File = str | os.PathLike[str]
-_STREAMED_BATCHES = 1_000
 
 
 class _Request(Protocol):
@@ -284,26 +282,8 @@ def check_trainer(
 
     It reads one epoch, or the first `batches`. Of a stream with no length, it reads the first thousand.
     """
-    from inspector.datasets.files import Corpus
     from inspector.workflows import scan as scanning
+    from inspector.workflows.scan import trainers
 
-    if not hasattr(trainer, "get_train_dataloader"):
-        raise InspectorError(f"A {type(trainer).__name__} is not a trainer. For rows or batches, call inspector.scan.")
-    processor = getattr(trainer, "processing_class", None) or getattr(trainer.data_collator, "tokenizer", None)
-    if processor is None:
-        raise InspectorError("The trainer has no tokenizer. Give it one as processing_class.")
-    loader, settings = trainer.get_train_dataloader(), getattr(trainer, "args", None)
-    is_stream = not isinstance(getattr(trainer, "train_dataset", ()), Sized)
-    config = getattr(getattr(trainer, "model", None), "config", None)
-    request = scanning.ScanRequest(
-        _sides([getattr(processor, "tokenizer", processor)]),
-        Corpus({}, rows=islice(loader, _STREAMED_BATCHES if batches is None and is_stream else batches)),
-        Settings(),
-        strict=strict,
-        ignore=_ignored(ignore),
-        model=config and ModelFacts.of(config.to_dict() | {"architectures": [type(trainer.model).__name__]}),
-        is_wrapped=getattr(settings, "packing_strategy", None) == "wrapped"
-        if getattr(settings, "packing", False)
-        else None,
-    )
+    request = trainers.request_for(trainer, batches, _ignored(ignore), strict=strict)
     return _run(scanning.scan, request, can_stop=True)

@@ -14,7 +14,7 @@ from inspector.datasets.paths import cell_at, folded, last_part, leads_into, loc
 from inspector.model.chat import MESSAGE_FIELDS, SETTING_FIELDS, check_nesting, read_chat
 from inspector.model.errors import InspectorError, NeedsOption
 from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
-from inspector.model.pasted_ids import TrainingRow, parse_ids
+from inspector.model.pasted_ids import LOSS_MASKS, TrainingRow, parse_ids
 from inspector.model.text import literal
 
 
@@ -62,7 +62,9 @@ class Columns:
             document = self._document(row) if self.has_text else Document(row.place, "", 0, has_text=False)
             if self.training:
                 cells = {folded(name): cell_at(row.value, name) for name in self.training}
-                document.row = TrainingRow.of({name: _ids(cell) for name, cell in cells.items()})
+                document.row = TrainingRow.of(
+                    {name: _ids(_weighed(cell) if name in LOSS_MASKS else cell, name) for name, cell in cells.items()}
+                )
                 document.size = document.size or 4 * len(document.row.ids)
             document.ids = _ids(cell_at(row.value, self.ids)).tobytes() if self.ids else None
         except InspectorError as error:
@@ -152,8 +154,16 @@ def _size(text: str) -> int:
         ) from None
 
 
-def _ids(cell: Any) -> "array[int]":
+def _weighed(mask: Any) -> Any:
+    """A mask may hold weights."""
+    return [int(each != 0) for each in mask] if isinstance(mask, list) and float in map(type, mask) else mask
+
+
+def _ids(cell: Any, name: str = "input_ids") -> "array[int]":
     try:
         return array("q", parse_ids(cell) if isinstance(cell, str) else cell)
     except (TypeError, OverflowError, InspectorError):
-        raise InspectorError("Its ids are not a whole list of whole numbers. Write them like [15496, 995].") from None
+        what = "ids" if name == "input_ids" else name
+        raise InspectorError(
+            f"Its {what} are not a whole list of whole numbers. Write them like [15496, 995]."
+        ) from None

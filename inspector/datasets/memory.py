@@ -21,7 +21,9 @@ _MOST_DIMENSIONS = 2  # more is an image, or the like
 def shard_of(given: Iterable[Any], corpus: Corpus) -> tuple[Shard, list[Row]]:
     """The shard, and its first rows."""
     is_from_arrow = hasattr(given, "features")  # as a datasets.Dataset has
-    values = (row for item in _items(given) for row in _unbatched(item))
+    # torch's own collator turns rows of lists into one tensor for each position.
+    is_by_position = getattr(getattr(given, "collate_fn", None), "__name__", "") == "default_collate"
+    values = (row for item in _items(given) for row in _unbatched(item, is_by_position=is_by_position))
     rows = (
         Row(Place(NAME, number), pruned(value) if is_from_arrow else value, is_from_arrow)
         for number, value in enumerate(values, 1)
@@ -41,11 +43,13 @@ def _items(given: Any) -> Iterable[Any]:
     return given.to_dict("records") if hasattr(given, "iloc") else given  # type: ignore[no-any-return]
 
 
-def _unbatched(item: Any) -> Iterator[Any]:
+def _unbatched(item: Any, *, is_by_position: bool) -> Iterator[Any]:
     if not isinstance(item, Mapping):
         yield item
         return
     cells = {str(key): _plain(cell) for key, cell in item.items() if getattr(cell, "ndim", 0) <= _MOST_DIMENSIONS}
+    for key in (key for key in ROW_FIELDS if is_by_position and isinstance(item.get(key), list)):
+        cells[key] = list(map(list, zip(*cells[key], strict=True)))
     ids = cells.get("input_ids")
     if not (isinstance(ids, list) and ids and isinstance(ids[0], list)):
         yield cells

@@ -19,8 +19,9 @@ def _directed(finding: Finding, parts: list[Finding], findings: Sequence[Finding
     if not finding.is_cause or len(finding.sides) < 2:
         return replace(finding, to_mend=finding.sides[-1:])
     first, second = finding.sides[0], finding.sides[-1]
-    spread = finding.rule.spreads.get(finding.kind) or finding.rule.spreads.get("", ())
-    on_point = [own for own in (*parts, *(each for each in findings if each.code in spread)) if _is_decisive(own)]
+    on_point = [
+        own for own in (*parts, *(each for each in findings if each.code in finding.spreads)) if _is_decisive(own)
+    ]
     faulty = {side for own in on_point for side in own.sides} & {first, second}
     if faulty != {first}:
         return replace(finding, to_mend=[first, second], is_either_wrong=faulty != {second})

@@ -11,7 +11,7 @@ from inspector.model.wording import each_of
 
 Kind = Literal[
     "length", "shifted", "other-ids", "nothing", "padding", "masked-end", "no-end", "target-padding", "lost-word",
-    "only-prompt", "prompt", "no-reply", "masked-start", "masked-part", "too-long", "truncated",
+    "only-prompt", "prompt", "no-reply", "masked-start", "masked-part", "no-embedding", "too-long", "truncated",
 ]  # fmt: skip
 
 
@@ -63,7 +63,7 @@ class BadLabels(Facts):
                 fix = "The mask may be inverted. Give the replies their ids as labels, and the rest -100."
                 return f"trains on the prompt, from {token} on, and on no reply.", fix
             case "prompt":
-                what = f"trains on a turn of the user or a tool, at {token}, and not on all such turns."
+                what = f"trains on a turn of the user or a tool, at {token}, and not on all of their text."
                 return (
                     what,
                     "End the mask at each reply's end marker, and start it again after the next reply's header.",
@@ -80,6 +80,9 @@ class BadLabels(Facts):
             case "masked-part":
                 what = f"masks a part of a reply, from {token} on."
                 return what, "If that is meant, as for a tool's output, accept it with --ignore loss-mask:masked-part."
+            case "no-embedding":
+                what = f"has an id at {token} that is past the model's vocabulary."
+                return what, "Call resize_token_embeddings after adding tokens, or use the model's own tokenizer."
             case "too-long":
                 what = f"is longer than the {self.at:,} tokens that the model's config allows."
                 return what, "Truncate or split it, or extend the model's positions."

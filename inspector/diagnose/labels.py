@@ -20,7 +20,7 @@ from inspector.model.text import Mask
 from inspector.model.training import ModelFacts, Style
 
 _MOST_CLASSES = 1_000
-_SHORTEST_BLOCK = 16
+_SHORTEST_BLOCK, _FEWEST_BLOCKS = 16, 4
 _LEAST_OVERLAP = 4  # tokens that two windows over one text share
 
 
@@ -69,6 +69,8 @@ class LabelRules:
             is_blocks = (
                 len(full) > 1 and len(full) >= len(texts) - 1 and any(self.end.search(ids[1:-1]) for ids in full)
             )
+            is_all_trained = all(IGNORED_LABEL not in (row.labels or ())[1:] for row in rows)
+            is_blocks |= len(full) == len(texts) >= _FEWEST_BLOCKS and is_all_trained  # as of one long text
             is_wrapped = is_blocks or any(_overlap(*pair) for pair in pairwise(texts))
         return replace(self, is_wrapped=self.is_wrapped or is_wrapped)
 
@@ -105,6 +107,8 @@ class Reading:
         self.length = len(ids) - int(np.count_nonzero(padding))
         if rules.model.longest and max(row.seq_lengths or [self.length]) > rules.model.longest:
             self.faults.append(BadLabels("too-long", rules.model.longest))
+        if rules.model.vocab_size and ids.max(initial=0) >= rules.model.vocab_size:
+            self._note("no-embedding", (ids >= rules.model.vocab_size) & ~np.isin(ids, rules.model.placeholders))
         if (task := self._task(trained)) == "targets":
             self._read_targets(trained)
         elif len(labels) != len(ids):
@@ -178,7 +182,7 @@ class Reading:
         for start, end in pairwise(edges):
             turns = rules.turns.found_in(self._text, start, end) if rules.turns else []
             may_be_cut = rules.is_wrapped and end == high
-            if any(turn.role == "assistant" for turn in turns) or (turns and rules.is_wrapped):
+            if turns:
                 self._read_chat(start, turns, may_be_cut=may_be_cut)
             else:
                 self._read_plain(start, end, may_be_cut=may_be_cut)
@@ -217,6 +221,7 @@ class Reading:
         self._count("other", turns[0].header - start, loss.count(1, start, turns[0].header))
         replies: list[bool] = []  # whether each carries loss
         prompts: list[int | None] = []  # for each turn of a user or a tool, its first trained token
+        is_whole = True  # whether each of those is trained from its start
         for turn, following in zip(turns, [*turns[1:], None], strict=True):
             self._count(turn.role, turn.end - turn.header, loss.count(1, turn.header, turn.end))
             first = own_text.search(text, turn.start, turn.end)
@@ -224,9 +229,12 @@ class Reading:
                 is_trained = self._read_reply(turn, following, first.start() if first else None, may_be_cut=may_be_cut)
                 replies += [] if is_trained is None else [is_trained]
             elif first and turn.role != "system":
-                prompts.append(self._first_trained(first.start(), turn.end))
+                prompts.append(self._first_trained(turn, first.start()))
+                is_whole &= prompts[-1] == first.start()
         on_prompts = [at for at in prompts if at is not None]
-        if on_prompts and len(on_prompts) == len(prompts) and all(replies):
+        if not replies and not self._rules.is_wrapped:
+            self.faults.append(BadLabels("no-reply", turns[-1].header))
+        elif on_prompts and is_whole and all(replies):
             self.styles.append("everything")
         elif on_prompts:
             self.faults.append(BadLabels("prompt" if any(replies) else "only-prompt", on_prompts[0], len(on_prompts)))
@@ -236,10 +244,11 @@ class Reading:
         elif not self._rules.is_wrapped:
             self.faults.append(BadLabels("no-reply", turns[-1].header))
 
-    def _first_trained(self, start: int, end: int) -> int | None:
-        """Of a turn's own text, which ends at its end marker."""
+    def _first_trained(self, turn: Turn, start: int) -> int | None:
+        """Of a turn's own text. A reply with no header may follow a tool's result, so any marker ends that."""
         assert self._rules.turns
-        end = found.start() if (found := self._rules.end.search(self._text, start, end)) else end
+        closer = self._rules.turns.marker if turn.role == "tool" else self._rules.end
+        end = found.start() if (found := closer.search(self._text, start + 1, turn.end)) else turn.end
         if (at := self._loss.find(1, start, end)) < 0:
             return None
         own = (each.start() for each in self._rules.turns.own_text.finditer(self._text, at, end))
@@ -263,7 +272,9 @@ class Reading:
         elif not found and self._rules.ends and (turns.closes_each_reply if following else not may_be_cut):
             self.faults.append(BadLabels("no-end", end - 1))
         elif (gap := loss.find(0, trained, end)) >= 0 and turns.own_text.search(self._text, gap, end):
-            self.faults.append(BadLabels("masked-part", gap))
+            # Some templates put a tool's result inside the reply, between markers.
+            is_marked = turns.marker.search(self._text, gap - 1, gap + 1)
+            self.faults += [] if is_marked else [BadLabels("masked-part", gap)]
         return True
 
 

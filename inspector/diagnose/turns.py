@@ -48,6 +48,7 @@ class Turns:
     roles: dict[str, str]  # by the ids of the header that opens their turn
     headers: re.Pattern[str]
     own_text: re.Pattern[str]  # matches an id that the template does not write by itself
+    marker: re.Pattern[str]  # matches a special or added token
     opening: str  # the first id of a chat
     closers: tuple[int, ...]  # the special tokens that end a reply
     closes_each_reply: bool
@@ -92,7 +93,10 @@ def turns_of(side: Side, render: Render, chat: Chat | None = None) -> Turns | No
 
     roles: dict[str, str] = {}
     for role, header in headers.items():
-        if header.strip() and (ids := _steady_ids(side, header)):
+        # A lone start token is no header, since a plain text has it too.
+        if header.strip() and len(ids := _steady_ids(side, header)) > (
+            role == "system" and header in _texts_of_start(side)
+        ):
             roles.setdefault(ids, role)
     if "assistant" not in roles.values():
         return None
@@ -114,6 +118,7 @@ def turns_of(side: Side, render: Render, chat: Chat | None = None) -> Turns | No
         roles,
         re.compile("|".join(map(re.escape, sorted(roles, key=len, reverse=True)))),
         any_id({each for gap in written for each in _ids(side, gap)}, but=True),
+        any_id(special),
         as_characters(_ids(side, whole)[:1]),
         (*last[:1], *inner[:1]),
         bool(inner),
@@ -149,6 +154,10 @@ def _common_start(one: str, other: str) -> str:
 
 def _common_end(one: str, other: str) -> str:
     return _common_start(one[::-1], other[::-1])[::-1]
+
+
+def _texts_of_start(side: Side) -> list[str]:
+    return [token.piece for token in side.load().special_tokens if "bos" in token.flags]
 
 
 def _special_texts(side: Side) -> list[str]:

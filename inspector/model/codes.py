@@ -125,6 +125,7 @@ _CODES = [
         kinds=(
             *("masked-end", "no-end", "masked-start", "masked-part", "prompt", "only-prompt", "no-reply", "padding"),
             *("nothing", "shifted", "other-ids", "length", "target-padding", "lost-word", "too-long", "truncated"),
+            "no-embedding",
         ),
         beyond_repair={"": "The labels come from your own code, or from the template."},
     ),

@@ -130,6 +130,11 @@ class Finding:
         return self.rule.is_cause and self.check != "baseline"
 
     @property
+    def spreads(self) -> tuple[str, ...]:
+        """For a cause, the codes of one side's faults that it can be the reason for."""
+        return self.rule.spreads.get(self.kind) or self.rule.spreads.get("", ())
+
+    @property
     def is_extension(self) -> bool:
         """Whether the second side has words of its own, which are taken to be meant."""
         return self.code == "added-tokens" and self.kind != "missing"

@@ -27,6 +27,8 @@ class ModelFacts:
     architecture: Architecture | None = None
     placeholders: tuple[int, ...] = ()  # the ids that stand for an image or a sound
     longest: int | None = None  # in tokens
+    vocab_size: int | None = None
+    stops: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "ModelFacts":
@@ -48,7 +50,9 @@ class ModelFacts:
         )
         # Relative positions, as in T5, set no limit.
         longest = None if "relative_attention_num_buckets" in config else next(iter(lengths), None)
-        return cls(architecture, tuple(placeholders), longest)
+        size, ends = config.get("vocab_size"), config.get("eos_token_id")
+        stops = tuple(each for each in (ends if isinstance(ends, list) else [ends]) if type(each) is int)
+        return cls(architecture, tuple(placeholders), longest, size if type(size) is int else None, stops)
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,7 @@ MASKS = {
     "last reply": lambda number, own: own if number == 3 else [],
     "only-prompt": lambda number, own: [] if number % 2 else own,
     "prompt": lambda number, own: own if number else [],
+    "prompt, from its middle": lambda number, own: own if number else own[-1:],
     "masked-start": lambda number, own: replies(number, own[2:]),
     "masked-end": lambda number, own: replies(number, own[:-1]),
 }
@@ -92,7 +93,7 @@ def test_a_mask_is_judged_by_the_templates_own_turns(form, mask, questions, padd
         "input_ids": row["input_ids"] + [TOKENIZERS[form].pad_token_id] * padding,
         "labels": row["labels"] + [-100] * padding,
     }
-    assert outcome(TOKENIZERS[form], [row]) == [mask]
+    assert outcome(TOKENIZERS[form], [row]) == [mask.partition(",")[0]]
 
 
 def test_a_batch_of_arrays_gives_what_its_rows_give_in_a_file(tmp_path):
@@ -128,6 +129,7 @@ def test_blocks_and_windows_may_be_cut_but_a_truncated_chat_may_not():
     ]
     truncated = {key: values[:-4] for key, values in row_of("markers", CHAT, replies).items()}
     assert outcome(CHATML, [truncated] * 5) == ["no-end"]
+    assert outcome(CHATML, [{"input_ids": stream[:7], "labels": stream[:7]}]) == ["no-reply"]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +140,7 @@ def test_blocks_and_windows_may_be_cut_but_a_truncated_chat_may_not():
         ({"architectures": ["AForTokenClassification"]}, [-100, 2, 0], "classes"),
         ({"architectures": ["AForTokenClassification"]}, [2, 0], "length"),
         ({"architectures": ["AForCausalLM"]}, [-100, 2, 0], "other-ids"),
+        ({"vocab_size": 294}, [260, 294, 0], "no-embedding"),
         ({"max_position_embeddings": 2}, [260, 294, 0], "too-long"),
         ({"text_config": {}, "image_token_index": 294}, [260, 294, 0], "loss"),
     ],

@@ -90,14 +90,14 @@ def added_word(region: Region, parser: SideTokens, speller: SideTokens, token: b
     """For a token that `parser` matches whole and `speller` does not."""
     if not region.has_both_vocabularies:
         return None
-    words = parser.run.cached(("words", speller.run.index), partial(_own_words, parser.run, speller.run))
+    words = parser.run.cached(("words", speller.run.index), partial(own_words, parser.run, speller.run))
     if parser.ids[parser.pieces.index(token)] not in words:
         return None
     kind = "extra" if parser is region.other else "missing"
     return Cause("added-tokens", partial(_evidence, parser.run, speller, token, words), kind)
 
 
-def _own_words(extended: SideRun, base: SideRun) -> dict[int, str]:
+def own_words(extended: SideRun, base: SideRun) -> dict[int, str]:
     listed = {token.piece for token in base.result.special_tokens}
     return {
         token.id: token.piece

@@ -10,7 +10,7 @@ from typing import Literal
 import regex
 
 from inspector.comparison.normalized import folded
-from inspector.diagnose.causes.added_words import UnlistedWord, added_word
+from inspector.diagnose.causes.added_words import UnlistedWord, added_word, own_words
 from inspector.diagnose.causes.region import Cause, Evidence, Excerpt, Region, SideTokens, confidence_of
 from inspector.diagnose.side_run import LITERAL_KINDS
 from inspector.model.encoding import SpecialToken
@@ -63,7 +63,10 @@ class SpelledOut(Facts):
                 what = "a special token" if self.is_special else "an added token that is not special,"
                 why, fix = lacks, f"Add it to {other} as {what} with id {self.id}."
             case "missing":
-                why, fix = lacks, f"Remove it from {other}'s added tokens."
+                why, fix = (
+                    lacks,
+                    f"Remove it from {other}'s added tokens, as fix --only special-parsing does, unless it is meant.",
+                )
             case _:
                 why = (
                     f"{speller} has that token, but doesn't look for it in text."
@@ -162,7 +165,11 @@ def _spelled_out(region: Region, parser: SideTokens, speller: SideTokens, token:
     if switched == speller.run.index:
         reason = "switch"
     elif not own and speller.side.has_vocabulary:
-        reason, others = "missing", _counted(parser, speller, lambda _, theirs: not theirs) - 1
+        words = own_words(parser.run, speller.run)
+        reason, others = (
+            "missing",
+            _counted(parser, speller, lambda own, theirs: not theirs and own.id not in words) - 1,
+        )
     elif not parser.run.parses_special and parser.run.can_be_asked:
         reason, others = "not special", _counted(parser, speller, partial(_only_second_has, "special")) - 1
     elif own:

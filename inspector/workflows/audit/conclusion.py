@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 
 from inspector.diagnose.accepting import as_reported
+from inspector.diagnose.causes.special_tokens import SpelledOut
 from inspector.diagnose.direction import with_directions
 from inspector.model.audit import AuditBody
 from inspector.model.checks import Checklist
@@ -96,6 +97,12 @@ def _with_command(finding: Finding, examiner: Examiner) -> Finding:
     sides = [examiner.sides[index] for index in finding.to_mend or ()]
     if finding.severity != "error" or finding.is_extension or not sides or not sides[-1].can_be_mended:
         return finding
+    if (
+        isinstance(facts := finding.facts, SpelledOut)
+        and facts.reason == "missing"
+        and facts.parser == finding.sides[-1]
+    ):
+        return finding  # its repair would remove a token, which has to be asked for
     if not all(side.spec for side in sides):  # a live object has no name to give
         return finding
     words = [word for side in sides for word in ("-t", side.written)]

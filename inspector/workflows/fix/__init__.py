@@ -190,7 +190,9 @@ class _Repair:
         if not proposals or not faults.findings:
             return []
         trial = Trial(faults, self.scope)
-        renumbered = list(renumbered_roles(self.original, faults)) if isinstance(self.original, Folder) else []
+        renumbered = (
+            list(renumbered_roles(self.original, faults.reference)) if isinstance(self.original, Folder) else []
+        )
 
         def completed(edits: list[Edit]) -> list[Edit]:
             moves_ids = any(edit.code == "id-mismatch" for edit in edits)
@@ -202,7 +204,10 @@ class _Repair:
             self.progress.update(0.5, f"Trying a copy with {count(len(edits), 'edit')}")
             return trial.score(self.draft.with_edits(completed(edits)))
 
-        return with_length_kept(completed(choose(proposals, score)), declared_length(self.original))
+        edits = completed(choose(proposals, score))
+        if isinstance(self.original, Folder) and any(edit.op == "remove" for edit in edits):  # later tokens move up
+            edits = in_order([*renumbered_roles(self.original, self.draft.with_edits(edits)), *edits])
+        return with_length_kept(edits, declared_length(self.original))
 
     def _outcome(self, report: Report[FixBody], first: Report[AuditBody]) -> str:
         body, name = report.body, called(len(first.sides) - 1, first.sides)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from inspector.comparison.side import Side
 from inspector.diagnose.causes.roles import configured_differences, role_differences
 from inspector.diagnose.checks.stopping import DoesNotStop
 from inspector.edits.proposal import Proposal, propose
@@ -20,14 +21,14 @@ def role_proposals(folder: Folder, faults: Faults) -> Iterator[Proposal]:
     yield from _padding(folder, faults)
 
 
-def renumbered_roles(folder: Folder, faults: Faults) -> Iterator[Edit]:
-    """The ids in the model's configs, once the tokens have the reference's ids.
+def renumbered_roles(folder: Folder, model: Side | None) -> Iterator[Edit]:
+    """The ids in the model's configs, once the tokens have the ids that they have in `model`.
 
     A config that doesn't fit the tokenizer as it is now is left alone, since it may hold the right ids already.
     """
-    if not faults.reference or not (roles := faults.side.setup().roles):
+    if not model or not (roles := folder.side.setup().roles):
         return
-    wanted: dict[str | None, int] = {token.piece: token.id for token in faults.reference.load().special_tokens}
+    wanted: dict[str | None, int] = {token.piece: token.id for token in model.load().special_tokens}
     for source, role, tokens in roles.claims:
         ids = [wanted.get(token.piece, token.id) for token in tokens]
         if source in MODEL_CONFIGS and roles.tokens.get(role) in tokens and ids != [token.id for token in tokens]:

@@ -19,7 +19,8 @@ class Scope:
         """Whether `--only` names it, or another finding of the same fault."""
         together = ([fault.lead, *fault.parts] for fault in faults_in(self.first))
         same = next((group for group in together if any(each.key == finding.key for each in group)), [])
-        return any(each.is_named_in(self.only) for each in (finding, *same))
+        spread = (each for each in self.first if each.code in finding.spreads and each.sides == [self.side])
+        return any(each.is_named_in(self.only) for each in (finding, *same, *spread))
 
     def is_the_references(self, finding: Finding) -> bool:
         """Whether the reference is at fault, alone or as well."""

@@ -28,6 +28,7 @@ from inspector.model.wording import letter
 from inspector.runtime.jobs import Progress
 from inspector.runtime.runners import LiveRunner
 from inspector.workflows.scan.causes import CauseFinder
+from inspector.workflows.scan.chat_checks import shapes_in
 from inspector.workflows.scan.cores import core_count, scan_here
 from inspector.workflows.scan.summary import Counts, summarize
 from inspector.workflows.scan.tally import Sample, Tally
@@ -44,8 +45,9 @@ class ScanRequest:
     strict: bool = True
     ignore: Sequence[str] = ()
     max_length: int | None = None  # a length that training will truncate to
-    model: ModelFacts | None = None  # these two are what a trainer knows, where the files and the rows can only hint
+    model: ModelFacts | None = None  # these three are what a trainer knows, where the files and the rows can only hint
     is_wrapped: bool | None = None
+    chats: Corpus | None = None  # the rows that its batches were made from
 
 
 def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
@@ -63,6 +65,8 @@ def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
         _count(_tallies(request, shards, pool, opening.sides), counts, progress)
         if not counts.is_partial:
             _note_unread(counts)
+    if request.chats and has_work:
+        counts.tally.shapes = shapes_in(request.chats, pool.sides.markers, progress)
     finder = CauseFinder(request.sides, request.settings, request.corpus.ids_column, progress)
     return summarize(replace(opening, strict=request.strict), pool.sides, counts, finder, request.ignore)
 
@@ -85,7 +89,8 @@ def _surveyed(corpus: Corpus, progress: Progress) -> tuple[list[Shard], list[Tra
 
 def _label_rules(request: ScanRequest, side: Side, first_rows: list[TrainingRow]) -> LabelRules:
     rules = LabelRules.of(side)
-    rules = replace(rules, model=request.model or rules.model)
+    if model := request.model:
+        rules = replace(rules, model=model, ends=(*rules.ends, *model.stops))
     return rules.for_rows(first_rows) if request.is_wrapped is None else replace(rules, is_wrapped=request.is_wrapped)
 
 

@@ -12,6 +12,9 @@ from typing import Any
 
 from inspector.comparison.side import Side
 from inspector.datasets.documents import Document
+from inspector.datasets.files import Corpus
+from inspector.datasets.memory import shard_of
+from inspector.datasets.reading import Reader
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Message
 from inspector.model.checks import Checklist
@@ -30,6 +33,7 @@ _COUNTED_FOR_ALL = ("template-error", "template-refused")
 class Shapes:
     rows: Counter[object] = field(default_factory=Counter)
     shortest: dict[object, Document] = field(default_factory=dict)
+    checks: tuple[str, ...] = _CHECKS
     unkept: int = 0  # rows of the shapes that came after the limit
 
     def offer(self, shape: object, document: Document, rows: int = 1) -> None:
@@ -44,6 +48,18 @@ class Shapes:
         self.unkept += later.unkept
         for shape, document in later.shortest.items():
             self.offer(shape, document, later.rows[shape])
+
+
+def shapes_in(corpus: Corpus, markers: re.Pattern[str], progress: Progress) -> Shapes:
+    """For the chats behind a trainer's batches. The batches themselves show its labels and its markers."""
+    assert corpus.rows is not None
+    shapes = Shapes(checks=("chats",))
+    for document in Reader(shard_of(corpus.rows, corpus)[0]).documents():
+        if progress.stop.is_set():
+            break
+        if isinstance(document, Document) and document.chat:
+            shapes.offer(shape_of(document, markers), document)
+    return shapes
 
 
 def shape_of(document: Document, markers: re.Pattern[str]) -> object:
@@ -127,11 +143,13 @@ def chat_findings(
         progress.update(1, f"Checking kind {number} of {len(shapes.rows)} of chat")
         document = shapes.shortest[shape]
         report = on_chat(document)
-        own = [found for found in report.findings if found.check in _CHECKS and found.code not in _COUNTED_FOR_ALL]
+        own = [
+            found for found in report.findings if found.check in shapes.checks and found.code not in _COUNTED_FOR_ALL
+        ]
         for found in (each for each in (*own, *_null_keys(document, sides)) if each.severity != "info"):
             first = findings.setdefault(found.key, _at(document, found, report))
             findings[found.key] = replace(first, count=first.count + rows)
-        for check in (each for each in report.checks if each.id in _CHECKS):
+        for check in (each for each in report.checks if each.id in shapes.checks):
             passed |= {check.id} if check.state == "passed" else set()
             if check.state == "unchecked" and check.id not in checklist:
                 checklist.leave(check.id, f"At {literal(str(document.place))}: {check.detail}")

@@ -127,3 +127,11 @@ def test_advice_on_stopping_names_the_file_that_is_edited(tmp_path):
     [edit] = inspector.fix([folder]).edits
     assert (finding.confidence, edit.file) == ("inferred", "config.json")
     assert " in config.json" in finding.fix
+
+
+def test_a_stop_token_is_mended_by_name_beside_a_reference(tmp_path):
+    sides = [tmp_path / "a", tmp_path / "b"]
+    for folder, stop in zip(sides, (0, 70), strict=True):
+        chat_model(folder, PLAIN)
+        edit_json(folder / "generation_config.json", eos_token_id=stop)
+    assert [edit.new for edit in inspector.fix(sides, only=["stop-token"]).edits] == [0]
