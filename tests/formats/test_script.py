@@ -1,5 +1,6 @@
 """The repro script is really run, and must give the ids that our engines gave."""
 
+from inspector.model.settings import Witness
 import ast
 import json
 import os
@@ -170,8 +171,8 @@ def test_it_says_which_file_is_missing(run, llama_cpp, gguf_model, tmp_path):
 
 def test_a_witness_stands_in_for_the_text_but_not_beside_pasted_ids(run):
     report = inspector.compare([*PAIR, "ids:[5, 6]"], TEXT)
-    witness = {"witness": "\n\n1<|endoftext|>", "flags": ["--no-parse-special"]}
-    expected = inspector.compare(PAIR, witness["witness"], parse_special=False)
+    witness = {"shown_by": Witness("\n\n1<|endoftext|>", Settings(parse_special=False))}
+    expected = inspector.compare(PAIR, witness["shown_by"].text, parse_special=False)
     sides = run(write_script(about(report, "pre-tokenization", [0, 1], **witness)))[0]
     assert sides == [{"ids": side.ids} for side in expected.sides]
     sides = run(write_script(about(report, "unexplained", [0, 2], **witness)))[0]
@@ -213,7 +214,7 @@ def test_offsets_fail_until_the_library_is_mended(run, files, tmp_path):
     saved = (files / "tokenizer.json").read_text().replace('"ignore_merges":false', '"ignore_merges":true')
     (tmp_path / "tokenizer.json").write_text(saved)
     report = inspector.compare([f"tokenizers==0.20.0:{tmp_path}"], "é the flour")
-    script = write_script(replace(report, findings=[replace(report.findings[0], witness="the")]))
+    script = write_script(replace(report, findings=[replace(report.findings[0], shown_by=Witness("the"))]))
     assert run(script)[2] == "AssertionError: the offsets of token 2 miss its text"
     assert run(script.replace("==0.20.0", f"=={tokenizers.__version__}"))[2] is None
 
@@ -303,7 +304,7 @@ def test_nothing_breaks_out_and_nothing_is_opened(recorded, evil, engine, start,
     spec = Spec(engine, "owner/repo" if on_hub else start + evil, pinned, ((option, evil),))
     claims = {"name": evil, "library": evil, "version": evil, "notes": [evil], "text": evil + "x"}
     side = replace(recorded.sides[0], spec=str(spec), commit=evil if on_hub else None, **claims)
-    finding = Finding(code, "error", "proved", [0, 7], evil, None, [0, 1], evil if on_hub else None, [evil], kind=evil)
+    finding = Finding(code, "error", "proved", [0, 7], evil, None, [0, 1], Witness(evil) if on_hub else None, kind=evil)
     report = Report(evil, Settings(split_at=1), evil, [side], recorded.divergences, [finding], recorded.body)
     write_script(report)  # so that its imports are done
     with pytest.MonkeyPatch.context() as patch:
