@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from inspector.comparison.side import Side
 from inspector.model.faults import faults_in
 from inspector.model.findings import Finding
 from inspector.model.wording import letter, sentences
 
 
-def with_directions(findings: Sequence[Finding]) -> list[Finding]:
+def with_directions(findings: Sequence[Finding], sides: Sequence[Side]) -> list[Finding]:
     parts = {id(fault.lead): fault.parts for fault in faults_in(findings)}
-    return [_directed(found, parts.get(id(found), []), findings) for found in findings]
+    directed = (_directed(replace(found, to_mend=None), parts.get(id(found), []), findings) for found in findings)
+    return [found if _can_repair(found.to_mend, sides) else replace(found, to_mend=None) for found in directed]
+
+
+def _can_repair(indexes: list[int] | None, sides: Sequence[Side]) -> bool:
+    if not indexes or max(indexes) >= len(sides):
+        return False
+    return sides[indexes[-1]].can_be_mended and all(sides[each].can_encode and sides[each].info for each in indexes)
 
 
 def _directed(finding: Finding, parts: list[Finding], findings: Sequence[Finding]) -> Finding:

@@ -71,10 +71,11 @@ def explain(
         for index, result in enumerate(report.sides)
     ]
     explained = replace(report, sides=results, divergences=replace(divergences, causes=causes))
-    return concluded(explained, findings, detection, Checklist(), case, ignored)
+    return concluded(sides, explained, findings, detection, Checklist(), case, ignored)
 
 
 def concluded(
+    sides: Sequence[Side],
     report: Report[AnyBody],
     findings: list[Finding],
     detection: Detection,
@@ -86,7 +87,7 @@ def concluded(
     results = report.sides
     subject: Subject = "chat" if report.kind == "chat" else "text"
     findings = as_reported(_with_the_senders(findings + detection.findings, report, case), len(results), ignored)
-    findings = with_directions(findings)
+    findings = with_directions(findings, sides)
     report = _with_reported_causes(report, findings) if case else report
     answer_comparison(checklist, report, findings)
     detection.answer(checklist, len(results), lambda code: f"on this {subject}")

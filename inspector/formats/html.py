@@ -8,17 +8,20 @@ from inspector.formats.drawing import drawing_data
 from inspector.formats.explaining import explanation_data
 from inspector.formats.tables import checks_table, tables_of
 from inspector.formats.terminal import plain_body
+from inspector.formats.trained_text import drawn_sides
 from inspector.model.report import Report, View
 from inspector.web import asset
 
 
 def write_html(report: Report) -> str:
     template = Environment(autoescape=True, keep_trailing_newline=True).from_string(asset("report.html"))
+    drawing = drawing_data(report)
+    drawing["tokens"] = {side: drawing["tokens"][side] for side in drawn_sides(report)}
     return template.render(
         report=report,
         title=report.body.title,
         tables=[checks_table(report), *tables_of(report)],
-        data={"drawing": drawing_data(report), "explanation": explanation_data(report), "view": asdict(View())},
+        data={"drawing": drawing, "explanation": explanation_data(report), "view": asdict(View())},
         plain=plain_body(report),
         script=asset("bundles/report.js"),
         style=asset("bundles/report.css"),

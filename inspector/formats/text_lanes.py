@@ -7,7 +7,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from inspector.formats.trained_text import TRAINED_STYLE, masked_side
+from inspector.formats.trained_text import TRAINED_STYLE, drawn_sides, masked_side
 from inspector.model.report import Report
 from inspector.model.text import Mask, line_and_column, literal
 from inspector.model.wording import clipped, letter
@@ -31,16 +31,10 @@ class _Column(NamedTuple):
     is_trained: bool
 
 
-def _lanes(report: Report) -> list[int]:
-    """The sides to draw. A training row that its tokenizer would encode alike needs no second lane."""
-    sides, row = list(report.divergences.token_ranges), masked_side(report)
-    return [row] if row is not None and report.sides[row].library == "ids" and report.agree else sides
-
-
 def _columns(report: Report, divergent: dict[int, Mask], first: int, last: int) -> Iterator[_Column]:
     """A column for each of the alignment's slots, from one shared boundary to another."""
     found = report.divergences
-    sides = {index: report.sides[index].tokens for index in _lanes(report)}
+    sides = {index: report.sides[index].tokens for index in drawn_sides(report)}
     masked = masked_side(report)
     edges = found.boundaries[first : last + 1].tolist()
     cursors = {index: int(np.searchsorted(tokens.starts, edges[0])) for index, tokens in sides.items()}
@@ -109,7 +103,7 @@ def lane_lines(report: Report, width: int, room: Room) -> Iterator[Text]:
 def _row(report: Report, row: list[tuple[_Column, int]]) -> Iterator[Text]:
     [[line_number, column_number]] = line_and_column(report.text.encode(), np.array([row[0][0].offset])).tolist()
     yield Text(f"\nline {line_number:,}, column {column_number:,}" if row[0][0].offset else "", "dim")
-    for place, index in enumerate(_lanes(report)):
+    for place, index in enumerate(drawn_sides(report)):
         line = Text.assemble((letter(index) if len(report.sides) > 1 else " ", "bold"), "  ", ("│", "dim"))
         for number, (column, size) in enumerate(row):
             cell = column.cells[place]

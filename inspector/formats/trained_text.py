@@ -18,6 +18,12 @@ def masked_side(report: Report) -> int | None:
     return next(has_mask, None)
 
 
+def drawn_sides(report: Report) -> list[int]:
+    """A training row that its tokenizer would encode alike needs no second lane."""
+    sides, row = list(report.divergences.token_ranges), masked_side(report)
+    return [row] if row is not None and report.sides[row].library == "ids" and report.agree else sides
+
+
 def trained_lines(report: Report, *, is_whole: bool) -> Iterator[Text]:
     if (index := masked_side(report)) is None:
         return

@@ -202,9 +202,13 @@ def test_the_value_in_a_fix_mends_the_second_side(change):
         assert not causes([build(one), build(other | {key: json.loads(value)})], text, add_special=True)
 
 
-def test_no_fix_copies_a_fault_that_the_first_side_shows_by_itself():
+def test_no_fix_copies_a_fault_that_the_first_side_shows_by_itself(tmp_path):
     sound, broken = family("byte-level"), changed(family("byte-level"), "decoder_changed", random.Random(0))[0]
-    [forward], [back] = (causes(list(map(build, pair)), "the flour").values() for pair in permutations([sound, broken]))
+    paths = [tmp_path / "sound.json", tmp_path / "broken.json"]
+    for path, saved in zip(paths, (sound, broken), strict=True):
+        path.write_text(json.dumps(saved))
+    [forward], [back] = (causes(pair, "the flour").values() for pair in permutations(paths))
+    assert causes([paths[0], build(broken)], "the flour")["decoding"].to_mend is None
     assert (forward.to_mend, forward.is_either_wrong, back.to_mend) == ([0, 1], False, [1, 0])
     assert "In B's tokenizer.json, set decoder" in forward.fix
     assert back.fix.startswith("Mend A")

@@ -1,6 +1,5 @@
 """The repro script is really run, and must give the ids that our engines gave."""
 
-from inspector.model.settings import Witness
 import ast
 import json
 import os
@@ -24,7 +23,7 @@ from inspector.formats.script import write_script
 from inspector.formats.script.quoting import short_expression
 from inspector.model.findings import Finding
 from inspector.model.report import Report
-from inspector.model.settings import Settings
+from inspector.model.settings import Settings, Witness
 from inspector.model.spec import Spec
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource

@@ -213,7 +213,11 @@ def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
 def test_the_command_exits_as_diff_does(tmp_path):
     path = write(tmp_path / "a.jsonl", ["flour", {"text": None}])
     status, said, _ = run("scan", *flags(*PAIR), "a.jsonl", cwd=tmp_path)
-    assert (status, said.startswith("A and B agree on 1 document."), "1 of 2 rows could not be read" in said) == (2, True, True)
+    assert (status, said.startswith("A and B agree on 1 document."), "1 of 2 rows could not be read" in said) == (
+        2,
+        True,
+        True,
+    )
     assert "a.jsonl:2" in said
     for scanned in (path, tmp_path):
         status, _, error = run("scan", *flags(*PAIR), scanned, "-o", path)

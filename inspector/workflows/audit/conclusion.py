@@ -24,7 +24,7 @@ def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist
     findings = as_reported(examiner.findings, len(report.sides), body.ignored)
     if examiner.running:
         _answer(checklist, examiner, findings)
-    findings = with_directions(list(_excusing_shared(findings, examiner, checklist)))
+    findings = with_directions(list(_excusing_shared(findings, examiner, checklist)), examiner.sides)
     findings = [_with_command(found, examiner) for found in findings]
     findings += _unshown(body, findings)
 
@@ -95,7 +95,7 @@ def _excusing_shared(findings: list[Finding], examiner: Examiner, checklist: Che
 
 def _with_command(finding: Finding, examiner: Examiner) -> Finding:
     sides = [examiner.sides[index] for index in finding.to_mend or ()]
-    if finding.severity != "error" or finding.is_extension or not sides or not sides[-1].can_be_mended:
+    if finding.severity != "error" or finding.is_extension or not sides:
         return finding
     if (
         isinstance(facts := finding.facts, SpelledOut)

@@ -68,7 +68,7 @@ def chat_report(
     prompts = [renderer.prompt_of(chat.rendering) for chat in chats]
     body = ChatBody(renderer.chat, _versions(base, chats), prompts, roles)
     return concluded(
-        replace(report, divergences=divergences).with_body(body), findings, detection, checklist, case, ignored
+        sides, replace(report, divergences=divergences).with_body(body), findings, detection, checklist, case, ignored
     )
 
 
