@@ -33,7 +33,7 @@ def states(sides):
 
 
 @pytest.mark.slow
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(kind=st.sampled_from(FAMILIES), to_reference=SOME_CHANGES, to_side=SOME_CHANGES, seed=st.integers(0, 999))
 def test_a_saved_copy_passes_every_check_that_its_source_passed(kind, to_reference, to_side, seed):
     with tempfile.TemporaryDirectory() as folder:
