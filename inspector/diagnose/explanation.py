@@ -61,14 +61,21 @@ def explain(
     for run in runs.values():
         run.notes += better_readers(run, sides)
     results = [
-        replace(result, notes=result.notes + runs[index].notes) if index in runs else result
+        replace(
+            result,
+            notes=result.notes + runs[index].notes,
+            assistant_mask=result.assistant_mask if runs[index].has_mask else None,
+        )
+        if index in runs
+        else result
         for index, result in enumerate(report.sides)
     ]
     explained = replace(report, sides=results, divergences=replace(divergences, causes=causes))
-    return concluded(explained, findings, detection, Checklist(), case, ignored)
+    return concluded(sides, explained, findings, detection, Checklist(), case, ignored)
 
 
 def concluded(
+    sides: Sequence[Side],
     report: Report[AnyBody],
     findings: list[Finding],
     detection: Detection,
@@ -80,7 +87,7 @@ def concluded(
     results = report.sides
     subject: Subject = "chat" if report.kind == "chat" else "text"
     findings = as_reported(_with_the_senders(findings + detection.findings, report, case), len(results), ignored)
-    findings = with_directions(findings)
+    findings = with_directions(findings, sides)
     report = _with_reported_causes(report, findings) if case else report
     answer_comparison(checklist, report, findings)
     detection.answer(checklist, len(results), lambda code: f"on this {subject}")

@@ -205,7 +205,7 @@ def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
         time.sleep(0.3)
         process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate(timeout=15)[0])
-    assert (process.returncode, report["partial"], report["documents"], report["mismatched"]) == (1, True, 4_000, 0)
+    assert (process.returncode, report["partial"], report["documents"], report["mismatched"]) == (2, True, 4_000, 0)
     assert report["verdict"].startswith("Partial")
 
 
@@ -213,7 +213,11 @@ def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
 def test_the_command_exits_as_diff_does(tmp_path):
     path = write(tmp_path / "a.jsonl", ["flour", {"text": None}])
     status, said, _ = run("scan", *flags(*PAIR), "a.jsonl", cwd=tmp_path)
-    assert (status, said.splitlines()[0]) == (0, "A and B agree on 1 document; 1 row could not be read.")
+    assert (status, said.startswith("A and B agree on 1 document."), "1 of 2 rows could not be read" in said) == (
+        2,
+        True,
+        True,
+    )
     assert "a.jsonl:2" in said
     for scanned in (path, tmp_path):
         status, _, error = run("scan", *flags(*PAIR), scanned, "-o", path)
@@ -226,7 +230,7 @@ def test_a_scan_that_cannot_run_says_why(tmp_path):
     for files, options, message in [
         (tmp_path / "missing.jsonl", {}, "no file or folder"),
         (tmp_path, {"jobs": 0}, "--jobs"),
-        ([1], {}, "paths of files"),
+        (1, {}, "paths of files"),
         (write(tmp_path / "empty.jsonl", []), {}, "no documents"),
         (write(tmp_path / "chats.jsonl", chats(1)), {}, "chats.jsonl:1.*chat template"),
     ]:
@@ -274,9 +278,11 @@ print([tokenizer.apply_chat_template(json.loads(line)["messages"]) for line in o
 def with_template(each_message, generation_prompt=""):
     from transformers import PreTrainedTokenizerFast
 
-    template = "{% for m in messages %}" + each_message + "{% endfor %}"
+    template = "{% for m in messages %}" + each_message + "{{ eos_token }}{% endfor %}"
     template += "{% if add_generation_prompt %}" + generation_prompt + "{% endif %}"
-    return PreTrainedTokenizerFast(tokenizer_file=str(SAMPLES / "original.json"), chat_template=template)
+    return PreTrainedTokenizerFast(
+        tokenizer_file=str(SAMPLES / "original.json"), chat_template=template, eos_token="<|endoftext|>"
+    )
 
 
 @pytest.mark.parametrize(("generation_prompt", "unjoined"), [("assistant:", 0), ("assistant: ", 1), ("model:", 2)])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 
 from inspector.diagnose.accepting import as_reported
+from inspector.diagnose.causes.special_tokens import SpelledOut
 from inspector.diagnose.direction import with_directions
 from inspector.model.audit import AuditBody
 from inspector.model.checks import Checklist
@@ -23,7 +24,7 @@ def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist
     findings = as_reported(examiner.findings, len(report.sides), body.ignored)
     if examiner.running:
         _answer(checklist, examiner, findings)
-    findings = with_directions(list(_excusing_shared(findings, examiner, checklist)))
+    findings = with_directions(list(_excusing_shared(findings, examiner, checklist)), examiner.sides)
     findings = [_with_command(found, examiner) for found in findings]
     findings += _unshown(body, findings)
 
@@ -94,8 +95,14 @@ def _excusing_shared(findings: list[Finding], examiner: Examiner, checklist: Che
 
 def _with_command(finding: Finding, examiner: Examiner) -> Finding:
     sides = [examiner.sides[index] for index in finding.to_mend or ()]
-    if finding.severity != "error" or finding.is_extension or not sides or not sides[-1].can_be_mended:
+    if finding.severity != "error" or finding.is_extension or not sides:
         return finding
+    if (
+        isinstance(facts := finding.facts, SpelledOut)
+        and facts.reason == "missing"
+        and facts.parser == finding.sides[-1]
+    ):
+        return finding  # its repair would remove a token, which has to be asked for
     if not all(side.spec for side in sides):  # a live object has no name to give
         return finding
     words = [word for side in sides for word in ("-t", side.written)]
