@@ -30,7 +30,7 @@ const tab = new Tab();
 export default function render({ data: [name, data], parentElement, setTriggerValue }) {
   const component = mounted.get(parentElement) ?? new COMPONENTS[name](parentElement, tab);
   mounted.set(parentElement, component);
-  component.rerun = (page) => setTriggerValue("run", page ?? data.page);
+  component.rerun = (page) => setTriggerValue("run", page ?? true);
   component.mount(data);
   return () => component.close();
 }
