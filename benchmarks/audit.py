@@ -100,6 +100,8 @@ def single(folder):
         loading = sys.executable, "-c", f"import transformers; transformers.AutoTokenizer.from_pretrained({name!r})"
         audits = {"alone": ["-t", name], "against its file": ["-t", f"tokenizers:{name}", "-t", name]}
         commands = [loading, *([TOKINSPECT, "audit", *sides] for sides in audits.values())]
+        audits["mended"] = ["-t", name]
+        commands.append([TOKINSPECT, "fix", *audits["mended"]])
         loaded, *audited = map(median, zip(*[[seconds(*each) for each in commands] for _ in range(6)][1:], strict=True))
         for what, taken in zip(audits, audited, strict=True):
             print(f"{name} {what}: {taken:.1f} s, {taken / loaded:.2f} times loading it", flush=True)

@@ -68,7 +68,8 @@ def is_mended(reference, copy, touched, chance):
 
 def main(seed="0", cases="8", *models):
     tally, chance = Counter(), random.Random(seed)
-    turn = chance.sample(list(CHANGES), len(CHANGES))  # single changes take turns, so that every kind comes up
+    names = [name for name in CHANGES if name not in ("token_added", "word_added")]  # a repair keeps those
+    turn = chance.sample(names, len(names))  # single changes take turns, so that every kind comes up
     for model in models or MODELS:
         reference = hub.fetch(HubSource(model, "", None))[0] / "tokenizer.json"
         saved = canonical(Tokenizer.from_file(str(reference)))

@@ -51,11 +51,16 @@ def swapped(one: SideRun, other: SideRun) -> Swap | None:
     if one.settings.as_pair or one.text != other.text:
         return None
     parts = differing_parts(host.setup.as_json, guest.setup.as_json)
+    parts -= set() if one.adds_special else {"post_processor"}
     digests = [run.setup.model_digest for run in (host, guest)]
     has_one_model = digests[0] is not None and digests[0] == digests[1]
     if guest.setup.has_json and _release(host) == _release(guest):
         is_other = not has_one_model or host.setup.as_json["model"] != guest.setup.as_json["model"]
         parts |= {"model"} if is_other else set()
+    is_listed_alike = host.setup.as_json["added_tokens"] == guest.setup.as_json.get("added_tokens")
+    is_rest_alike = has_one_model and is_listed_alike and host.setup.spells_special == guest.setup.spells_special
+    if is_rest_alike and len(parts) == 1 and parts <= _ENTANGLED:  # nothing else could be the cause
+        return Swap(dict.fromkeys(parts, np.array([[0], [len(one.data) + 1]])), may_renumber=False)
 
     @cache
     def pieces_with(taken: frozenset[str]) -> list[TrialToken] | None:
@@ -81,7 +86,6 @@ def swapped(one: SideRun, other: SideRun) -> Swap | None:
         for part in PART_CAUSES
         if part in needed
     }
-    is_listed_alike = host.setup.as_json["added_tokens"] == guest.setup.as_json.get("added_tokens")
     return Swap(spans, not (has_one_model and is_listed_alike and "post_processor" not in parts))
 
 
