@@ -160,10 +160,14 @@ def test_sharegpt_roles_become_the_usual_ones():
 @every_form
 def test_labelled_rows_give_their_text_if_it_is_needed(written):
     rows = [{"question": "Why so", **LABELLED}]
-    assert [(each.has_text, each.row.labels) for each in read(written(rows))] == [(False, [-100, 6])]
+    assert [(each.has_text, list(each.row.labels)) for each in read(written(rows))] == [(False, [-100, 6])]
     for options in ({"needs_text": True}, {"ids_column": "input_ids"}):
         [document] = read(written(rows, **options))
-        assert (document.text, document.row.ids, bool(document.ids)) == ("Why so", [5, 6], "ids_column" in options)
+        assert (document.text, list(document.row.ids), bool(document.ids)) == (
+            "Why so",
+            [5, 6],
+            "ids_column" in options,
+        )
 
 
 @every_form

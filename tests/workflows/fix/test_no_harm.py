@@ -17,6 +17,7 @@ from tests.helpers.chats import PLAIN, chat_model
 from tests.helpers.families import FAMILIES, family
 from tests.helpers.repairs import edit_json, mended
 
+pytestmark = pytest.mark.slow
 SOME_CHANGES = st.lists(st.sampled_from(list(CHANGES)), max_size=2, unique=True)
 
 
@@ -32,7 +33,6 @@ def states(sides):
     return {check.id: check.state for check in inspector.audit(sides).checks}
 
 
-@pytest.mark.slow
 @settings(max_examples=4)
 @given(kind=st.sampled_from(FAMILIES), to_reference=SOME_CHANGES, to_side=SOME_CHANGES, seed=st.integers(0, 999))
 def test_a_saved_copy_passes_every_check_that_its_source_passed(kind, to_reference, to_side, seed):
