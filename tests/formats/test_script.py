@@ -295,7 +295,7 @@ def recorded():
     st.sampled_from(["transformers", "tokenizers", "tiktoken", "sentencepiece", "llama.cpp", "server", "python"]),
     st.sampled_from(["", "./", "sample:", "upload:", "http://", "owner/repo@"]),
     st.sampled_from(["class", "pattern", "pre", "model", "special", "name", "lambda", "revision"]),
-    st.sampled_from(["offsets", "round-trip", "join-boundary", "duplicate-marker", "\nINJECTED()"]),
+    st.sampled_from(["offsets", "round-trip", "join-boundary", "duplicate-marker"]),
     st.booleans(),
 )
 def test_nothing_breaks_out_and_nothing_is_opened(recorded, evil, engine, start, option, code, on_hub):

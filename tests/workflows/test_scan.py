@@ -206,7 +206,7 @@ def test_an_interrupt_keeps_a_partial_report(tmp_path, code):
         process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate(timeout=15)[0])
     assert (process.returncode, report["partial"], report["documents"], report["mismatched"]) == (2, True, 4_000, 0)
-    assert report["verdict"].startswith("Partial")
+    assert report["verdict"].startswith("Unfinished.")
 
 
 @pytest.mark.slow

@@ -101,7 +101,9 @@ def summarize(
         for found in on_chats
         if found.severity == "error" and not found.is_named_in(ignored)
     )
-    answer = sentences(*lost, *news, headline(opening.sides, sides, tally, counts.shards, body))
+    answer = sentences(
+        bool(counts.stopped) and "Unfinished.", *lost, *news, headline(opening.sides, sides, tally, counts.shards, body)
+    )
     return report.concluded(answer, checklist, findings)
 
 
