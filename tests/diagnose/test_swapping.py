@@ -62,3 +62,11 @@ def test_a_links_reader_sees_the_senders_causes_at_the_divergences(tmp_path, cha
     read = replayed(read_link(sent.link()))[1]
     assert all(side.recorded for side in read.sides)
     assert read.divergences.causes.tolist() == sent.divergences.causes.tolist()
+
+
+def test_pasted_ids_with_a_space_after_a_marker_still_spell_the_text():
+    tokenizer = build(family("byte-fallback"))
+    ids = tokenizer.encode("flour<s>\n").ids
+    spaced = [*ids[:-1], tokenizer.token_to_id("▁"), ids[-1]]
+    found = causes([tokenizer, f"ids:{spaced}"], "flour<s>\n")
+    assert found and "different-text" not in found

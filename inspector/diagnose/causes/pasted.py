@@ -118,7 +118,8 @@ def _holds(region: Region, cause: Cause, times_swapped: int) -> bool:
     if cause.code == "id-mismatch":
         return cause.kind == "special" and (MISSING in pasted.entries or times_swapped > 1)
     # Whether a SentencePiece model puts a space after a marker depends on the library that runs it.
-    may_add_space = bool(known.run.notation.space) and region.special_beside(pasted, -1) is not None
+    is_after_marker = region.special_beside(pasted, -1) is not None
+    may_add_space = is_after_marker and (known.run.notation.space or known.run.spelling_of("x") == b" x")
     if pasted.spelled == region.source != known.spelled or (may_add_space and pasted.spelled == b" " + region.source):
         return True  # these ids do spell the text, and it is the tokenizer that changes it
     return cause.code in _SEEN_IN_ONE_PLACE or (cause.code == "prefix-space" and region.is_at_start)
