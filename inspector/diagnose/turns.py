@@ -89,14 +89,13 @@ def turns_of(side: Side, render: Render, chat: Chat | None = None) -> Turns | No
         _said("tool", _RESULT) | {"tool_call_id": _CALL["id"], "name": "find"},
     )
     if _RESULT in with_tool:
-        headers["tool"] = _since_last(with_tool.partition(_RESULT)[0], reply_end.strip(), _special_texts(side))
+        headers["tool"] = _since_last(with_tool.partition(_RESULT)[0], reply_end.strip(), _texts_of_stops(side))
 
     roles: dict[str, str] = {}
     for role, header in headers.items():
         # A lone start token is no header, since a plain text has it too.
-        if header.strip() and len(ids := _steady_ids(side, header)) > (
-            role == "system" and header in _texts_of_start(side)
-        ):
+        is_start_token = role == "system" and header in _texts_of_start(side)
+        if header.strip() and len(ids := _steady_ids(side, header)) >= (2 if is_start_token else 1):
             roles.setdefault(ids, role)
     if "assistant" not in roles.values():
         return None
@@ -160,7 +159,7 @@ def _texts_of_start(side: Side) -> list[str]:
     return [token.piece for token in side.load().special_tokens if "bos" in token.flags]
 
 
-def _special_texts(side: Side) -> list[str]:
+def _texts_of_stops(side: Side) -> list[str]:
     roles = side.setup().roles
     return [token.piece for tokens in (roles.stops.values() if roles else ()) for token in tokens if token.piece]
 

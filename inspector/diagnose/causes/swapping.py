@@ -18,7 +18,7 @@ from inspector.engines.base import Engine
 from inspector.model.edits import STAGE_CAUSES
 from inspector.model.encoding import TrialToken
 from inspector.model.findings import Facts, Words
-from inspector.model.text import whole_characters
+from inspector.model.text import character_starts, whole_characters
 from inspector.model.wording import letter, quoted, sentences
 
 _AROUND_THE_TEXT = ("post_processor", "padding")
@@ -107,7 +107,7 @@ def _changed(one: list[TrialToken], other: list[TrialToken], data: bytes) -> np.
     """The starts, in order, of the pieces that only one list has, and how far those up to each reach."""
     mine, theirs = ({(each.name, each.end): each for each in some if not each.is_inserted} for some in (one, other))
     spans = sorted((each.start, each.end) for each in map((mine | theirs).__getitem__, mine.keys() ^ theirs.keys()))
-    offsets = np.flatnonzero(np.append(np.frombuffer(data, np.uint8) & 0xC0 != 0x80, True))
+    offsets = character_starts(data)
     starts, ends = offsets[np.minimum(np.array(spans, np.int64).reshape(-1, 2), len(offsets) - 1)].T
     return np.array([starts, np.maximum.accumulate(np.maximum(ends, starts + 1))])
 
