@@ -38,7 +38,7 @@ class BadLabels(Facts):
         match self.kind:
             case "length":
                 return (
-                    "has labels or an attention mask of another length than its ids.",
+                    "has labels, a mask or seq_lengths of another length than its ids.",
                     "Truncate and pad them all alike.",
                 )
             case "shifted":

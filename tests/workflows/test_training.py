@@ -239,3 +239,9 @@ def test_real_trl_batches(tmp_path):
         assert sound["passed"] and style in sound["verdict"], (name, sound)
         assert not mistaken["passed"] and kind in mistaken["kinds"], (name, mistaken)
     assert not expected
+
+
+def test_lengths_that_do_not_fit_are_named_and_no_count_is_claimed():
+    report = inspector.scan([CHATML], [{"input_ids": [5, 6, 7], "labels": [5, 6, 7], "seq_lengths": [2, 9]}])
+    assert report.verdict == "The labels are wrong in 1 of 1 row."
+    assert "seq_lengths" in report.findings[0].message

@@ -111,5 +111,6 @@ def training_headline(tally: TrainingTally, training: Training) -> str:
     trains = f"Trains on {training.trained:,} of {count(training.tokens, 'token')}"
     rows = count(tally.rows, "row")
     if tally.wrong:
-        return f"{trains}. The labels are wrong in {tally.wrong:,} of {rows}."
+        wrong = f"The labels are wrong in {tally.wrong:,} of {rows}."
+        return f"{trains}. {wrong}" if training.tokens else wrong  # labels that don't line up are not counted
     return f"{trains}{': ' if training.styles else ''}{styles}. The labels of {rows} are sound."
