@@ -52,7 +52,7 @@ def answer_loading(checklist: Checklist, results: Sequence[SideResult]) -> None:
 
 
 def answer_comparison(checklist: Checklist, report: Report, findings: Sequence[Finding]) -> None:
-    """Ids may differ only where an accepted finding accounts for that."""
+    """Ids may differ only where an accepted finding accounts for that, or where one side is a window over the text."""
     results, pairs = report.sides, pairs_of(report.sides)
     answer_loading(checklist, results)
     checklist.saw("runs", "on this text")
@@ -63,7 +63,7 @@ def answer_comparison(checklist: Checklist, report: Report, findings: Sequence[F
     for first, second, related in pairs:
         one, other, both = results[first], results[second], listed([first, second])
         causes = [found for found in findings if found.sides == [first, second] and found.check in _CHANGE_IDS]
-        is_accepted = any(found.accepted for found in causes)
+        is_accepted = any(found.accepted or found.kind == "window" for found in causes)
         if np.array_equal(one.tokens.ids, other.tokens.ids) or (related and is_accepted):
             checklist.saw("same-ids", both)
         elif related:

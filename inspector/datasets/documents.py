@@ -20,6 +20,7 @@ class Document:
     as_stored: Chat | None = None  # the chat with the null keys that Arrow added, if it added any
     ids: bytes | None = None  # from the column of ids, packed as 64-bit integers
     row: TrainingRow | None = None  # set if it has input_ids and labels
+    repeats_text: bool = False  # whether the row before or after it has the same text and other ids, as windows do
     has_text: bool = True  # false for a row that holds nothing but those
 
     @property

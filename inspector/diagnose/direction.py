@@ -35,7 +35,7 @@ def _directed(finding: Finding, parts: list[Finding], findings: Sequence[Finding
         return replace(finding, to_mend=[first, second], is_either_wrong=faulty != {second})
     own = next(each for each in on_point if first in each.sides)
     advice = f"Mend {letter(first)}, which fails its own check here, and leave {letter(second)} as it is."
-    return replace(finding, to_mend=[second, first], fix=sentences(advice, own.fix))
+    return replace(finding, to_mend=[second, first], blames_first=True, fix=sentences(advice, own.fix))
 
 
 def _is_decisive(own: Finding) -> bool:

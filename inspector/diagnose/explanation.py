@@ -19,6 +19,7 @@ from inspector.diagnose.checks import Detection, detect
 from inspector.diagnose.direction import with_directions
 from inspector.diagnose.proof import with_proven_fix
 from inspector.diagnose.side_run import SideRun, runs_of
+from inspector.diagnose.windows import IsWindow, pasted_window
 from inspector.model.checks import Checklist
 from inspector.model.codes import CAUSE_BITS
 from inspector.model.faults import faults_in
@@ -45,8 +46,12 @@ def explain(
     """
     runs, divergences = runs_of(sides, report), report.divergences
     causes = np.where(divergences.mismatched == 0, CAUSE_BITS["different-vocabulary"], 0)
-    findings = list(report.findings)
+    related = (pair for pair in pairs_of(report.sides) if pair.related)
+    windows = [found for pair in related if (found := pasted_window(runs[pair.first], runs[pair.second]))]
+    findings = report.findings + windows
     for group in cause_groups(report, runs):
+        if any(group.sides == found.sides for found in windows):
+            continue
         findings.append(with_proven_fix(group.finding(), runs) if tries_fixes else group.finding())
         places = np.array(group.places, np.int64).reshape(-1, 2)
         for side in group.sides:
@@ -57,7 +62,8 @@ def explain(
     if len(named := mismatches[causes[mismatches] > 0]):
         causes[mismatches] = causes[named[np.maximum(np.searchsorted(named, mismatches, "right") - 1, 0)]]
 
-    detection = detect(report, runs, checks)
+    partial = {found.facts.side for found in windows if isinstance(found.facts, IsWindow)}
+    detection = detect(report, {index: run for index, run in runs.items() if index not in partial}, checks)
     for run in runs.values():
         run.notes += better_readers(run, sides)
     results = [
@@ -99,7 +105,8 @@ def concluded(
             checklist.saw("same-pairs", both)
     if len(results) == 1 and results[0].loaded and not results[0].has_tokens:
         checklist.leave("keeps-text", "It gave no tokens to check.")
-    answer = _training_headline(report) or headline(report, subject)
+    window = next((found.summary for found in findings if found.kind == "window" and len(results) == 2), None)
+    answer = window or _training_headline(report) or headline(report, subject)
     # The headline tells of other ids and of a side that gave none. Any other error is news.
     errors = (
         fault for fault in faults_in(findings) if fault.lead.severity == "error" and fault.lead.check != "same-ids"

@@ -1,5 +1,6 @@
 """What can be wrong with a training row, in words."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -11,12 +12,23 @@ from inspector.model.wording import each_of
 
 Kind = Literal[
     "length", "shifted", "other-ids", "nothing", "padding", "masked-end", "no-end", "target-padding", "lost-word",
-    "only-prompt", "prompt", "no-reply", "masked-start", "masked-part", "no-embedding", "too-long", "truncated",
+    "only-prompt", "prompt", "no-reply", "masked-start", "masked-part", "no-embedding", "truncated",
 ]  # fmt: skip
 
 
+class _Explained(Facts):
+    @property
+    @abstractmethod
+    def explained(self) -> tuple[str, str]:
+        """What the row does, as the rest of a sentence, and the fix."""
+
+    def words(self, sides: Sequence[int]) -> Words:
+        what, fix = self.explained
+        return f"{each_of(sides)} {what}", fix
+
+
 @dataclass(frozen=True)
-class BadLabels(Facts):
+class BadLabels(_Explained):
     code = "loss-mask"
     kind: Kind
     at: int  # the index of the first token concerned
@@ -25,15 +37,10 @@ class BadLabels(Facts):
 
     @property
     def severity(self) -> Severity:
-        return "warning" if self.kind in ("masked-part", "too-long", "truncated") else "error"
-
-    def words(self, sides: Sequence[int]) -> Words:
-        what, fix = self.explained
-        return f"{each_of(sides)} {what}", fix
+        return "warning" if self.kind in ("masked-part", "truncated") else "error"
 
     @property
     def explained(self) -> tuple[str, str]:
-        """What the row does, as the rest of a sentence, and the fix."""
         token = f"token {self.at:,}"
         match self.kind:
             case "length":
@@ -83,9 +90,6 @@ class BadLabels(Facts):
             case "no-embedding":
                 what = f"has an id at {token} that is past the model's vocabulary."
                 return what, "Call resize_token_embeddings after adding tokens, or use the model's own tokenizer."
-            case "too-long":
-                what = f"is longer than the {self.at:,} tokens that the model's config allows."
-                return what, "Truncate or split it, or extend the model's positions."
             case "truncated":
                 what = f"would be left with no end to a reply, if it were cut off at {self.at:,} tokens."
                 return what, "Raise the length, or drop those rows. The CSV export lists them."
@@ -103,16 +107,12 @@ class BadLabels(Facts):
 
 
 @dataclass(frozen=True)
-class BadPlaceholder(Facts):
+class BadPlaceholder(_Explained):
     code = "placeholder"
     severity: ClassVar[Severity] = "error"
     kind: Literal["loss", "cut", "would-cut"]
     at: int
     places: int = 1
-
-    def words(self, sides: Sequence[int]) -> Words:
-        what, fix = self.explained
-        return f"{each_of(sides)} {what}", fix
 
     @property
     def explained(self) -> tuple[str, str]:
@@ -126,4 +126,21 @@ class BadPlaceholder(Facts):
         )
 
 
-RowFault = BadLabels | BadPlaceholder
+@dataclass(frozen=True)
+class TooLong(_Explained):
+    code = "too-long"
+    severity: ClassVar[Severity] = "warning"
+    kind: ClassVar[str] = ""
+    places: ClassVar[int] = 1
+    at: int  # the model's length
+    tokens: int
+
+    @property
+    def explained(self) -> tuple[str, str]:
+        return (
+            f"has {self.tokens:,} tokens, and the model takes at most {self.at:,}.",
+            "Truncate it, split it into windows, or extend the model's positions.",
+        )
+
+
+RowFault = BadLabels | BadPlaceholder | TooLong

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from inspector.comparison.side import Side
-from inspector.diagnose.label_faults import BadLabels, BadPlaceholder, Kind, RowFault
+from inspector.diagnose.label_faults import BadLabels, BadPlaceholder, Kind, RowFault, TooLong
 from inspector.diagnose.turns import Render, Turn, Turns, any_id, as_characters, turns_of
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat
@@ -105,8 +105,8 @@ class Reading:
             return
         padding, trained = _padding(ids, row, rules), labels != IGNORED_LABEL
         self.length = len(ids) - int(np.count_nonzero(padding))
-        if rules.model.longest and max(row.seq_lengths or [self.length]) > rules.model.longest:
-            self.faults.append(BadLabels("too-long", rules.model.longest))
+        if rules.model.longest and (length := max(row.seq_lengths or [self.length])) > rules.model.longest:
+            self.faults.append(TooLong(rules.model.longest, length))
         if rules.model.vocab_size and ids.max(initial=0) >= rules.model.vocab_size:
             self._note("no-embedding", (ids >= rules.model.vocab_size) & ~np.isin(ids, rules.model.placeholders))
         if (task := self._task(trained)) == "targets":

@@ -286,6 +286,7 @@ class TransformersEngine(Engine):
         declared, model_size = _declarations(self.folder) if self.folder else (None, None)
         is_direct = self._backend and not self._overridden and _only_calls_backend(self._tokenizer)
         loader_options = [key for key in self.options if key not in {"use_fast", "class", *_LOADER_OPTIONS}]
+        config = read_json(self.folder or _loaded_from(self._tokenizer), "config.json") or {}
         return Setup(
             loaded=pipeline(self._backend) if self._backend else {},
             as_json=self._backend.setup().as_json | {"truncation": None, "padding": None} if self._backend else {},
@@ -297,7 +298,7 @@ class TransformersEngine(Engine):
             spells_special=bool(getattr(self._tokenizer, "split_special_tokens", False)),
             declared=declared,
             model_size=model_size,
-            model=ModelFacts.of(read_json(self.folder or _loaded_from(self._tokenizer), "config.json") or {}),
+            model=ModelFacts.of(config, getattr(self._tokenizer, "model_max_length", None)),
             model_digest=self._backend.setup().model_digest if self._backend and is_direct else None,
             roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),
             model_finds_special=bool(self._backend and self._backend.setup().model_finds_special),

@@ -22,6 +22,7 @@ from inspector.model.encoding import Encoding, TokenizerInfo
 from inspector.model.errors import InspectorError
 from inspector.model.notation import BERT_WORD, Entry, Kind, Notation, plain_piece
 from inspector.model.roles import Claim, Named, Roles
+from inspector.model.training import ModelFacts
 from inspector.sources.gguf_metadata import Metadata, read_metadata, strings_of
 
 _WARNING, _ERROR = 3, 4  # ggml_log_level
@@ -208,8 +209,11 @@ class LlamaEngine(Engine):
         return Model("merges", merge_ids(merges, ids), whole_words=None)  # llama.cpp decides that from `pre`
 
     def setup(self) -> Setup:
+        longest = self._metadata(f"{self._metadata('general.architecture')}.context_length")
         return Setup(
-            {"pre-tokenizer": [Step(f"pre={self._pre}")] if self._kind == "BPE" else []}, roles=self._special_roles()
+            {"pre-tokenizer": [Step(f"pre={self._pre}")] if self._kind == "BPE" else []},
+            model=ModelFacts(longest=int(longest) if longest.isdigit() else None),
+            roles=self._special_roles(),
         )
 
     def chunk_starts(self, text: str, add_special: bool, parse_special: bool) -> bytes | None:

@@ -44,6 +44,7 @@ QUESTIONS = {
     "joins": Question("Joins up"),
     "markers": Question("Single markers", goes_without_saying=True),
     "keeps-text": Question("Keeps the text"),
+    "fits": Question("Fits the model", goes_without_saying=True),
     "offsets": Question("Offsets"),
     "decodes": Question("Decodes"),
 }

@@ -124,7 +124,7 @@ _CODES = [
         "labels",
         kinds=(
             *("masked-end", "no-end", "masked-start", "masked-part", "prompt", "only-prompt", "no-reply", "padding"),
-            *("nothing", "shifted", "other-ids", "length", "target-padding", "lost-word", "too-long", "truncated"),
+            *("nothing", "shifted", "other-ids", "length", "target-padding", "lost-word", "truncated"),
             "no-embedding",
         ),
         beyond_repair={"": "The labels come from your own code, or from the template."},
@@ -169,6 +169,14 @@ _CODES = [
         kinds=("unknown", "dropped", "cut-off"),
         is_limit=True,
         beyond_repair={"unknown": _NO_TOKEN, "dropped": _NO_TOKEN},
+    ),
+    Code(
+        "too-long",
+        "It is longer than the model takes",
+        "fits",
+        severity="warning",
+        needs="files",
+        beyond_repair={"": "It is in the text's own length."},
     ),
     Code(
         "offsets",

@@ -99,7 +99,8 @@ class Finding:
     to_mend: list[int] | None = None  # the side that a repair would edit, after any that it should match
     is_either_wrong: bool = False  # whether two sides differ, and no check of their own says which is right
     command: str | None = None  # that mends a copy
-    # These two are not saved in reports or links.
+    # These are not saved in reports or links.
+    blames_first: bool = field(default=False, repr=False, compare=False)  # only that side fails its own check on this
     facts: Facts | None = field(default=None, repr=False, compare=False)
     example: "Report | None" = field(default=None, repr=False, compare=False)  # the comparison on the witness
 

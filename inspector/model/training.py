@@ -19,6 +19,7 @@ STYLES: dict[Style, str] = {
     "classes": "a class for each token",
 }
 _PLACEHOLDER_KEYS = [f"{medium}_token_{end}" for medium in ("image", "video", "audio") for end in ("id", "index")]
+_NO_LIMIT = 10**9  # transformers writes 1e30 for none
 _LENGTH_KEYS = ("max_position_embeddings", "n_positions")
 
 
@@ -31,8 +32,8 @@ class ModelFacts:
     stops: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "ModelFacts":
-        """From a config.json."""
+    def of(cls, config: Mapping[str, Any], model_max_length: int | None = None) -> "ModelFacts":
+        """From a config.json, and the length that the tokenizer names."""
         config = {
             **(config.get("text_config") or {}),
             **{key: each for key, each in config.items() if each is not None},
@@ -50,6 +51,9 @@ class ModelFacts:
         )
         # Relative positions, as in T5, set no limit.
         longest = None if "relative_attention_num_buckets" in config else next(iter(lengths), None)
+        # That of the tokenizer is often stale, but it knows of the two positions that RoBERTa can't use.
+        if model_max_length and (not config or model_max_length + 2 == longest):
+            longest = model_max_length if model_max_length < _NO_LIMIT else None
         size, ends = config.get("vocab_size"), config.get("eos_token_id")
         stops = tuple(each for each in (ends if isinstance(ends, list) else [ends]) if type(each) is int)
         return cls(architecture, tuple(placeholders), longest, size if type(size) is int else None, stops)

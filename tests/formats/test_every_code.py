@@ -186,6 +186,7 @@ CASES = {
         [model(folder, PLAIN.replace("in messages", "in messages | reverse"))], ON_A_CHAT, messages=MESSAGES
     ),
     "text-lost": lacking_a_byte,
+    "too-long": lambda folder: Case([model(folder, config={"max_position_embeddings": 1})], "compare chat scan"),
     "offsets": lambda folder: Case([ShiftedOffsets(build(family("byte-level")))], "compare chat audit"),
     "duplicate-marker": lambda folder: Case(
         [saved(folder, "a", family("wordpiece"))], "compare chat", "<s>the", {"add_special": True}

@@ -14,7 +14,9 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 import inspector
 from inspector.engines.resolving import SAMPLES
+from tests.helpers.changes import build
 from tests.helpers.chats import MASKED, MESSAGES, PLAIN, chat_model
+from tests.helpers.families import family
 from tests.helpers.repairs import edit_json
 
 # How a user's turn opens and closes, and how a reply does.
@@ -81,7 +83,9 @@ CHAT = ["Mix the flour", "Salt, then water", "And then", "250 grams of rye"]
 
 def outcome(tokenizer, rows, **options):
     report = inspector.scan([tokenizer], rows, **options)
-    return [found.kind for found in report.findings if found.severity != "info"] or list(report.training.styles)
+    return [found.kind or found.code for found in report.findings if found.severity != "info"] or list(
+        report.training.styles
+    )
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -245,3 +249,36 @@ def test_lengths_that_do_not_fit_are_named_and_no_count_is_claimed():
     report = inspector.scan([CHATML], [{"input_ids": [5, 6, 7], "labels": [5, 6, 7], "seq_lengths": [2, 9]}])
     assert report.verdict == "The labels are wrong in 1 of 1 row."
     assert "seq_lengths" in report.findings[0].message
+
+
+def test_windows_beside_their_text_pass_but_a_lone_cut_does_not():
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=build(family("wordpiece")))
+    text = "Mix the flour with water, then bake it well. Salt the rye, and let the dough rest until it has risen."
+    windows = tokenizer(text, max_length=12, stride=3, truncation=True, return_overflowing_tokens=True).input_ids
+    assert len(windows) > 2
+    report = inspector.compare([tokenizer, f"ids:{windows[1]}"], text, add_special=True)
+    assert report.passed and report.verdict.startswith("B is a window over this text")
+    for ids in (windows[0], windows[1][:4] + windows[1][5:], tokenizer.encode(text)[2:-2]):
+        assert not inspector.compare([tokenizer, f"ids:{ids}"], text, add_special=True).passed
+
+    def passes(some):
+        rows = [{"text": text, "input_ids": ids} for ids in some]
+        return inspector.scan([tokenizer], rows, ids_column="input_ids", add_special=True).passed
+
+    assert passes(windows) and not passes(windows[:1])
+
+
+def test_a_text_over_the_models_length_gets_a_warning(tmp_path):
+    spec = chat_model(tmp_path / "model", PLAIN)
+    length = len(AutoTokenizer.from_pretrained(tmp_path / "model").encode(CHAT[0]))
+    edit_json(tmp_path / "model/config.json", max_position_embeddings=length)
+
+    def warnings(report):
+        assert report.passed
+        return [(found.code, found.count) for found in report.findings if found.severity == "warning"]
+
+    assert warnings(inspector.compare([spec], CHAT[0])) == []
+    assert warnings(inspector.compare([spec], CHAT[0] + "!")) == [("too-long", 1)]
+    assert warnings(inspector.chat([spec], MESSAGES)) == [("too-long", 1)]
+    assert warnings(inspector.scan([spec], [{"text": CHAT[0] + "!" * more} for more in range(3)])) == [("too-long", 2)]
+    assert "too-long" not in dict(warnings(inspector.audit([spec])))

@@ -24,6 +24,7 @@ class Truncated(Facts):
     full_length: int
     at_end: bool
     is_saved: bool
+    is_pasted: bool
 
     def words(self, sides: Sequence[int]) -> Words:
         short, full = map(letter, sides if self.side == sides[0] else sides[::-1])
@@ -31,6 +32,7 @@ class Truncated(Facts):
             f"{short} keeps {'the first' if self.at_end else 'the last'} {count(self.kept, 'token')} and cuts off the "
             f"rest; {full} has {self.full_length:,}.",
             self.is_saved and "That length is saved in the tokenizer.",
+            self.is_pasted and "If other windows hold the rest, scan them all beside their text.",
         )
         return message, _fix("truncation", self.side, sides, is_saved=self.is_saved)
 
@@ -113,7 +115,7 @@ def cut_off_here(region: Region) -> Cause | None:
 
 def _truncated(short: SideRun, full: SideRun, *, at_end: bool) -> Evidence:
     is_saved = bool(short.setup.loaded.get("truncation"))
-    facts = Truncated(short.index, len(short.tokens), len(full.tokens), at_end, is_saved)
+    facts = Truncated(short.index, len(short.tokens), len(full.tokens), at_end, is_saved, not short.side.is_encoding)
     return facts, confidence_of(proved=_agree_unlimited(short, full), observed=short.can_be_asked)
 
 

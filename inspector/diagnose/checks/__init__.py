@@ -51,12 +51,12 @@ def detect(
 ) -> Detection:
     """Run all detectors, or those with these codes. `move_span` is for runs on another text than the report's."""
     detection, found = Detection(), list[Finding]()
-    for code, find, concerns in DETECTORS:
+    for code, find, concerns, takes_pairs in DETECTORS:
         for index, run in runs.items() if codes is None or code in codes else ():
             try:
                 if not concerns(run):
                     continue
-                if report.settings.pair_at is not None:
+                if report.settings.pair_at is not None and not takes_pairs:
                     raise NotApplicable("it checks one text, and not a pair")
                 found += [replace(new, span=move_span(index, new.span)) for new in find(run)]
                 detection.seen[code, index] = run.seen.get(code)

@@ -27,3 +27,4 @@ class Detector(NamedTuple):
     code: str
     find: Callable[[SideRun], Iterable[Finding]]
     concerns: Callable[[SideRun], bool] = lambda run: True  # where it doesn't, it is not listed as not run either
+    takes_pairs: bool = False  # whether it can check two texts that are encoded as one input

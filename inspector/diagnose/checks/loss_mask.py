@@ -54,7 +54,7 @@ def _faults(code: str, run: SideRun) -> Iterator[Finding]:
         _show_labels(run, row, reading.styles)
     for fault in (each for each in reading.faults if each.code == code):
         span = run.span_of(fault.at) if fault.at < len(run.tokens) else None
-        facts = fault if run.side.training_row or fault.kind == "too-long" else BadGeneration(fault)
+        facts = fault if run.side.training_row else BadGeneration(fault)
         yield facts.finding([run.index], fault.severity, span=span, count=fault.places, kind=fault.kind)
 
 

@@ -11,6 +11,7 @@ _MODULES = [
     "inspector.diagnose.checks.dropped_content",
     "inspector.diagnose.checks.history",
     "inspector.diagnose.checks.text_lost",
+    "inspector.diagnose.checks.length",
     "inspector.diagnose.checks.offsets",
     "inspector.diagnose.checks.markers",
     "inspector.diagnose.checks.joins",

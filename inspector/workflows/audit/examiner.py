@@ -250,10 +250,10 @@ def core_of(one: list[int], other: list[int]) -> object:
 
 
 def _is_fault(finding: Finding) -> bool:
-    """False for what a tokenizer does by design, and for a doubled marker that the audit itself typed."""
+    """False for what a tokenizer does by design, and for what the audit's own text brings: a marker, or its length."""
     if finding.severity == "info":
         return finding.check in ("as-saved", "same-vocabulary")
-    return not (isinstance(finding.facts, DoubledMarker) and finding.facts.is_typed)
+    return finding.check != "fits" and not (isinstance(finding.facts, DoubledMarker) and finding.facts.is_typed)
 
 
 def _short_first(text: str) -> tuple[int, str]:

@@ -27,7 +27,7 @@ class Scope:
         if not self.side:
             return False
         if finding.is_cause:
-            return any(each.key == finding.key and each.to_mend == [1, 0] for each in (finding, *self.first))
+            return any(each.key == finding.key and each.blames_first for each in (finding, *self.first))
         return any(each.code == finding.code and 0 in each.sides for each in self._failed([finding, *self.first]))
 
     def is_to_mend(self, finding: Finding) -> bool:

@@ -143,14 +143,26 @@ def _pool(
         index: {add: side.switches(replace(request.settings, add_special=add)) for add in (False, True)}
         for index, side in loaded.items()
     }
-    needs_rules = loaded and (request.max_length or any(shard.columns.training for shard in shards))
-    rules = _label_rules(request, loaded[min(loaded)], first_rows) if needs_rules else LabelRules()
+    rules, around = LabelRules(), (0, 0)
+    if loaded:
+        side, inserted = loaded[min(loaded)], results[min(loaded)].tokens.inserted.tolist()
+        needs_rules = request.max_length or any(shard.columns.training for shard in shards)
+        rules = _label_rules(request, side, first_rows) if needs_rules else LabelRules(model=side.setup().model)
+        around = (inserted.index(False), inserted[::-1].index(False)) if False in inserted else around
     special = {
         token.piece for index in loaded for token in results[index].special_tokens if looks_like_marker(token.piece)
     }
     markers = re.compile("|".join(map(re.escape, sorted({*special, "</think>"}))))
     sides = ScanSides(
-        switches, request.settings.add_special, related, unknown_ids, ids_side, rules, markers, request.max_length
+        switches,
+        request.settings.add_special,
+        related,
+        unknown_ids,
+        ids_side,
+        rules,
+        markers,
+        request.max_length,
+        around,
     )
     return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})
 

@@ -4,13 +4,15 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 import numpy as np
 
 from inspector.datasets.documents import BadRow, Document
 from inspector.datasets.reading import Reader, Shard
 from inspector.datasets.writing_systems import main_script
-from inspector.diagnose.label_faults import RowFault
+from inspector.diagnose.label_faults import RowFault, TooLong
+from inspector.diagnose.windows import window_in
 from inspector.model.errors import Crashed
 from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 from inspector.model.pasted_ids import TrainingRow
@@ -40,7 +42,7 @@ def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
     batch, size = Batch(), 0
     for shard in shards:
         reader, counted = Reader(shard), 0
-        for row in reader.documents():
+        for row in _with_repeats(reader.documents()) if shard.columns.ids else reader.documents():
             batch.rows.append(row)
             size += row.size if isinstance(row, Document) else 0
             if size >= BATCH_CHARACTERS or len(batch.rows) >= BATCH_DOCUMENTS:
@@ -50,6 +52,14 @@ def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
                 batch, size = Batch(), 0
         batch.read += shard.size - counted
     yield batch
+
+
+def _with_repeats(rows: Iterable[Document | BadRow]) -> Iterator[Document | BadRow]:
+    for row, following in pairwise(chain(rows, [None])):
+        if isinstance(row, Document) and isinstance(following, Document) and row.ids != following.ids:
+            following.repeats_text = (row.text, row.chat) == (following.text, following.chat)
+            row.repeats_text |= following.repeats_text
+        yield from [row] if row else []
 
 
 def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
@@ -71,7 +81,7 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
             tally.cut_short += [bad] if bad.ends_file else []
             continue
         if not row.row and isinstance(ids := next(iter(result.ids.values())), bytes):
-            _count_length(row, ids, pool.sides, tally)
+            _count_length(row, row.ids or ids, pool.sides, tally)
         if row.chat and any(isinstance(ids, bytes) for ids in result.ids.values()):
             tally.shapes.offer(shape_of(row, pool.sides.markers), row)
         if row.size:
@@ -88,6 +98,8 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
 
 
 def _count_length(document: Document, ids: bytes, sides: ScanSides, tally: Tally) -> None:
+    if (longest := sides.rules.model.longest) and len(ids) > longest * _ID_BYTES:
+        tally.training.keep(document, [TooLong(longest, len(ids) // _ID_BYTES)])
     if document.chat and has_media(document.chat):
         tally.training.unsized += 1
     elif sides.max_length or document.chat:
@@ -129,6 +141,9 @@ def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
         tally.problems["join-boundary"] += 1
         for side, token in result.broken_joins.items():
             side_failed("join-boundary", side, token)
+    if len(set(ids.values())) > 1 and sides.ids_side in ids and _is_window(document, ids, sides):
+        tally.windows += 1
+        del ids[sides.ids_side]
     if len(set(ids.values())) < 2:
         return
 
@@ -148,6 +163,12 @@ def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
         if document.size <= VARIED_BYTES:
             here = slice(token * _ID_BYTES, (token + 1) * _ID_BYTES)
             tally.varied.offer(scrambled((second, ids[first][here], ids[second][here])), kept)
+
+
+def _is_window(document: Document, ids: dict[int, bytes], sides: ScanSides) -> bool:
+    whole, part = (np.frombuffer(each, np.int64) for each in (ids[min(ids)], document.ids or b""))
+    window = window_in(whole, part, (0, 0) if document.chat else sides.added_around)
+    return bool(window and (window.is_inner or document.repeats_text))
 
 
 def _first_difference(one: bytes, other: bytes) -> int:

@@ -72,6 +72,7 @@ class Tally:
     usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side and script
     rows: list[ProblemRow] = field(default_factory=list)
     chats: int = 0
+    windows: int = 0  # rows whose stored ids are one window over their text
     joined: int = 0  # documents with a prompt and a completion
     training: TrainingTally = field(default_factory=TrainingTally)
     shapes: Shapes = field(default_factory=Shapes)
@@ -94,6 +95,7 @@ class Tally:
         self.usage.update(later.usage)
         self.rows += later.rows
         self.chats += later.chats
+        self.windows += later.windows
         self.joined += later.joined
         self.training.add(later.training)
         self.shapes.add(later.shapes)

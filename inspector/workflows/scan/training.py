@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from inspector.datasets.documents import Document
-from inspector.diagnose.label_faults import RowFault
+from inspector.diagnose.label_faults import RowFault, TooLong
 from inspector.diagnose.labels import LabelRules, Reading, faults_at_length
 from inspector.model.example import with_example
 from inspector.model.findings import Facts, Finding, Words
@@ -48,7 +48,7 @@ class TrainingTally:
         self.tokens.update(reading.tokens)
         self.trained.update(reading.trained)
         self.styles.update(() if is_wrong else reading.styles)
-        self._keep(document, reading.faults)
+        self.keep(document, reading.faults)
         return reading.faults + self.count_length(document, document.row, reading.length, rules, max_length)
 
     def count_length(
@@ -58,10 +58,10 @@ class TrainingTally:
         if not max_length or length <= max_length:
             return []
         self.cut += 1
-        self._keep(document, faults := list(faults_at_length(row, rules, max_length)))
+        self.keep(document, faults := list(faults_at_length(row, rules, max_length)))
         return faults
 
-    def _keep(self, document: Document, faults: list[RowFault]) -> None:
+    def keep(self, document: Document, faults: list[RowFault]) -> None:
         for fault in faults:
             self.first.setdefault((fault.code, fault.kind), (document, fault))
             self.faults[fault.code, fault.kind] += 1
@@ -79,7 +79,8 @@ def problem_rows(document: Document, faults: list[RowFault], side: int) -> Itera
     """At most one for its labels, and one for its length."""
     by_problem: dict[Problem, RowFault] = {}
     for fault in faults:
-        by_problem.setdefault("loses-end" if fault.kind in _AT_A_LENGTH else "loss-mask", fault)
+        if not isinstance(fault, TooLong):
+            by_problem.setdefault("loses-end" if fault.kind in _AT_A_LENGTH else "loss-mask", fault)
     for problem, fault in by_problem.items():
         yield ProblemRow(document.place, problem, [side], fault.at, f"It {fault.explained[0]}")
 
@@ -100,7 +101,7 @@ def row_findings(tally: TrainingTally, side: int, show: Callable[[Document], Rep
         finding = BadRows(code, fault, document.place).finding(
             [side], fault.severity, count=tally.faults[code, kind], kind=kind
         )
-        if kind not in _AT_A_LENGTH and (example := show(document)):
+        if kind not in _AT_A_LENGTH and document.row and (example := show(document)):
             span = next((found.span for found in example.findings if (found.code, found.kind) == (code, kind)), None)
             finding = replace(with_example(replace(finding, span=span), example), span=None)
         yield finding

@@ -47,6 +47,8 @@ def answer_scan(
     if body.crashed:
         question = "same-ids" if "same-ids" in checklist else "runs"
         checklist.leave(question, f"{count(body.crashed, 'document')} got no ids from some side.")
+    if sides.rules.model.longest and (tally.documents or tally.training.rows):
+        checklist.saw("fits", f"of {count(sides.rules.model.longest, 'token')}")
     if tally.joined:
         checklist.saw("joins", f"in {count(tally.joined, 'document')}")
     if tally.training.rows:
@@ -111,6 +113,8 @@ def headline(
     if tally.documents and not pairs and tally.total("documents", side := min(sides.related)):
         done = count(tally.total("documents", side), "document")
         clauses.append(f"{called(side, results)} turns {done} into {count(tally.total('tokens', side), 'token')}")
+    if tally.windows:
+        clauses.append(f"the stored ids are a window over their text in {count(tally.windows, 'row')}")
     if body.unjoined:
         clauses.append(f"prompt and completion don't join up in {count(body.unjoined, 'document')}")
     if cut := tally.training.faults["loss-mask", "truncated"]:

@@ -30,6 +30,7 @@ class ScanSides:
     rules: LabelRules  # those of the first side
     markers: re.Pattern[str]  # finds the text of any side's special tokens
     max_length: int | None
+    added_around: tuple[int, int]  # how many markers the first side puts before a plain text, and after it
 
     def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:
         return pairs_among(self.related if among is None else {side: self.related[side] for side in among})
