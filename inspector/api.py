@@ -150,6 +150,7 @@ def audit(
     ignore: Iterable[str] = (),
     related: bool = False,
     strict: bool = True,
+    template: str | None = None,
 ) -> Result[AuditBody]:
     """Find the texts on which the sides differ, or on which one fails a check. `baseline` is an earlier JSON audit.
 
@@ -157,7 +158,7 @@ def audit(
     'pre-tokenization'
     """
     request = auditing.AuditRequest(
-        _sides(sides), seconds, seed, related, _ignored(ignore), load_baseline(baseline), strict
+        _sides(sides), seconds, seed, related, _ignored(ignore), load_baseline(baseline), strict, template
     )
     return _run(auditing.audit, request)
 

@@ -14,9 +14,11 @@ from inspector.cli.options import (
     Seconds,
     Showing,
     Strict,
+    Template,
     Tokenizers,
     Verbose,
 )
+from inspector.cli.reading import template_in
 
 
 def audit(
@@ -29,6 +31,7 @@ def audit(
     save_texts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write its texts with the first side's ids, as JSON Lines.")
     ] = None,
+    template: Template = None,
     ignore: Ignore = None,
     related: Related = False,
     strict: Strict = True,
@@ -51,9 +54,11 @@ def audit(
 
     sides, ignored, recordings = new_sides(tokenizers), read_codes(ignore or []), load_baseline(baseline)
     will_be_saved = form == "json" or bool(save_texts)
-    request = AuditRequest(sides, seconds, seed, related, ignored, recordings, strict, will_be_saved=will_be_saved)
+    request = AuditRequest(
+        sides, seconds, seed, related, ignored, recordings, strict, template_in(template), will_be_saved=will_be_saved
+    )
     if save_texts:
-        check_output(save_texts, request.sides, [baseline])
+        check_output(save_texts, request.sides, [baseline, template])
 
     def audit_and_save(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
         report = audit(request, progress)
@@ -63,4 +68,6 @@ def audit(
             write_whole(save_texts, write_audit_texts(report).encode())
         return report
 
-    run_workflow(audit_and_save, request, Showing(form, output, verbose, in_app), reads=[baseline], is_long=True)
+    run_workflow(
+        audit_and_save, request, Showing(form, output, verbose, in_app), reads=[baseline, template], is_long=True
+    )

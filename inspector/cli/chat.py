@@ -1,17 +1,13 @@
 """`tokinspect chat`."""
 
-import json
-import sys
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from inspector.cli.options import FormatOption, Ignore, Open, Output, Related, Showing, Tokenizers, Verbose
-from inspector.model.errors import InspectorError
-from inspector.model.limits import MAX_TEXT_CHARACTERS
+from inspector.cli.options import FormatOption, Ignore, Open, Output, Related, Showing, Template, Tokenizers, Verbose
+from inspector.cli.reading import template_in, text_of
 
 
 def chat(
@@ -28,9 +24,7 @@ def chat(
             show_default=False,
         ),
     ] = None,
-    template: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A Jinja template for all sides, or a config with one.")
-    ] = None,
+    template: Template = None,
     related: Related = False,
     ignore: Ignore = None,
     form: FormatOption = "text",
@@ -46,23 +40,10 @@ def chat(
     from inspector.model.settings import Settings
     from inspector.workflows.chat import ChatRequest, chat
 
-    read = read_chat_text(_text_of(messages))
+    read = read_chat_text(text_of(messages))
     if template:
-        if not (source := _text_of(template)).strip():
-            raise InspectorError(f"{template} is empty. Give a file that holds a Jinja chat template.")
-        read = with_template(read, source)
+        read = with_template(read, template_in(template))
     if generation_prompt is not None:
         read = replace(read, add_generation_prompt=generation_prompt)
     request = ChatRequest(new_sides(tokenizers), read, Settings(related=related), ignore=read_codes(ignore or []))
     run_workflow(chat, request, Showing(form, output, verbose, in_app), reads=[messages, template])
-
-
-def _text_of(path: Path) -> str:
-    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-        data = file.read(4 * MAX_TEXT_CHARACTERS + 8)
-        if file.read(1):
-            raise InspectorError(f"{path} is over {MAX_TEXT_CHARACTERS:,} characters. For a data set, use scan.")
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise InspectorError(f"{path} is not valid {error.encoding} at byte {error.start}. Save it as UTF-8.") from None

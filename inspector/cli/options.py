@@ -55,3 +55,8 @@ class Showing(NamedTuple):
     output: Path | None
     verbose: bool
     in_app: bool
+
+
+Template = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A Jinja template for all sides, or a config with one.")
+]

@@ -49,6 +49,7 @@ def replay(
                 body.seed,
                 case.settings.related,
                 read_codes(body.ignored),
+                template=body.template,
                 will_be_saved=form == "json",
             )
             run_workflow(audit, request, showing, reads=[source], is_long=True)

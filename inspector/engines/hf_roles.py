@@ -13,6 +13,24 @@ _LLAMA_CPP_STOPS = (
     *("<|end_of_text|>", "<end_of_turn>", "<end_of_utterance>", "<eos>", "<turn|>", "<|tool_response>", "[e~["),
     *("<|return|>", "<|call|>", "<|calls|>", "<|flush|>", "<EOT>", "_<EOT>", "[EOT]", "[EOS]", "<｜end▁of▁sentence｜>"),
 )
+# It also stops on one token of each of these kinds, which fill in the middle of code.
+_FILL_IN_STOPS = (
+    ("<|fim_pad|>", "<fim-pad>", "<fim_pad>", "<PAD>", "[PAD]"),
+    ("<|fim_repo|>", "<|repo_name|>", "<fim-repo>", "<REPO>", "<reponame>"),
+    ("<|file_sep|>", "<|plamo:file_separator|>"),
+)
+# And it goes on past these, in a vocabulary that has one of the sets beside them.
+_NOT_BESIDE = {
+    "<|end|>": [{one, other} for one in ("<|call|>", "<|calls|>") for other in ("<|return|>", "<|flush|>")],
+    "</s>": [{"<|tool_response>"}, {"<|plamo:eos|>"}],
+}
+
+
+def llama_cpp_stops(has: Callable[[str], bool], end: str | None) -> list[str]:
+    """A forecast of the texts that llama.cpp would stop on, in a vocabulary with that end token."""
+    found = [*filter(None, [end]), *filter(has, _LLAMA_CPP_STOPS)]
+    found += [piece for kind in _FILL_IN_STOPS for piece in list(filter(has, kind))[:1]]
+    return [each for each in dict.fromkeys(found) if not any(some <= {*found} for some in _NOT_BESIDE.get(each, ()))]
 
 
 def read_json(folder: Path | None, name: str) -> dict[str, Any] | None:
@@ -49,7 +67,7 @@ def roles_of(tokenizer: Any, folder: Path | None, piece_of: Callable[[int], str 
     configured, end = by_ids((source or {}).get("eos_token_id")), [tokens["eos"]] if "eos" in tokens else []
     stops = {"transformers": configured} if configured or generation is not None else {}
     stops["vLLM"] = list(dict.fromkeys(end + configured))
-    by_name = [token for token in map(by_text, _LLAMA_CPP_STOPS) if token.id is not None]
-    stops[CONVERTED] = list(dict.fromkeys(end + by_name))
+    forecast = llama_cpp_stops(lambda piece: by_text(piece).id is not None, end[0].piece if end else None)
+    stops[CONVERTED] = list(map(by_text, forecast))
     stop_file = None if source is None else "config.json" if generation is None else "generation_config.json"
     return Roles(tokens, claims, stops, stop_file)

@@ -242,12 +242,28 @@ class TransformersEngine(Engine):
         templates = getattr(self._tokenizer, "chat_template", None)
         if isinstance(templates, dict):
             return (chat.tools is not None and templates.get("tool_use")) or templates.get("default")
-        return templates
+        return templates or (self._processor_template if self._has_processor else None)
+
+    @cached_property
+    def _processor_template(self) -> str | None:
+        try:
+            template = (read_json(self.folder, "chat_template.json") or {}).get("chat_template")
+        except (ValueError, TypeError):
+            raise InspectorError("Its chat_template.json is not a JSON object. Mend it or delete it.") from None
+        return template if isinstance(template, str) else None
+
+    @cached_property
+    def _has_processor(self) -> bool:
+        """A model for images or sounds is run through its processor, which may hold its only template."""
+        return not {"vision_config", "audio_config"}.isdisjoint(read_json(self.folder, "config.json") or ())
 
     def render(self, chat: Chat) -> Rendering | None:
-        if not (chat.template or getattr(self._tokenizer, "chat_template", None)):
+        if chat.template or getattr(self._tokenizer, "chat_template", None):
+            return Rendering(self._apply_template(chat, tokenize=False))
+        if not self.own_template(chat):
             return None
-        return Rendering(self._apply_template(chat, tokenize=False))
+        note = "The tokenizer has no template, so this is its processor's, from chat_template.json."
+        return Rendering(self._apply_template(chat, tokenize=False), notes=[note])
 
     def add_chat_ids(self, chat: Chat, rendering: Rendering) -> None:
         """The library's own call only encodes the text. It is made again where it can tell more than that."""
@@ -268,7 +284,10 @@ class TransformersEngine(Engine):
         variables = {
             key: each for key, each in chat.variables.items() if key not in inspect.signature(apply).parameters
         }
-        given: dict[str, Any] = {"tools": chat.tools, "chat_template": chat.template} | chat.options
+        template = chat.template or (
+            None if getattr(self._tokenizer, "chat_template", None) else self.own_template(chat)
+        )
+        given: dict[str, Any] = {"tools": chat.tools, "chat_template": template} | chat.options
         return apply(chat.messages, add_generation_prompt=chat.add_generation_prompt, **given, **switches, **variables)
 
     def id_of(self, entry: Entry) -> int | None:
@@ -299,6 +318,7 @@ class TransformersEngine(Engine):
             declared=declared,
             model_size=model_size,
             model=ModelFacts.of(config, getattr(self._tokenizer, "model_max_length", None)),
+            processor_template=self._processor_template,
             model_digest=self._backend.setup().model_digest if self._backend and is_direct else None,
             roles=roles_of(self._tokenizer, self.folder, lambda each: (entry := self.entry(each)) and entry.piece),
             model_finds_special=bool(self._backend and self._backend.setup().model_finds_special),

@@ -11,7 +11,7 @@ from inspector.model.faults import Fault, faults_in
 from inspector.model.findings import Finding
 from inspector.model.report import Report
 from inspector.model.text import count, line_and_column, literal, visible
-from inspector.model.wording import letter, listed
+from inspector.model.wording import letter, listed, sentences
 
 _MARKS = {
     "passed": ("✓", "green"),
@@ -93,7 +93,7 @@ class _Writer:
     def fault(self, fault: Fault) -> list[Text]:
         finding, label = fault.lead, f"{fault.lead.severity}[{fault.lead.code}]"
         if finding.severity == "info":
-            return self.wrapped(f"{label} {finding.message}", "dim")
+            return self.wrapped(sentences(f"{label} {finding.message}", not finding.accepted and finding.fix), "dim")
         is_summed_up = bool(finding.summary) and not self._verbose
         whose = f" ({listed(finding.sides)})" if is_summed_up and len(self._report.sides) > 1 else ""
         lines = [Text.assemble((label, _COLOURS[finding.severity]), (f" {visible(fault.title)}{whose}.", "bold"))]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
-from inspector.model.audit import AuditBody, Coverage
+from inspector.model.audit import AuditBody, Coverage, Outcome, ShapeOutcome
 from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
 from inspector.model.report import Report
@@ -14,7 +15,7 @@ from inspector.model.training import Training
 from inspector.model.wording import clipped, letter, listed, token_names
 
 Cell = str | int | float | None
-_BRIEF_ROWS = 3
+_BRIEF_ROWS, _BRIEF_SHAPES = 3, 4
 _MOST_MESSAGES = 60
 _LONGEST_CELL = 60
 _USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "unknown tokens"]
@@ -46,6 +47,7 @@ def tables_of(report: Report) -> list[Table]:
                 [", ".join(map(letter, each.sides)), each.message] for each in audit.differences
             ]
             tables = [
+                _shapes_table(report, audit.shapes, is_brief=False),
                 roles_table(audit.roles),
                 Table("Differences in the definitions", ["sides", "difference"], differences),
                 Table("Covered", ["what", "texts", "state"], list(map(_coverage_row, audit.coverage))),
@@ -94,7 +96,26 @@ def brief_tables(report: Report) -> list[Table]:
             *(problem_table(scan, problem, _BRIEF_ROWS) for problem in _PROBLEM_TITLES),
         ]
         return [table for table in tables if table and table.rows]
+    if isinstance(audit := report.body, AuditBody) and len(report.sides) == 1 and audit.shapes:
+        return [_shapes_table(report, audit.shapes, is_brief=True)]
     return tables_of(report) if isinstance(report.body, BisectBody) else []
+
+
+def _shapes_table(report: Report, outcomes: Sequence[ShapeOutcome], *, is_brief: bool) -> Table:
+    """A row for each shape, or in brief for each outcome."""
+    if is_brief:
+        groups = {name: [each.shape for each in outcomes if each.outcome == name] for name in get_args(Outcome)}
+        rows: list[list[Cell]] = [
+            [name, len(shapes), visible(", ".join(shapes[:_BRIEF_SHAPES])) + ", …" * (len(shapes) > _BRIEF_SHAPES)]
+            for name, shapes in groups.items()
+            if shapes
+        ]
+        return Table("Shapes of chat", ["outcome", "shapes", "which"], rows)
+    sides = sorted({each.side for each in outcomes})
+    found = {(each.shape, each.side): each.outcome for each in outcomes}
+    names = dict.fromkeys(each.shape for each in outcomes)
+    rows = [[visible(name), *(found.get((name, side)) for side in sides)] for name in names]
+    return Table("Shapes of chat", ["shape", *(map(letter, sides) if len(report.sides) > 1 else ["outcome"])], rows)
 
 
 def training_tables(training: Training | None) -> list[Table]:

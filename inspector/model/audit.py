@@ -1,7 +1,7 @@
 """What an audit adds to a report. The report's text and tokens are those of the worst finding's witness, if any."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from inspector.model.report import Body, Kind, Report
 from inspector.model.roles import RoleRow
@@ -23,6 +23,18 @@ class Difference:
     code: str
     sides: list[int]
     message: str
+
+
+Outcome = Literal["kept", "dropped", "mangled", "refused", "error"]
+
+
+@dataclass(frozen=True)
+class ShapeOutcome:
+    """What a side's template does with one shape of chat."""
+
+    side: int
+    shape: str
+    outcome: Outcome
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,8 @@ class AuditBody(Body):
     not_covered: list[str] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
     roles: list[RoleRow] = field(default_factory=list)
+    shapes: list[ShapeOutcome] = field(default_factory=list)
+    template: str | None = None  # that was tried in place of the sides' own
     baseline: list[Recording] = field(default_factory=list, repr=False)
     baseline_chats: list[ChatRecording] = field(default_factory=list, repr=False)
 

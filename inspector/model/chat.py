@@ -1,6 +1,8 @@
 """A conversation, read from the JSON forms in which people keep one."""
 
 import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +15,14 @@ REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 MESSAGE_FIELDS = ("messages", "conversations", "conversation")
 _OPTIONS = ("continue_final_message", "documents")
 SETTING_FIELDS = (*_OPTIONS, "system", "tools", "chat_template_kwargs", "add_generation_prompt")  # beside the messages
+
+# The fields of a request that decide what its client gets back, with what each must be.
+_DECODING: dict[str, type] = {
+    **dict.fromkeys(("stop", "stop_sequences", "preserved_tokens"), str),
+    "stop_token_ids": int,
+    "skip_special_tokens": bool,
+}
+_MOST_STOP_STRINGS = 100
 
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 _SHAREGPT_ROLES = {
@@ -32,6 +42,11 @@ class Chat:
     variables: dict[str, Any] = field(default_factory=dict)  # for the template, such as enable_thinking
     options: dict[str, Any] = field(default_factory=dict)  # the other arguments of apply_chat_template
     ignored_fields: list[str] = field(default_factory=list, compare=False)  # of the request that it was read from
+    decoding: dict[str, Any] = field(default_factory=dict)  # such as its stop strings
+
+    @property
+    def stop_strings(self) -> list[str]:
+        return [each for name in ("stop", "stop_sequences") for each in self.decoding.get(name, ()) if each]
 
     def first(self, messages: int, *, add_generation_prompt: bool = False) -> "Chat":
         """The chat as it stood earlier."""
@@ -44,8 +59,35 @@ class Chat:
     def body(self) -> dict[str, Any]:
         """The chat as a request body, without the template. `read_chat` reads it back."""
         optional = {"tools": self.tools, "chat_template_kwargs": self.variables}
-        given = {key: value for key, value in optional.items() if value}
+        given = {key: value for key, value in optional.items() if value} | self.decoding
         return {"messages": self.messages, **given, **self.options, "add_generation_prompt": self.add_generation_prompt}
+
+
+def calls_of(message: Message) -> list[dict[str, Any]]:
+    calls = message.get("tool_calls")
+    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
+
+
+def function_of(given: Any) -> dict[str, Any]:
+    """Of a call or a tool, which may also be given without the object around it."""
+    function = given.get("function", given) if isinstance(given, dict) else None
+    return function if isinstance(function, dict) else {}
+
+
+def values_in(value: Any) -> Iterator[Any]:
+    """A value and all that is nested in it, outer ones first."""
+    yield value
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from values_in(part)
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    return (each for each in values_in(value) if isinstance(each, str))
+
+
+def is_media(part: Any) -> bool:
+    """Whether a part of a message's content is an image, a video or a sound."""
+    return isinstance(part, dict) and bool(re.search("image|video|audio", str(part.get("type"))))
 
 
 @dataclass
@@ -91,8 +133,24 @@ def read_chat(value: object) -> Chat:
         raise InspectorError('chat_template_kwargs is not an object. Write it like {"enable_thinking": false}.')
     checked = _with_system([_message(each, number) for number, each in enumerate(messages, 1)], body.get("system"))
     options = {key: body[key] for key in _OPTIONS if body.get(key)}
-    ignored = [str(key) for key in body if key not in (name, *SETTING_FIELDS, "chat_template")]
-    return Chat(checked, tools or None, body.get("add_generation_prompt") is True, None, variables, options, ignored)
+    ignored = [str(key) for key in body if key not in (name, *SETTING_FIELDS, *_DECODING, "chat_template")]
+    prompts = body.get("add_generation_prompt") is True
+    return Chat(checked, tools or None, prompts, None, variables, options, ignored, _decoding(body))
+
+
+def _decoding(body: dict[str, Any]) -> dict[str, Any]:
+    found = {}
+    for name, kind in _DECODING.items():
+        if (value := body.get(name)) is None:
+            continue
+        values = value if isinstance(value, list) and kind is not bool else [value]
+        if any(type(each) is not kind for each in values) or len(values) > _MOST_STOP_STRINGS:
+            listed = f"a list of up to {_MOST_STOP_STRINGS} {'texts' if kind is str else 'ids'}"
+            raise InspectorError(
+                f"The request's {name} must be {'true or false' if kind is bool else listed}. Mend it."
+            )
+        found[name] = value if kind is bool else values
+    return found
 
 
 def _parsed(value: object, name: str) -> object:

@@ -41,6 +41,7 @@ QUESTIONS = {
     "stops": Question("Stops"),
     "pads": Question("Pads"),
     "chats": Question("Chats"),
+    "replies": Question("Shows replies"),
     "joins": Question("Joins up"),
     "markers": Question("Single markers", goes_without_saying=True),
     "keeps-text": Question("Keeps the text"),

@@ -64,20 +64,18 @@ def detect(
                 detection.excused.append(NotRun(code, index, str(reason)))
             except CannotRun as reason:
                 detection.undone.append(NotRun(code, index, str(reason)))
-    detection.findings = _merged(found)
+    detection.findings = merged(found)
     return detection
 
 
-def _merged(findings: list[Finding]) -> list[Finding]:
+def merged(findings: list[Finding]) -> list[Finding]:
     """One finding serves all sides that have the same facts at the same place."""
-    merged: list[Finding] = []
+    kept: list[Finding] = []
     for finding in findings:
         alike = (finding.facts, finding.severity, finding.span, finding.count)
-        at = next(
-            (at for at, old in enumerate(merged) if (old.facts, old.severity, old.span, old.count) == alike), None
-        )
+        at = next((at for at, old in enumerate(kept) if (old.facts, old.severity, old.span, old.count) == alike), None)
         if at is None:
-            merged.append(finding)
+            kept.append(finding)
         else:
-            merged[at] = merged[at].about([*merged[at].sides, *finding.sides])
-    return merged
+            kept[at] = kept[at].about([*kept[at].sides, *finding.sides])
+    return kept

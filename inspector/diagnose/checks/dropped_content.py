@@ -12,14 +12,14 @@ from typing import Any, Literal, NamedTuple
 
 from inspector.diagnose.checks.detector import CannotRun, Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
-from inspector.model.chat import REASONING_FIELDS, Chat, Message
+from inspector.model.chat import REASONING_FIELDS, Chat, Message, is_media
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.wording import quoted, template_of
 
 _TAG = "5092718364"  # no template filter changes digits
 _MOST_TRIED = 40  # parts of one kind that are tried one by one
 
-Kind = Literal["message", "tools", "tool-call", "arguments", "reasoning", "earlier-reasoning"]
+Kind = Literal["message", "tools", "tool-call", "arguments", "reasoning", "earlier-reasoning", "media"]
 Path = tuple[str | int, ...]
 
 
@@ -56,6 +56,7 @@ class ContentDropped(Facts):
                 f"the reasoning of {place}",
                 "Put the reasoning where the template reads it, or in the content.",
             ),
+            "media": (f"the {quoted(self.text)} part of {place}", "Give that part the type that the template reads."),
             "earlier-reasoning": (f"the reasoning of the earlier {place}, as many do on purpose", None),
         }[self.kind]
         return (
@@ -66,6 +67,7 @@ class ContentDropped(Facts):
     @property
     def limit(self) -> Limit:
         names = {"message": f"{self.role} messages", "tool-call": "tool calls", "arguments": "a call's arguments"}
+        names["media"] = "images"
         return Limit("ignores", names.get(self.kind, self.kind))
 
 
@@ -74,7 +76,7 @@ def _parts(chat: Chat) -> Iterator[_Part]:
     for at, message in enumerate(chat.messages):
         yield from _parts_of(message, ("messages", at), "earlier-reasoning" if at < last_question else "reasoning")
     for at, tool in enumerate(chat.tools or ()):
-        yield _Part("tools", ("tools", at, *_function(tool), "name"))
+        yield _Part("tools", ("tools", at, *_to_function(tool), "name"))
 
 
 def _parts_of(message: Message, path: Path, reasoning: Kind) -> Iterator[_Part]:
@@ -94,16 +96,16 @@ def _parts_of(message: Message, path: Path, reasoning: Kind) -> Iterator[_Part]:
     yield from [_Part(reasoning, (*path, name)) for name in REASONING_FIELDS if message.get(name)][:1]
     calls = message.get("tool_calls")
     for at, call in enumerate(calls if isinstance(calls, list) else ()):
-        function = (*path, "tool_calls", at, *_function(call))
+        function = (*path, "tool_calls", at, *_to_function(call))
         yield _Part("tool-call", (*function, "name"))
-        arguments = _at({"call": call}, ("call", *_function(call), "arguments"))
+        arguments = _at({"call": call}, ("call", *_to_function(call), "arguments"))
         keys = (
             [key for key, value in arguments.items() if isinstance(value, str)] if isinstance(arguments, dict) else []
         )
         yield from (_Part("arguments", (*function, "arguments", key)) for key in keys[:1])
 
 
-def _function(tool: Any) -> Path:
+def _to_function(tool: Any) -> Path:
     return ("function",) if isinstance(tool, dict) and "function" in tool else ()
 
 
@@ -157,6 +159,20 @@ def content_dropped(run: SideRun) -> Iterator[Finding]:
             yield facts.finding(
                 [run.index], "info" if kind == "earlier-reasoning" else "error", "proved", count=places, kind=kind
             )
+    yield from _dropped_media(run, plain)
+
+
+def _dropped_media(run: SideRun, plain: str) -> Iterator[Finding]:
+    """An image has no text to change, so it is removed."""
+    assert run.chat and run.chat.render
+    chat, found = run.chat.chat, []
+    messages = list(chat.messages)
+    for at, message in enumerate(messages):
+        if isinstance(parts := message.get("content"), list) and (media := list(filter(is_media, parts))):
+            found.append(ContentDropped("media", at, message["role"], str(media[0]["type"])))
+            messages[at] = message | {"content": [part for part in parts if not is_media(part)]}
+    if found and run.chat.render([replace(chat, messages=messages)]) == [plain]:
+        yield found[0].finding([run.index], confidence="proved", count=len(found), kind="media")
 
 
 DETECTORS = [Detector("content-dropped", content_dropped, has_own_template)]

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from inspector.diagnose.checks.detector import Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
-from inspector.model.chat import Message
+from inspector.model.chat import Message, calls_of, function_of
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.text import shared_start
 from inspector.model.wording import each_of, excerpt
@@ -66,12 +66,11 @@ def history_changed(run: SideRun) -> Iterator[Finding]:
 
 def _end_of_own_text(text: str, message: Message) -> int:
     """Where the last message's own text ends. After that, a template may close the whole chat, which is no turn."""
-    content, calls = message.get("content"), message.get("tool_calls")
+    content = message.get("content")
     if isinstance(content, list):
         content = next((part.get("text") for part in reversed(content) if isinstance(part, dict)), None)
-    if isinstance(calls, list) and calls and isinstance(calls[-1], dict):
-        function = calls[-1].get("function")
-        content = (function if isinstance(function, dict) else calls[-1]).get("name")
+    if calls := calls_of(message):
+        content = function_of(calls[-1]).get("name")
     ending = str(content or "").strip()[-12:]
     return text.rfind(ending) + len(ending) if ending and ending in text else 0
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from inspector.diagnose.causes.markers import pad_id
 from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable, on_a_chat
+from inspector.diagnose.checks.replies import hidden_in_replies
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
 from inspector.model.findings import Facts, Finding, Words
@@ -84,10 +85,12 @@ def special_in_content(run: SideRun) -> Iterator[Finding]:
     ]
     is_marker = is_control | np.isin(run.tokens.ids, added)
     masks = [is_marker if message["role"] in ("user", "tool") else is_control for message in run.chat.chat.messages]
+    hidden = set(hidden_in_replies(run))
     found = [
         (message, at)
         for message, (first, last) in run.chat.contents
         for at in (first + np.flatnonzero(masks[message][first:last])).tolist()
+        if at not in hidden
     ]
     if found:
         message, at = found[0]

@@ -224,7 +224,7 @@ class SplitCharacter(Facts):
         return (
             f"{each_of(sides)} spreads {quoted(b''.join(self.parts))} over {count(len(self.parts), 'token')}, "
             f"{pieces(self.parts)}. Decoded one at a time, they give {quoted(streamed)}.",
-            "When you stream, hold bytes back until they make a whole character.",
+            "When you stream, hold bytes back until they make a whole character, as DecodeStream of tokenizers does.",
         )
 
 

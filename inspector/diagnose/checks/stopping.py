@@ -1,18 +1,18 @@
 """Check that a model will stop at the end of a reply, and that its padding can be told from that end."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable, has_own_template
+from inspector.diagnose.checks.turn_structure import missing_markers
 from inspector.diagnose.side_run import SideRun
+from inspector.diagnose.turn_markers import NEXT, REPLY, probe
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.roles import CONVERTED, Named, looks_like_marker
 from inspector.model.wording import each_of, joined, quoted, token_names
-
-_QUESTION, _REPLY, _NEXT = "Which number comes first", "It is 40213", "And which comes last"
 
 
 @dataclass(frozen=True)
@@ -50,24 +50,26 @@ class DoesNotStop(Facts):
 
 
 def _reply_ending(run: SideRun) -> tuple[list[Named], str]:
-    """The markers and the text after a last reply. Some templates end one only with the next turn's opening marker."""
+    """The markers and the text that end a reply. Some templates end one only with the next turn's opening marker."""
     assert run.chat and run.chat.render
-    said = [("user", _QUESTION), ("assistant", _REPLY), ("user", _NEXT)]
-    chat = replace(run.chat.chat, messages=[{"role": role, "content": text} for role, text in said], tools=None)
-    texts = run.chat.render([chat.first(2), chat.first(3)])
-    if not texts[0] or _REPLY not in texts[0]:
+    chat = probe(run.chat.chat)
+    texts = run.chat.render([chat.first(2), chat])
+    if not texts[0] or REPLY not in texts[0]:
         raise CannotRun("its template does not render a plain reply")
-    closing, between = (_markers_after_reply(run, (text or "").partition(_NEXT)[0]) for text in texts)
+    closing, between = (_markers_after_reply(run, (text or "").partition(NEXT)[0]) for text in texts)
     stop_ids = run.setup.roles.stop_ids if run.setup.roles else set()
-    return closing or [marker for marker in between[:1] if marker.id in stop_ids], texts[0].rpartition(_REPLY)[2]
+    if closing and closing[:1] == between[:1]:
+        # A model can't know that a reply is the last, so what only follows the whole chat does not end it.
+        closing = [marker for marker in between if marker in closing or marker.id in stop_ids]
+    return closing or [marker for marker in between[:1] if marker.id in stop_ids], texts[0].rpartition(REPLY)[2]
 
 
 def _markers_after_reply(run: SideRun, text: str) -> list[Named]:
     """A token that generation stops on counts as a marker, even if it is ordinary text."""
-    if _REPLY not in text or (tokens := run.tokens_for(text)) is None:
+    if REPLY not in text or (tokens := run.tokens_for(text)) is None:
         return []
     stop_ids = run.setup.roles.stop_ids if run.setup.roles else set()
-    end = len(text[: text.rindex(_REPLY) + len(_REPLY)].encode())
+    end = len(text[: text.rindex(REPLY) + len(REPLY)].encode())
     after = (
         (token_id, tokens.entries[token_id]) for token_id in tokens.ids[np.flatnonzero(tokens.ends > end)].tolist()
     )
@@ -81,6 +83,8 @@ def _markers_after_reply(run: SideRun, text: str) -> list[Named]:
 def stop_token(run: SideRun) -> Iterator[Finding]:
     if not (roles := run.setup.roles):
         raise NotApplicable("it has no files that say where generation stops")
+    if (missing := missing_markers(run)) and missing.keeps_going:
+        return  # that is the finding, and no stop id would mend it
     ending, following = _reply_ending(run)
     ids = {marker.id for marker in ending}
     going_on = [(name, tokens) for name, tokens in roles.stops.items() if ids.isdisjoint(each.id for each in tokens)]

@@ -11,6 +11,7 @@ from inspector.comparison.side import Side
 from inspector.comparison.verdict import answer_loading, without_text
 from inspector.diagnose.probes import PLAIN_TEXT
 from inspector.model.audit import AuditBody, Baseline, Coverage
+from inspector.model.chat import Chat, with_template
 from inspector.model.checks import Checklist
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_AUDIT_SECONDS
@@ -21,11 +22,24 @@ from inspector.model.text import count
 from inspector.runtime.jobs import Job, Progress
 from inspector.workflows.audit import texts
 from inspector.workflows.audit.baseline import check_baseline
+from inspector.workflows.audit.chats import WholeModel
 from inspector.workflows.audit.conclusion import conclude
 from inspector.workflows.audit.examiner import Examiner
 from inspector.workflows.audit.plan import AuditPlan, Part
 
-_OF_EACH_SIDE = ("runs", "as-saved", "stops", "pads", "chats", "joins", "markers", "keeps-text", "offsets", "decodes")
+_OF_EACH_SIDE = (
+    "runs",
+    "as-saved",
+    "stops",
+    "pads",
+    "chats",
+    "replies",
+    "joins",
+    "markers",
+    "keeps-text",
+    "offsets",
+    "decodes",
+)
 _OF_A_PAIR = ("same-ids", "definitions", "same-decoding", "same-pairs", "same-roles", "same-chats")
 
 
@@ -38,6 +52,7 @@ class AuditRequest:
     ignore: Sequence[str] = ()  # as `read_codes` gives them
     baseline: Baseline | None = None
     strict: bool = True
+    template: str | None = None  # to try in place of the sides' own: Jinja, or a config that holds it
     # A repair sets this, to those of its earlier audits. The parts that it rests on are then run whatever the time.
     witnesses: Sequence[Witness] | None = None
     will_be_saved: bool = True  # whether its ids may become a baseline
@@ -52,10 +67,11 @@ def audit(request: AuditRequest, progress: Progress) -> Report[AuditBody]:
     examiner = Examiner(request.sides, opening, request.ignore, progress.findings)
     checklist = Checklist(*(["baseline"] if request.baseline else []))
     answer_loading(checklist, opening.sides)
-    body = AuditBody(seed=request.seed, ignored=list(request.ignore), finished=False)
+    body = AuditBody(seed=request.seed, ignored=list(request.ignore), finished=False, template=request.template)
     if examiner.running and not progress.stop.is_set():
         checklist.ask(*_OF_EACH_SIDE, *(_OF_A_PAIR if examiner.pairs else ()))
-        plan = AuditPlan(examiner, opening, checklist, request.seed, request.will_be_saved)
+        model = WholeModel(request.sides, examiner.pairs, opening, checklist, request.template)
+        plan = AuditPlan(examiner, opening, model, checklist, request.seed, request.will_be_saved)
         body = _run(request, plan, opening, body, progress)
     if progress.stop.is_set() and not body.finished:
         checklist.leave("finishes", "It was stopped early.")
@@ -68,6 +84,10 @@ def _check(request: AuditRequest) -> None:
         raise InspectorError(f"An audit can't take {request.seconds} seconds. Give it up to {MAX_AUDIT_SECONDS:,}.")
     if not request.sides:
         raise InspectorError("There is nothing to audit. Add a tokenizer.")
+    if request.template is not None and not with_template(Chat([]), request.template).template:
+        raise InspectorError("The template is empty. Give a Jinja chat template.")
+    if request.template and request.baseline:
+        raise InspectorError("A baseline checks a model's own template. Leave out either it or the template.")
     if not all(side.can_encode for side in request.sides):
         raise InspectorError("Pasted ids stand for one text, so they can't be audited. Compare them instead.")
 
@@ -93,7 +113,9 @@ def _run(request: AuditRequest, plan: AuditPlan, opening: Report, body: AuditBod
     coverage += [Coverage(part.what, 0, done=False) for part in parts[len(coverage) :]]
     _leave(checklist, [part for part, covered in zip(parts, coverage, strict=True) if not covered.done], why)
     is_finished = all(covered.done for covered in coverage) and not examiner.counts["lost"]
-    body = replace(body, finished=is_finished, coverage=coverage, differences=plan.differences)
+    body = replace(
+        body, finished=is_finished, coverage=coverage, differences=plan.differences, shapes=plan.model.outcomes
+    )
     if request.will_be_saved and 0 in examiner.running:
         body = replace(body, baseline=plan.recordings, baseline_chats=plan.model.recordings)
     with suppress(InspectorError):

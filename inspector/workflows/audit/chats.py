@@ -2,28 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.diagnose.causes.roles import compare_roles
 from inspector.diagnose.causes.truncation import batch_padding
 from inspector.diagnose.checks.detector import NotApplicable
+from inspector.diagnose.checks.replies import HiddenOutput, all_hidden_tags, special_words
 from inspector.diagnose.checks.stopping import pad_token
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.side_run import runs_of
 from inspector.engines.base import Engine
-from inspector.model.audit import ChatRecording
-from inspector.model.chat import Chat
+from inspector.model.audit import ChatRecording, ShapeOutcome
+from inspector.model.chat import Chat, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.checks import Checklist
 from inspector.model.example import with_example
-from inspector.model.findings import Facts, Finding, Limit, Words
+from inspector.model.findings import Facts, Finding, Words
 from inspector.model.report import Report
 from inspector.model.settings import Settings
 from inspector.model.text import count, literal, shared_ends
-from inspector.model.wording import joined, letter, listed, quoted
+from inspector.model.wording import letter, listed, quoted
 from inspector.runtime.jobs import Progress
-from inspector.workflows.audit.samples import PLAIN, sample_chats
+from inspector.workflows.audit.processor import processor_findings
+from inspector.workflows.audit.samples import PLAIN, SHAPES, Shape, sample_chats
+from inspector.workflows.audit.shapes import OUTCOMES, shape_findings, try_shapes
 from inspector.workflows.audit.templates import telling_chats
 from inspector.workflows.chat import ChatRequest, chat
 from inspector.workflows.chat.lost_template import renders_chats
@@ -66,11 +70,24 @@ class WholeModel:
     """Its methods return findings, and tell the checklist what they looked at."""
 
     def __init__(
-        self, sides: Sequence[Side], pairs: list[tuple[int, int]], opening: Report, checklist: Checklist
+        self,
+        sides: Sequence[Side],
+        pairs: list[tuple[int, int]],
+        opening: Report,
+        checklist: Checklist,
+        template: str | None = None,
     ) -> None:
+        """`template` is tried in place of every side's own."""
         self._sides, self._pairs, self._opening, self._checklist = sides, pairs, opening, checklist
-        self._settings = Settings(related=opening.settings.related)
+        self._settings, self._template = Settings(related=opening.settings.related), template
+        self._reports: dict[str, Report[ChatBody]] = {}  # by what their chat holds
         self.recordings: list[ChatRecording] = []
+        self.outcomes: list[ShapeOutcome] = []
+
+    @cached_property
+    def _rendering(self) -> list[int]:
+        loaded = (index for index, result in enumerate(self._opening.sides) if result.loaded)
+        return [index for index in loaded if self._template or renders_chats(self._sides[index])]
 
     def roles(self) -> list[Finding]:
         """What no single text shows: the special roles, and the padding of a batch."""
@@ -83,32 +100,65 @@ class WholeModel:
                 self._checklist.saw("pads", run.seen["pad-token"])
             except NotApplicable as reason:
                 self._checklist.excuse("pads", str(reason))
-        return findings
+            try:
+                findings += special_words(run)
+                self._checklist.saw("replies", "by the tokens that are flagged special")
+            except NotApplicable as reason:
+                self._checklist.excuse("replies", str(reason))
+        return findings + list(processor_findings(self._sides, self._pairs, self._rendering))
 
     def chats(self) -> Iterator[list[Finding]]:
         """The findings on each sample chat, and then on those made from any difference between the templates."""
-        rendering = [index for index, side in enumerate(self._sides) if renders_chats(side)]
+        rendering = self._rendering
         for question in OF_A_CHAT:
             self._checklist.excuse(question, "there is no chat template")
         if self._pairs:
             self._checklist.excuse("same-chats", "there is no second chat template")
         if not rendering:
             return
-        shown, taken = set(), []
+        shown, hidden = set(), list[Finding]()
         for name, sample in sample_chats().items():
-            report = self._run(sample)
+            report = self._reports[name] = self._run(sample)
             findings = self._findings(name, report)
             self._answer(name, report, rendering)
-            first, template = report.sides[0], self._sides[0].ask(Engine.own_template, sample)
+            first, template = report.sides[0], _source(self._sides[0], report.body.chat)
             if 0 in rendering:
                 self.recordings.append(ChatRecording(name, sample.body, template, first.text, first.ids))
             shown |= {tuple(found.sides) for found in findings if found.check == "same-chats"}
-            taken += [] if any(found.check == "chats" and found.limit for found in findings) else [name]
-            yield findings
-        self._checklist.saw("chats", f"on {joined(taken) if taken else 'our own chats'}")
+            hidden += [found for found in findings if isinstance(found.facts, HiddenOutput)]
+            yield [found for found in findings if found not in hidden]
+        yield all_hidden_tags(hidden)
         for pair in (pair for pair in self._pairs if {*pair} <= {*rendering}):
             self._checklist.saw("same-chats", f"{listed(pair)} on {count(len(sample_chats()), 'kind')} of chat")
-            yield [] if pair in shown else list(self._other_sources(pair))
+            yield [] if pair in shown or self._template else list(self._other_sources(pair))
+
+    def shapes(self) -> list[Finding]:
+        """What each template does with every shape of chat. Sides that do the same share a finding."""
+        shapes = [shape._replace(chat=with_template(shape.chat, self._template)) for shape in SHAPES]
+        alike: dict[str, tuple[Shape, Finding]] = {}
+        for index in self._rendering:
+            if (plain := self._reports[PLAIN].sides[index]).status == "crashed" and not plain.template_fault:
+                continue  # it may hang on each of them
+            trials = list(try_shapes(self._sides, index, shapes, self._opening))
+            for trial in [each for each in trials if each.unanswered][:1]:
+                self._checklist.leave(
+                    "chats", f"{letter(index)} gave no answer on {trial.shape.what}. {trial.unanswered}"
+                )
+            answered = [each for each in trials if not each.unanswered]
+            self.outcomes += [ShapeOutcome(index, each.shape.name, each.outcome) for each in answered]
+            self._checklist.saw("chats", f"on {count(len(answered), 'shape')} of chat")
+            for shape, found in shape_findings(answered):
+                _, old = alike.get(key := repr((shape.name, found.facts)), (shape, None))
+                alike[key] = shape, old.about([*old.sides, index]) if old else found
+        return [
+            replace(
+                found,
+                span=None,
+                example=self._reports.get(shape.what) or (None if found.limit else self._run(shape.chat)),
+            )
+            for shape, found in alike.values()
+            if shape.what != PLAIN  # which has had every check
+        ]
 
     def pairs_of_texts(self) -> Iterator[list[Finding]]:
         """What differs only when two texts are encoded as a pair."""
@@ -127,7 +177,7 @@ class WholeModel:
             ]
 
     def _run(self, sample: Chat) -> Report[ChatBody]:
-        return chat(ChatRequest(self._sides, sample, self._settings), Progress())
+        return chat(ChatRequest(self._sides, with_template(sample, self._template), self._settings), Progress())
 
     def _answer(self, name: str, report: Report, rendering: list[int]) -> None:
         for index in rendering:
@@ -144,11 +194,12 @@ class WholeModel:
 
     def _findings(self, name: str, report: Report[ChatBody]) -> list[Finding]:
         """Without those that the audit's other texts look for."""
-        sources = [side.ask(Engine.own_template, report.body.chat) for side in self._sides]
-        own = [found for found in report.findings if found.check in (*OF_A_CHAT, "markers")]
+        sources = [_source(side, report.body.chat) for side in self._sides]
+        own = [found for found in report.findings if found.check in (*OF_A_CHAT, "markers", "replies")]
+        own = [found for found in own if name == PLAIN or found.code not in OUTCOMES]  # the shapes have those
         differences = [found for found in report.findings if found.check == "same-chats" and found.severity != "info"]
         findings = [
-            *(_as_a_limit(found, name, report) for found in own),
+            *(_as_a_limit(found, name) for found in own),
             *(found if name == PLAIN else _by_the_renderers(found, report, sources) for found in differences),
             *_refused_by_one(report, sources),
         ]
@@ -175,18 +226,18 @@ class WholeModel:
             yield next((found for found in findings if found.check == "same-chats" and found.sides == [*pair]), unshown)
 
 
-def _as_a_limit(finding: Finding, name: str, report: Report) -> Finding:
+def _source(side: Side, sample: Chat) -> str | None:
+    return sample.template or side.ask(Engine.own_template, sample)
+
+
+def _as_a_limit(finding: Finding, name: str) -> Finding:
     """A model need not take every kind of chat. Only the plainest must reach it whole."""
     if (
         not finding.rule.is_limit
         or finding.severity == "info"
-        or (name == PLAIN and finding.check == "chats" and finding.severity == "error")
+        or (name == PLAIN and finding.check in ("chats", "stops") and finding.severity == "error")
     ):
         return finding
-    if fault := report.sides[finding.sides[0]].template_fault:
-        return replace(
-            finding, severity="warning", limit=Limit("refuses" if fault == "refusal" else "fails on", name), kind=name
-        )
     return replace(finding, severity="warning", limit=finding.facts.limit if finding.facts else None)
 
 

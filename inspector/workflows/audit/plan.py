@@ -64,11 +64,17 @@ class AuditPlan:
     """It depends on the sides, the seed and what it finds, and never on the machine's speed."""
 
     def __init__(
-        self, examiner: Examiner, opening: Report, checklist: Checklist, seed: int, will_be_saved: bool
+        self,
+        examiner: Examiner,
+        opening: Report,
+        model: WholeModel,
+        checklist: Checklist,
+        seed: int,
+        will_be_saved: bool,
     ) -> None:
         self.examiner, self.checklist, self._seed, self._will_be_saved = examiner, checklist, seed, will_be_saved
         self._sides, self._settings = list(examiner.running.values()), opening.settings
-        self.model = WholeModel(examiner.sides, examiner.pairs, opening, checklist)
+        self.model = model
         self.recordings: list[Recording] = []
         self.differences: list[Difference] = []
         self._size = max(side.load().vocabulary_size or 0 for side in self._sides)
@@ -79,7 +85,7 @@ class AuditPlan:
 
     def parts(self, witnesses: Sequence[Witness] = ()) -> Iterator[Part]:
         """`witnesses` are texts that have shown a fault before."""
-        of_the_model = ("same-pairs", "same-roles", "same-chats", "pads", *OF_A_CHAT)
+        of_the_model = ("same-pairs", "same-roles", "same-chats", "pads", "replies", *OF_A_CHAT)
         if witnesses:
             yield Part(
                 "The texts that showed a fault before",
@@ -199,6 +205,7 @@ class AuditPlan:
         for findings in chain(self.model.chats(), self.model.pairs_of_texts()):
             self.examiner.keep(findings)
             yield 1
+        self.examiner.findings += self.model.shapes()
         yield from (0 for _ in self._sweep([each.text for each in self.model.recordings if each.text], self._settings))
 
     def _checked_alone(self) -> Steps:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import islice
 
 from inspector.comparison.side import Side
 from inspector.datasets.documents import Document
@@ -16,7 +16,7 @@ from inspector.datasets.files import Corpus
 from inspector.datasets.memory import shard_of
 from inspector.datasets.reading import Reader
 from inspector.engines.base import Engine
-from inspector.model.chat import Chat, Message
+from inspector.model.chat import Chat, Message, calls_of, function_of, is_media, values_in
 from inspector.model.checks import Checklist
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.limits import MAX_CHAT_SHAPES
@@ -25,7 +25,8 @@ from inspector.model.text import count, literal, shared_start
 from inspector.model.wording import excerpt, template_of
 from inspector.runtime.jobs import Progress
 
-_CHECKS = ("chats", "stops", "pads", "markers", "labels")
+_CHECKS = ("chats", "stops", "pads", "markers", "labels", "replies")
+_ODD = {"NoneType", "bool", "dict", "list"}
 _COUNTED_FOR_ALL = ("template-error", "template-refused")
 
 
@@ -75,22 +76,23 @@ def shape_of(document: Document, markers: re.Pattern[str]) -> object:
 
 
 def _form(message: Message, markers: re.Pattern[str]) -> object:
-    content, calls = message.get("content"), message.get("tool_calls")
+    content, called = message.get("content"), calls_of(message)
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, default=str)
     parts = (
         frozenset(str(part.get("type")) for part in content if isinstance(part, dict))
         if isinstance(content, list)
         else bool(content)
     )
-    called = calls if isinstance(calls, list) else []
-    arguments = frozenset(type(_function(call).get("arguments")).__name__ for call in called)
+    arguments = frozenset(_types_in(function_of(call).get("arguments")) for call in called)
     keys = frozenset(key for key, value in message.items() if value)
     return message["role"], keys, parts, min(len(called), 2), arguments, frozenset(markers.findall(text))
 
 
-def _function(call: Any) -> dict[str, Any]:
-    function = call.get("function", call) if isinstance(call, dict) else None
-    return function if isinstance(function, dict) else {}
+def _types_in(arguments: object) -> object:
+    """A template may write a null, a truth value or a list in a wrong form, and a string in the right one."""
+    return type(arguments).__name__, frozenset(
+        type(each).__name__ for each in islice(values_in(arguments), 1, None)
+    ) & _ODD
 
 
 def _nulls(stored: Chat, chat: Chat) -> object:
@@ -104,8 +106,7 @@ def _nulls(stored: Chat, chat: Chat) -> object:
 
 def has_media(chat: Chat) -> bool:
     contents = (message.get("content") for message in chat.messages)
-    parts = (part for content in contents if isinstance(content, list) for part in content if isinstance(part, dict))
-    return any(re.search("image|video|audio", str(part.get("type"))) for part in parts)
+    return any(is_media(part) for content in contents if isinstance(content, list) for part in content)
 
 
 @dataclass(frozen=True)

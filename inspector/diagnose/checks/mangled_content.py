@@ -1,0 +1,195 @@
+"""Check the form in which content reaches the prompt. Each suspicion is tested by rendering a changed chat."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+from typing import Any, Literal
+
+from inspector.diagnose.checks.detector import Detector, has_own_template
+from inspector.diagnose.side_run import SideRun
+from inspector.engines.base import Engine
+from inspector.model.chat import Chat, Message, calls_of, function_of, strings_in, values_in
+from inspector.model.findings import Facts, Finding, Limit, Words
+from inspector.model.text import shared_start
+from inspector.model.wording import excerpt, quoted, template_of
+
+Area = Literal["arguments", "tools", "content", "results"]
+_AREAS: dict[Area, str] = {
+    "arguments": "a call's arguments",
+    "tools": "the tools",
+    "content": "a message's content",
+    "results": "a tool's result",
+}
+_PYTHON_WORD = re.compile(r"(?<![A-Za-z])(?:None|True|False)(?![a-z])")
+_MOST_TRIED = 200  # values that are searched for, since each search reads the whole text
+_TWO_DAYS = datetime(2031, 3, 9, 10, 20, 30), datetime(2032, 7, 22, 15, 45, 55)
+
+
+def _changed(chat: Chat, area: Area, change: Callable[[Any], Any]) -> Chat:
+    """The chat with a change to each value of one area."""
+
+    def call(given: Any) -> Any:
+        function = function_of(given)
+        changed = function | {"arguments": change(function["arguments"])} if "arguments" in function else function
+        return given | {"function": changed} if "function" in given else changed
+
+    def message(given: Message) -> Message:
+        if area == "arguments":
+            return given | {"tool_calls": list(map(call, calls))} if (calls := calls_of(given)) else given
+        is_concerned = (given["role"] == "tool") == (area == "results")
+        return given | {"content": change(given.get("content"))} if is_concerned else given
+
+    if area == "tools":
+        return replace(chat, tools=chat.tools and list(map(change, chat.tools)))
+    return replace(chat, messages=list(map(message, chat.messages)))
+
+
+def _values(chat: Chat, area: Area) -> list[Any]:
+    found: list[Any] = []
+    _changed(chat, area, found.append)
+    return found
+
+
+def _span(run: SideRun, at: int, length: int) -> list[int]:
+    return [len(run.text[:edge].encode()) for edge in (at, at + length)]
+
+
+@dataclass(frozen=True)
+class EncodedTwice(Facts):
+    code = "content-mangled"
+    area: Area
+    written: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        message = f"{template_of(sides)} encodes {_AREAS[self.area]} as JSON a second time: {quoted(self.written)}."
+        if self.area == "results":
+            return message, "Unless the model was trained so, have the template write a string as it is."
+        return message, (
+            "Parse the arguments before the template runs, as vLLM and llama-server do. Or have the template apply "
+            "tojson only to what is not a string."
+        )
+
+
+def _parsed(value: Any) -> Any:
+    """The object or list that a string holds, or else the value as it is."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value, str) and isinstance(parsed := json.loads(value), dict | list):
+            return parsed
+    return value
+
+
+def _encoded_twice(run: SideRun, area: Area) -> Iterator[Finding]:
+    assert run.chat and run.chat.render
+    held = dict.fromkeys(each for each in _values(run.chat.chat, area) if _parsed(each) is not each)
+    forms = (json.dumps(each, ensure_ascii=escapes) for each in islice(held, _MOST_TRIED) for escapes in (False, True))
+    if not (written := next((form for form in forms if form in run.text), None)):
+        return
+    # A template that takes only a string, and quotes it, means that.
+    if (other := run.chat.render([_changed(run.chat.chat, area, _parsed)])[0]) and written not in other:
+        span = _span(run, run.text.index(written), len(written))
+        severity: Literal["warning", "error"] = "warning" if area == "results" else "error"
+        yield EncodedTwice(area, written).finding([run.index], severity, "proved", span=span, kind="double-encoded")
+
+
+@dataclass(frozen=True)
+class PythonSpelling(Facts):
+    code = "content-mangled"
+    area: Area
+    written: str
+    is_parts: bool
+
+    def words(self, sides: Sequence[int]) -> Words:
+        fix = "Have the template apply tojson to whatever is not a string."
+        if self.area in ("content", "results"):
+            fix = "Give the content as one string, or have the template read a list of parts and a missing content."
+        return f"{template_of(sides)} writes {_AREAS[self.area]} as Python prints it: {quoted(self.written)}.", fix
+
+    @property
+    def limit(self) -> Limit | None:
+        return Limit("garbles", "content given as a list of parts") if self.is_parts else None
+
+
+def _without_constants(value: Any) -> Any:
+    """With no None, True or False left for Python to spell."""
+    if isinstance(value, dict):
+        described = {"description": ""} if "name" in value else {}
+        return described | {key: _without_constants(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_constants, value))
+    return "" if value is None else int(value) if isinstance(value, bool) else value
+
+
+def _python_spelling(run: SideRun, area: Area) -> Iterator[Finding]:
+    assert run.chat and run.chat.render
+    chat, text, found = run.chat.chat, run.text, None
+    if area == "arguments" and _calls_are_python(chat, text):
+        return
+    if "{'" in text or "['" in text:
+        typed = "\n".join(strings_in(chat.body))
+        nested = (each for each in values_in(_values(chat, area)) if isinstance(each, dict | list))
+        forms = dict.fromkeys(form for form in map(repr, islice(nested, 1, _MOST_TRIED)) if "'" in form[:3])
+        found = next(((text.index(form), form) for form in forms if form in text and form not in typed), None)
+    is_parts = bool(found) and area in ("content", "results")
+    if not found and (words := len(_PYTHON_WORD.findall(text))):
+        other = run.chat.render([_changed(chat, area, _without_constants)])[0]
+        if other and len(_PYTHON_WORD.findall(other)) < words:
+            word = _PYTHON_WORD.search(text, max(shared_start(text, other) - len("False"), 0))
+            found = word and (word.start(), word[0])
+    if found:
+        span = _span(run, found[0], len(found[1]))
+        yield PythonSpelling(area, found[1], is_parts).finding([run.index], span=span, kind="python-repr")
+
+
+def _calls_are_python(chat: Chat, text: str) -> bool:
+    """Some models call a tool as `name(key=True)`, and Python's spelling is then the right one."""
+    functions = (function_of(call) for message in chat.messages for call in calls_of(message))
+    first = next((each for each in functions if isinstance(each.get("arguments"), dict) and each["arguments"]), None)
+    return bool(first and f"{first.get('name')}({next(iter(first['arguments']))}=" in text)
+
+
+def content_mangled(run: SideRun) -> Iterator[Finding]:
+    for area in _AREAS:
+        yield from _encoded_twice(run, area) if area in ("arguments", "results") else ()
+        yield from _python_spelling(run, area)
+
+
+@dataclass(frozen=True)
+class DatedPrompt(Facts):
+    code = "dated-prompt"
+    place: tuple[str, int]
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{template_of(sides)} writes the date or the time into the prompt, at {excerpt(*self.place)}. So the same "
+            "chat gets other ids on another day.",
+            "Where ids must repeat, as in a test or a prefix cache, give a system message or a variable that fixes it.",
+        )
+
+    @property
+    def limit(self) -> Limit:
+        return Limit("writes", "the date into the prompt")
+
+
+def dated_prompt(run: SideRun) -> Iterator[Finding]:
+    assert run.chat and run.chat.render
+    chat = run.chat.chat
+    if "strftime_now" not in (source := chat.template or run.side.ask(Engine.own_template, chat) or ""):
+        return
+    days = [
+        replace(chat, template=source, variables=chat.variables | {"strftime_now": day.strftime}) for day in _TWO_DAYS
+    ]
+    one, other = run.chat.render(days)
+    if one and other and one != other:
+        at = min(shared_start(one, other), len(run.text))
+        facts = DatedPrompt((run.text[max(at - 20, 0) : at + 20], min(at, 20)))
+        yield facts.finding([run.index], confidence="proved", span=_span(run, at, 0))
+
+
+DETECTORS = [
+    Detector("content-mangled", content_mangled, has_own_template),
+    Detector("dated-prompt", dated_prompt, has_own_template),
+]
