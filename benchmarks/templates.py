@@ -13,6 +13,7 @@ from collections import Counter
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
@@ -24,6 +25,8 @@ from inspector.comparison.side import new_sides
 from inspector.engines.resolving import SAMPLES
 from inspector.model.chat import strings_in
 from inspector.model.settings import Settings
+from inspector.runtime.jobs import Progress
+from inspector.workflows.audit import AuditRequest, audit
 from inspector.workflows.audit.samples import SHAPES
 from inspector.workflows.audit.shapes import try_shapes
 from tests.helpers.gguf_files import write_model
@@ -40,7 +43,7 @@ CODES = {
     "prefix_stability": {"history-changed", "join-boundary"},
     "content_order": {"content-dropped"},
 }
-OF_GGUFDOCTOR = {"S002": CODES["renders"], "S003": CODES["renders"], "S004": {"missing-marker"}}
+OF_GGUFDOCTOR = {"S002": CODES["renders"], "S003": CODES["renders"], "S004": {"missing-marker"}, "S005": {"stop-token"}}
 PLAIN = [{"role": role, "content": f"Zq{at}"} for at, role in enumerate(["user", "assistant", "user"])]
 
 
@@ -57,9 +60,9 @@ def tokenizer_for(source):
     return tokenizer
 
 
-def rendered(tokenizer, messages, tools=None, prompt=True, **variables):
+def rendered(tokenizer, messages, tools=None, prompt=True):
     try:
-        return tokenizer.apply_chat_template(messages, tools, add_generation_prompt=prompt, tokenize=False, **variables)
+        return tokenizer.apply_chat_template(messages, tools, add_generation_prompt=prompt, tokenize=False)
     except Exception:
         return None
 
@@ -77,7 +80,8 @@ def shows(tokenizer, kind, messages, tools, earlier=None, prompt=True):
             spelled = [text[max(each.start() - 8, 0) : each.end() + 8] for each in PYTHON.finditer(text)]
             return any(each[:-8] not in own and each[8:] not in own for each in spelled)
         case "time_invariance":
-            return text != rendered(tokenizer, messages, tools, prompt, strftime_now=datetime(2001, 2, 3).strftime)
+            with patch("transformers.utils.chat_template_utils.datetime", now=lambda: datetime(2001, 2, 3)):
+                return text != rendered(tokenizer, messages, tools, prompt)
         case "prefix_stability":
             return bool(earlier and (before := rendered(tokenizer, earlier, tools)) and not text.startswith(before))
         case "content_order":
@@ -97,7 +101,8 @@ def shows(tokenizer, kind, messages, tools, earlier=None, prompt=True):
 
 def named(report):
     faults = [found for found in report.findings if found.severity != "info"]
-    return {found.code for found in faults} | {f"{found.code}:{found.kind}" for found in faults}
+    in_table = {"template-error" for each in getattr(report.body, "shapes", ()) if each.outcome == "error"}
+    return in_table | {found.code for found in faults} | {f"{found.code}:{found.kind}" for found in faults}
 
 
 def is_true(tokenizer, found):
@@ -110,13 +115,20 @@ def is_true(tokenizer, found):
         kind = next((kind for kind, codes in CODES.items() if found.code in codes), None)
         if found.code == "content-mangled" and text and fault.written in text:
             return True
-        if found.code == "content-dropped" and text is not None and fault.text not in text.rpartition("salty?")[2]:
+        if found.code == "content-dropped" and text is not None and is_missing(fault.text, chat, text):
             return True
         if kind in ("renders", "marker_balance", "time_invariance") and shows(
             tokenizer, kind, *given, prompt=chat.add_generation_prompt
         ):
             return True
     return False
+
+
+def is_missing(part, chat, text):
+    """Tools name their function too, so a call's name is counted after the first question."""
+    said = text.rpartition(chat.messages[0]["content"])[2] if part == "look_up" and len(chat.messages) > 2 else text
+    calls = sum(len(message.get("tool_calls", ())) for message in chat.messages)
+    return said.count(part) < (max(calls, 1) if part == "look_up" else 1)
 
 
 def shape_seconds(tokenizer):
@@ -148,7 +160,7 @@ def main(folder):
     peers, counts, seconds = peers_on(folder, tokenizers), Counter(), Counter()
     for name, tokenizer in tokenizers.items():
         seconds.update(ours=shape_seconds(tokenizer), theirs=peers[name]["seconds"])
-        audit, kinds = inspector.audit([tokenizer]), set()
+        report, kinds = audit(AuditRequest(new_sides([tokenizer]), will_be_saved=False), Progress()), {}
         for failure in peers[name]["chatlint"]:
             kind, chats, tools = failure["kind"], failure["chats"], failure["tools"]
             showing = [
@@ -156,18 +168,20 @@ def main(folder):
             ]
             counts[kind, "reported"] += 1
             if showing:
-                kinds.add(kind)
+                kinds.setdefault(kind, failure["detail"])
                 request = {"messages": showing[0], "tools": tools, "add_generation_prompt": True}
                 is_named = bool(CODES[kind] & named(inspector.chat([tokenizer], request)))
+                if not is_named:
+                    print(f"missed on that chat: {name}, {kind}: {failure['detail'].splitlines()[0]}")
                 counts.update({(kind, "borne out"): 1, (kind, "named on that chat"): is_named})
         for kind in kinds:
-            counts.update({(kind, "templates"): 1, (kind, "named by an audit"): bool(CODES[kind] & named(audit))})
-            if not CODES[kind] & named(audit):
-                print(f"missed: {name}, {kind}")
+            counts.update({(kind, "templates"): 1, (kind, "named by an audit"): bool(CODES[kind] & named(report))})
+            if not CODES[kind] & named(report):
+                print(f"missed: {name}, {kind}: {kinds[kind].splitlines()[0]}")
         for rule in {each["id"] for each in peers[name]["ggufdoctor"]}:
-            is_named = bool(OF_GGUFDOCTOR.get(rule, set()) & named(audit))
+            is_named = bool(OF_GGUFDOCTOR.get(rule, set()) & named(report))
             counts.update({(rule, "templates"): 1, (rule, "named by an audit"): is_named})
-        for found in audit.findings:
+        for found in report.findings:
             if found.check == "chats" and found.severity != "info" and found.code != "history-changed":
                 counts["our findings", "reported"] += 1
                 counts["our findings", "borne out"] += (is_right := is_true(tokenizer, found))

@@ -1,11 +1,17 @@
 import json
 import sys
+from itertools import chain
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 import inspector
 from inspector.engines.entry import Plan
+from inspector.engines.hf_roles import _FILL_IN_STOPS, _LLAMA_CPP_STOPS, llama_cpp_stops
 from inspector.engines.registry import load
+from inspector.engines.resolving import SAMPLES
 from inspector.sources import hub
 from inspector.sources.hub_source import HubSource
 from tests.helpers.gguf_files import write_model, write_wordpiece
@@ -88,3 +94,38 @@ class TestWithTheExtra:
                 status, _, errors = run("compare", "-t", PAIR[1], "-t", spec, TEXT, HF_ENDPOINT=address)
                 assert status == 0, errors
         assert served == [4 << 20]
+
+
+NAMES = [*_LLAMA_CPP_STOPS, *chain(*_FILL_IN_STOPS), "<|plamo:eos|>", "<|user|>", "<|observation|>", "<|end_of_turn|>"]
+
+
+def stops_of(folder, names):
+    """What the real library stops on, and our forecast of that, for a vocabulary with these special tokens."""
+    tokenizer = Tokenizer.from_file(str(SAMPLES / "port.json"))
+    tokenizer.add_special_tokens(list(names))
+    saved = json.loads(tokenizer.to_str())
+    saved["model"]["vocab"] = vocabulary = tokenizer.get_vocab()
+    engine = load(Plan("llama.cpp", str(write_model(folder / "model.gguf", saved))))
+    real = {token.piece for token in engine.setup().roles.stops["llama.cpp"]}
+    return real, set(llama_cpp_stops(vocabulary.__contains__, "<|endoftext|>"))
+
+
+@pytest.mark.usefixtures("llama_cpp")
+def test_the_forecast_of_stop_tokens_is_the_librarys_for_each_name(tmp_path):
+    for name in NAMES:
+        real, forecast = stops_of(tmp_path, [name])
+        assert real == forecast, name
+
+
+@pytest.mark.usefixtures("llama_cpp")
+@settings(max_examples=40)
+@given(
+    st.sets(
+        st.sampled_from(
+            ["<|end|>", "<|call|>", "<|calls|>", "<|return|>", "<|flush|>", "</s>", "<|tool_response>", "<|plamo:eos|>"]
+        )
+    )
+)
+def test_the_forecast_of_stop_tokens_is_the_librarys_for_names_together(tmp_path_factory, names):
+    real, forecast = stops_of(tmp_path_factory.mktemp("stops"), sorted(names))
+    assert real == forecast

@@ -20,7 +20,7 @@ from inspector.formats.export import export
 from inspector.formats.json_report import read_report
 from inspector.model.codes import CODES
 from tests.helpers.changes import build, changed
-from tests.helpers.chats import END, MESSAGES, PLAIN, chat_model
+from tests.helpers.chats import CHATML, END, MESSAGES, PLAIN, chat_model, served_model
 from tests.helpers.families import family
 from tests.helpers.repairs import edit_json
 from tests.helpers.support import DIVERGING, PAIR
@@ -171,6 +171,13 @@ CASES = {
     "stop-token": lambda folder: Case(
         [model(folder, generation_config={"eos_token_id": 5})], ON_A_CHAT, messages=MESSAGES
     ),
+    "missing-marker": lambda folder: Case([model(folder, CHATML)], f"{ON_A_CHAT} scan", messages=MESSAGES),
+    "stop-string": lambda folder: Case(
+        [served_model(folder / "a", CHATML)], "chat", messages={"messages": MESSAGES, "stop": "<|im_start|>"}
+    ),
+    "hidden-output": lambda folder: Case(
+        [served_model(folder / "a", CHATML, special=["bake"])], f"{ON_A_CHAT} scan", messages=MESSAGES
+    ),
     "pad-token": lambda folder: Case(
         [model(folder, tokenizer_config={"pad_token": "!"})], ON_A_CHAT, messages=MESSAGES
     ),
@@ -181,6 +188,14 @@ CASES = {
         [model(folder, "{{ messages | tojson }}")],
         "parquet",
         messages=[each | {"meta": {each["role"]: 1}} for each in MESSAGES],
+    ),
+    "unclosed-turn": lambda folder: Case(
+        [served_model(folder / "a", CHATML.replace("<|im_end|>", "{{ '<|im_end|>' if m.role != 'system' }}"))],
+        f"{ON_A_CHAT} scan",
+        messages=[{"role": "system", "content": "Be brief."}, *MESSAGES],
+    ),
+    "dated-prompt": lambda folder: Case(
+        [model(folder, "{{ strftime_now('%Y') }}" + PLAIN)], f"{ON_A_CHAT} scan", messages=MESSAGES
     ),
     "history-changed": lambda folder: Case(
         [model(folder, PLAIN.replace("in messages", "in messages | reverse"))], ON_A_CHAT, messages=MESSAGES

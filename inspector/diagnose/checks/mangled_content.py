@@ -26,7 +26,15 @@ _AREAS: dict[Area, str] = {
 }
 _PYTHON_WORD = re.compile(r"(?<![A-Za-z])(?:None|True|False)(?![a-z])")
 _MOST_TRIED = 200  # values that are searched for, since each search reads the whole text
-_TWO_DAYS = datetime(2031, 3, 9, 10, 20, 30), datetime(2032, 7, 22, 15, 45, 55)
+_TWO_DAYS = [
+    {f"%{code}": day.strftime(f"%{code}") for code in (*"aAbBcdDeFHIjmMpSTxXyY", "-d", "-m")}
+    for day in (datetime(2031, 3, 9, 10, 20, 30), datetime(2032, 7, 22, 15, 45, 55))
+]
+# transformers passes no function to a template, so a macro takes the place of its clock.
+_CLOCK = (
+    "{% macro strftime_now(format) %}{% set now = namespace(text=format) %}{% for code, value in fixed_day.items() %}"
+    "{% set now.text = now.text.replace(code, value) %}{% endfor %}{{ now.text }}{% endmacro %}"
+)
 
 
 def _changed(chat: Chat, area: Area, change: Callable[[Any], Any]) -> Chat:
@@ -179,9 +187,7 @@ def dated_prompt(run: SideRun) -> Iterator[Finding]:
     chat = run.chat.chat
     if "strftime_now" not in (source := chat.template or run.side.ask(Engine.own_template, chat) or ""):
         return
-    days = [
-        replace(chat, template=source, variables=chat.variables | {"strftime_now": day.strftime}) for day in _TWO_DAYS
-    ]
+    days = [replace(chat, template=_CLOCK + source, variables=chat.variables | {"fixed_day": day}) for day in _TWO_DAYS]
     one, other = run.chat.render(days)
     if one and other and one != other:
         at = min(shared_start(one, other), len(run.text))

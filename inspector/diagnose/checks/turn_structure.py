@@ -12,6 +12,8 @@ from inspector.model.chat import strings_in
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.wording import excerpt, joined, quoted, template_of
 
+_EDGE_WORDS = re.compile(r"begin|start|end|[\W_]", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class MissingMarkers(Facts):
@@ -92,7 +94,18 @@ def _left_open(text: str, markers: TurnMarkers, stops: set[str]) -> list[int]:
     found = list(re.finditer("|".join(map(re.escape, openers)), text)) if openers else []
     closers = {markers.closer or "", *stops} - {*openers}
     turns = {to.start(): text[at.end() : to.start()] for at, to in pairwise(found) if at[0] == markers.reply_opener}
-    return [end for end, turn in turns.items() if turn.strip() and not any(each in turn for each in closers)]
+    still_open = {
+        end: turn for end, turn in turns.items() if turn.strip() and not any(each in turn for each in closers)
+    }
+    return [end for end, turn in still_open.items() if not _ends_otherwise(turn, markers)]
+
+
+def _ends_otherwise(turn: str, markers: TurnMarkers) -> bool:
+    """Whether it ends with another marker that may close a turn: one that closes nothing which was opened inside it."""
+    *others, last = markers.pattern.findall(turn) or [""]
+    if not last or last.startswith("</") or not turn.rstrip().endswith(last):
+        return False
+    return _EDGE_WORDS.sub("", last) not in {_EDGE_WORDS.sub("", each) for each in others}
 
 
 DETECTORS = [

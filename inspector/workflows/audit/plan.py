@@ -116,6 +116,7 @@ class AuditPlan:
             ("Composed and decomposed forms", texts.normal_forms, 6_000, 5),
         ):
             yield Part(what, size, (*_COMPARING, *_CHECKING), self._swept_and_checked(make, share))
+        yield Part("Whole and split characters, decoded", 200, _CHECKING, self._streamed())
         if self._sweeps:
             yield Part("Every token, alone and in context", 2 * self._size, _COMPARING, self._tokens())
             yield Part("Every assigned character", 10_000, _COMPARING, self._swept(texts.every_character))
@@ -151,10 +152,14 @@ class AuditPlan:
         return special_texts(self._sides)
 
     @cached_property
-    def _pieces(self) -> list[str]:
-        """A text for each ordinary piece of every vocabulary."""
+    def _ordinary(self) -> list[bytes]:
+        """The ordinary pieces of every vocabulary."""
         lists = in_parallel(lambda side: side.call(Engine.ordinary_pieces), self._sides)
-        return texts.alone(dict.fromkeys(chain.from_iterable(lists)))
+        return list(dict.fromkeys(chain.from_iterable(lists)))
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        return texts.alone(self._ordinary)
 
     @property
     def _sample_step(self) -> int:
@@ -217,6 +222,12 @@ class AuditPlan:
         self.examiner.check([text for text in some if text not in plain], self._settings, is_alone=True)
         self.examiner.check(plain, self._settings, share=_OFFSETS_SHARE, is_alone=True)
         self.examiner.check(plain, self._settings)
+        yield len(some)
+
+    def _streamed(self) -> Steps:
+        """Each text is run alone, since a decoder may lose what it holds back at the end."""
+        some = texts.whole_and_split(self._ordinary)
+        self.examiner.check(some, self._settings, share=len(some), is_alone=True)
         yield len(some)
 
     def _special_tokens(self) -> Steps:

@@ -89,7 +89,7 @@ def _tool_shapes() -> dict[str, tuple[str, Chat]]:
     )
     optional = _tool("book", seat={"type": ["string", "null"], "default": None})
     return {
-        name: (what, _chat(_ASK, _REPLY, tools=tools))
+        name: (what, _chat(_ASK, _REPLY, _ASK_AGAIN, _REPLY_AGAIN, tools=tools))
         for name, what, tools in [
             ("tools", "tools", [_TOOL]),
             ("several-tools", "several tools", [_TOOL, _tool("count", things={"type": "integer"})]),
@@ -186,7 +186,10 @@ def _shapes() -> list[Shape]:
 
 
 SHAPES = _shapes()
-_IN_FULL = ("plain", "prompt", "system", "developer", "reasoning", "think-tags", "tools", "tool-call", "text-parts")
+_IN_FULL = (
+    *("plain", "prompt", "system", "late-system", "developer", "reasoning", "think-tags"),
+    *("tools", "tool-call", "question-after-result", "text-parts"),
+)
 
 
 def sample_chats() -> dict[str, Chat]:

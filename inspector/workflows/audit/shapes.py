@@ -16,7 +16,7 @@ from inspector.model.chat import Chat, Rendering
 from inspector.model.errors import TemplateFailed, TemplateRefused
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.report import Report
-from inspector.model.wording import joined
+from inspector.model.wording import each_of, joined
 from inspector.workflows.audit.samples import Shape
 from inspector.workflows.chat.rendering import Renderer
 
@@ -49,10 +49,13 @@ class OnShapes(Facts):
     shapes: list[str]
 
     def words(self, sides: Sequence[int]) -> Words:
-        message, fix = self.fault.words(sides)
         others = len(self.shapes) - _MOST_NAMED
-        named = self.shapes if others < 2 else [*self.shapes[:_MOST_NAMED], f"{others} more shapes"]
-        return f"With {joined(named)}: {message}", fix
+        shapes = joined(self.shapes if others < 2 else [*self.shapes[:_MOST_NAMED], f"{others} more shapes"])
+        if isinstance(self.fault, TemplateError):
+            fix = "Have that line of the template take such a chat, or keep clients from sending it."
+            return f"{each_of(sides)} fails on {shapes}. {self.fault.error}", fix
+        message, fix_of_the_fault = self.fault.words(sides)
+        return f"With {shapes}, {message[0].lower()}{message[1:]}", fix_of_the_fault
 
 
 def try_shapes(sides: Sequence[Side], index: int, shapes: Sequence[Shape], opening: Report) -> Iterator[Trial]:
@@ -86,14 +89,17 @@ def shape_findings(trials: Sequence[Trial]) -> Iterator[tuple[Shape, Finding]]:
         if lacking & {*features}:
             continue
         is_new = not any(trial.shape.features[-1] == features[-1] for trial in trials[: trials.index(group[0])])
-        losses = [[each for each in trial.faults if _is_loss(each) and _fault(each) not in limits] for trial in group]
+        losses = [[each for each in trial.faults if _is_loss(each, limits)] for trial in group]
         if is_new and all(losses):
+            news = [found for found in losses[0] if found.code == "template-refused" or _fault(found) not in limits]
+            yield from ((group[0].shape, _as_a_limit(found, group[0].shape)) for found in news)
             lacking.add(features[-1])
-            limits |= {_fault(found) for found in losses[0]}
-            yield from ((group[0].shape, _as_a_limit(found, group[0].shape)) for found in losses[0])
+            limits |= set(map(_fault, news))
             continue
         for trial in group:
-            for found in (each for each in trial.faults if _fault(each) not in limits):
+            for found in (
+                each for each in trial.faults if each.code == "template-refused" or _fault(each) not in limits
+            ):
                 shown.setdefault(_fault(found), []).append((trial.shape, found))
     for places in shown.values():
         shape, found = places[0]
@@ -105,9 +111,11 @@ def shape_findings(trials: Sequence[Trial]) -> Iterator[tuple[Shape, Finding]]:
             yield shape, facts.finding(found.sides, "warning", found.confidence, kind=found.kind or shape.name)
 
 
-def _is_loss(found: Finding) -> bool:
-    """Content in a wrong form still reaches the model, unless it is a list that the template takes for a string."""
-    return OUTCOMES[found.code] != "mangled" or bool(found.facts and found.facts.limit)
+def _is_loss(found: Finding, limits: set[object]) -> bool:
+    """Whether it keeps the feature that a shape tries from the model, and not one that is known to be lacking."""
+    if OUTCOMES[found.code] == "mangled":  # that still reaches it, unless it is a list that is taken for a string
+        return bool(found.facts and found.facts.limit)
+    return OUTCOMES[found.code] != "dropped" or _fault(found) not in limits
 
 
 def _fault(found: Finding) -> object:
@@ -120,6 +128,8 @@ def _fault(found: Finding) -> object:
 
 def _as_a_limit(found: Finding, shape: Shape) -> Finding:
     assert found.facts
+    if isinstance(found.facts, ContentDropped) and found.facts.kind == "message" and found.facts.role == "user":
+        return replace(found, severity="warning", limit=Limit("ignores", shape.what))
     if found.facts.limit:
         return replace(found, severity="warning", limit=found.facts.limit)
     verb = "refuses" if found.code == "template-refused" else "fails on"

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import islice, product
+from itertools import islice, permutations, product
 
 import regex
 
@@ -14,6 +14,7 @@ from inspector.diagnose.probes import PROBES
 _CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf"
 _AROUND_SPECIAL = ("{}", "a{}b", "a {} b", "a\n{}\nb", " {}", "{} ", "a  {}  b", "{0}{0}", "{0} {0}", ".{}1", "é{}\té")
 _PLAIN = [chr(each) for each in range(32, 127)] + ["\n", "\t", "é", "я", "中"]
+_MIXED_PIECES = 60
 _LONG_RUN = 30_000  # some regex engines overflow their stack on a run of about 26,000
 _LEADS = [b"\xc3", b"\xd0", b"\xe4\xb8", b"\xe0\xa4", b"\xf0\x9f\x98", b"\xe5", b"\xf0\x9f", b"\xf1"]
 _MORE_LEADS = [bytes([lead]) + b"\xa3" * more for lead in range(0xC2, 0xF4) for more in range(3)]
@@ -49,6 +50,21 @@ def alone(pieces: Iterable[bytes]) -> list[str]:
         except UnicodeDecodeError:
             texts += islice(completions(data), 1)
     return texts
+
+
+def whole_and_split(pieces: Iterable[bytes]) -> list[str]:
+    """Texts whose tokens hold a whole character and a part of one, or end no character for long.
+
+    A streaming decoder repeats or loses a character there.
+    """
+    partial = [data for data in pieces if not data.isascii() and data.decode(errors="ignore").encode() != data]
+    mixed = sorted(partial, key=lambda data: -len(data.decode(errors="replace").replace(" ", "")))[:_MIXED_PIECES]
+    texts = [text for data in mixed for text in islice(completions(data), 1)]
+    rare = ["🫠", "𩸽", "ꙮ", "\ufffd"]
+    return [
+        *(form.format(text) for text in texts for form in ("{0}" * 6, "é{0}中 {0}{0}a")),
+        *(f"{whole}{one}{whole}{one}{other}" for whole in ("a", "中", " ") for one, other in permutations(rare, 2)),
+    ]
 
 
 def in_context(texts: Iterable[str]) -> list[str]:

@@ -1,0 +1,203 @@
+"""What a served model is given, and what its client gets back."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from transformers import AutoTokenizer
+
+import inspector
+from inspector.engines.resolving import SAMPLES
+from inspector.workflows.audit.samples import SHAPES
+from tests.helpers.chats import CHATML, MESSAGES, served_model
+from tests.helpers.repairs import edit_json
+
+ARGUMENTS = "c.function.arguments if c.function.arguments is string else c.function.arguments | tojson"
+CALLS = "{% for c in m.tool_calls or [] %}<call>{{ c.function.name }} {{ " + ARGUMENTS + " }}</call>{% endfor %}"
+WITH_TOOLS = "{{ tools | tojson if tools }}" + CHATML.replace(
+    "{{ m.content }}", "{{ m.content + '' if m.content }}" + CALLS
+)
+
+
+def faults(report):
+    return [found for found in report.findings if found.severity != "info" and not found.limit]
+
+
+def outcomes(report):
+    return {each.shape: each.outcome for each in report.shapes}
+
+
+def calling(arguments):
+    call = {"id": "call12345", "type": "function", "function": {"name": "bake", "arguments": arguments}}
+    return [MESSAGES[0], {"role": "assistant", "content": "", "tool_calls": [call]}]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return served_model(tmp_path_factory.mktemp("served") / "model", WITH_TOOLS)
+
+
+def test_a_lacking_feature_is_a_limit_and_the_table_agrees_with_the_library(model):
+    report, tokenizer = inspector.audit([model]), AutoTokenizer.from_pretrained(model)
+    assert report.passed and not faults(report)
+    assert "It fails on content given as a list of parts. It ignores reasoning." in str(report).replace("\n", " ")
+    for shape in SHAPES:
+        try:
+            tokenizer.apply_chat_template(shape.chat.messages, shape.chat.tools, tokenize=False)
+            assert outcomes(report)[shape.name] == ("dropped" if "reasoning" in shape.features else "kept")
+        except TypeError:
+            assert outcomes(report)[shape.name] == "error"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shape", "outcome", "code"),
+    [
+        ("m.content + '' if m.content", "m.content + ''", "null-content", "error", "template-error"),
+        ("m.tool_calls or []", "(m.tool_calls or [])[:1]", "parallel-calls", "dropped", "content-dropped"),
+        ("if m.content", "if m.content and not m.tool_calls", "text-beside-call", "dropped", "content-dropped"),
+        (ARGUMENTS, "c.function.arguments | tojson", "string-arguments", "mangled", "content-mangled"),
+        (ARGUMENTS, "c.function.arguments", "tool-call", "mangled", "content-mangled"),
+        ("m.content + '' if m.content", "m.get('content') | string + ''", "no-content", "mangled", "content-mangled"),
+        ("<|im_end|>", "{{ '<|im_end|>' if not m.tool_calls }}", "tool-call", "mangled", "unclosed-turn"),
+    ],
+)
+def test_a_shape_that_breaks_a_feature_is_a_warning(model, old, new, shape, outcome, code):
+    assert old in WITH_TOOLS
+    report = inspector.audit([model], template=WITH_TOOLS.replace(old, new))
+    assert report.passed and outcomes(report)[shape] == outcome
+    [found] = faults(report)
+    assert (found.code, found.severity) == (code, "warning")
+    assert next(each.what for each in SHAPES if each.name == shape) in found.message
+
+
+VALUES = st.sampled_from([None, True, False, 7, "None", "it's True", "{'a': 1}", [1, 2], ["rye"], {"kind": None}])
+
+
+@settings(max_examples=25)
+@given(values=st.lists(VALUES, min_size=1, max_size=3))
+def test_pythons_spelling_is_named_only_where_the_template_writes_it(model, values):
+    messages = calling({f"key{at}": value for at, value in enumerate(values)})
+    each = "{% for k, v in c.function.arguments.items() %}<{{ k }}>{{ VALUE }}{% endfor %}"
+    printed, encoded = (
+        WITH_TOOLS.replace("{{ " + ARGUMENTS + " }}", each.replace("VALUE", value))
+        for value in ("v", "v if v is string else v | tojson")
+    )
+    differs = any(not isinstance(value, str) and str(value) != json.dumps(value) for value in values)
+    assert [found.kind for found in faults(inspector.chat([model], messages, template=printed))] == [
+        "python-repr"
+    ] * differs
+    assert inspector.chat([model], messages, template=encoded).passed
+
+
+def test_a_call_in_pythons_own_syntax_is_no_fault(model):
+    call = "({% for k, v in c.function.arguments.items() %}{{ k }}={{ v }}{% endfor %})"
+    template = WITH_TOOLS.replace(" {{ " + ARGUMENTS + " }}", call)
+    report = inspector.chat([model], calling({"hot": True}), template=template)
+    assert "bake(hot=True)" in report.text and report.passed
+
+
+def test_a_date_is_named_only_where_it_reaches_the_prompt(model):
+    template = "{% if tools %}{{ strftime_now('%d %B %Y') }}{% endif %}" + WITH_TOOLS
+    assert not faults(inspector.chat([model], MESSAGES, template=template))
+    request = {"messages": MESSAGES, "tools": [{"type": "function", "function": {"name": "bake"}}]}
+    assert [found.code for found in faults(inspector.chat([model], request, template=template))] == ["dated-prompt"]
+
+
+def test_missing_markers_are_an_error_only_if_no_reply_ends(model):
+    [found] = faults(inspector.chat([model], MESSAGES, template=CHATML.replace("im_", "turn_")))
+    assert (found.code, found.severity, found.check) == ("missing-marker", "error", "stops")
+    assert '"<|turn_end|>" and "<|turn_start|>"' in found.message
+    [found] = faults(inspector.chat([model], MESSAGES, template=CHATML.replace("im_start", "turn_start")))
+    assert (found.code, found.severity) == ("missing-marker", "warning")
+
+
+def test_a_reply_in_mid_chat_must_end_with_a_stop_token(tmp_path):
+    template = CHATML.replace("{% endif %}", "{% else %}{{ eos_token }}{% endif %}")
+    model = served_model(tmp_path / "model", template, eos="<|endoftext|>")
+    assert [found.code for found in faults(inspector.chat([model], MESSAGES))] == ["stop-token"]
+    assert inspector.fix([model], save=tmp_path / "mended").passed
+    assert inspector.chat([tmp_path / "mended"], MESSAGES).passed
+
+
+@pytest.mark.parametrize(("tokens", "kind"), [(["<call>", "</call>"], "tag"), (["sourdough"], "word")])
+@pytest.mark.parametrize("is_special", [True, False])
+def test_hidden_output_is_what_the_library_skips(tmp_path, tokens, kind, is_special):
+    model = served_model(tmp_path / "model", WITH_TOOLS, **{"special" if is_special else "added": tokens})
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    is_hidden = not tokenizer.decode(tokenizer.encode(tokens[0]), skip_special_tokens=True)
+    found = [(each.code, each.kind, each.severity) for each in faults(inspector.audit([model]))]
+    assert found == [("hidden-output", kind, "warning")] * is_hidden
+    reply = [MESSAGES[0], {"role": "assistant", "content": f"Use {tokens[0]}"}]
+    assert [each.code for each in faults(inspector.chat([model], reply))] == ["hidden-output"] * is_hidden
+
+
+@pytest.mark.parametrize(
+    ("fields", "passes"),
+    [
+        ({"stop": "<|im_start|>user"}, False),
+        ({"stop": ["\n\n", " Steps:", "<|im_end|>"]}, True),
+        ({"stop": ["<|im_start|>"], "skip_special_tokens": False}, True),
+        ({"stop": ["<|im_start|>"], "preserved_tokens": ["<|im_start|>"]}, True),
+    ],
+)
+def test_a_stop_string_must_be_in_what_the_server_sees(model, fields, passes):
+    report = inspector.chat([model], {"messages": MESSAGES, **fields})
+    assert [found.code for found in faults(report)] == ([] if passes else ["stop-string"])
+    assert "play no part" not in report.export("text", verbose=True)
+    assert json.loads(report.export("json"))["chat"].keys() >= fields.keys()
+
+
+def test_a_stop_string_that_the_tokenizer_changes_cant_match(tmp_path):
+    model = served_model(tmp_path / "model", CHATML)
+    edit_json(model / "tokenizer.json", normalizer={"type": "Lowercase"})
+    [found] = faults(inspector.chat([model], {"messages": MESSAGES, "stop": ["User:"]}))
+    assert found.kind == "changed" and '"user:"' in found.message
+    with pytest.raises(inspector.InspectorError, match="stop must be a list"):
+        inspector.chat([model], {"messages": MESSAGES, "stop": [1]})
+
+
+def test_a_processors_template_is_compared_and_may_be_the_only_one(tmp_path, model):
+    copy = served_model(tmp_path / "copy", WITH_TOOLS)
+    for template, differs in ((WITH_TOOLS, False), (CHATML, True)):
+        (copy / "chat_template.json").write_text(json.dumps({"chat_template": template}))
+        assert [found.kind for found in faults(inspector.audit([copy]))] == ["processor"] * differs
+        assert inspector.audit([model, copy]).passed != differs
+    edit_json(copy / "tokenizer_config.json", chat_template=None)
+    assert not inspector.audit([model, copy]).passed
+    edit_json(copy / "config.json", vision_config={})
+    assert inspector.chat([copy], MESSAGES).text == inspector.chat([model], MESSAGES, template=CHATML).text
+
+
+class Streaming:
+    """It holds tokens back until they end a character, or until there are `most` of them."""
+
+    def __init__(self, tokenizer, most, flushes):
+        self.tokenizer, self.most, self.flushes = tokenizer, most, flushes
+
+    def encode(self, text):
+        return self.tokenizer.encode(text).ids
+
+    def decode(self, ids):
+        sent, held = "", []
+        for each in ids:
+            held.append(each)
+            if not (text := self.tokenizer.decode(held)).endswith("\ufffd") or len(held) == self.most:
+                sent, held = sent + text, []
+        return sent + self.tokenizer.decode(held) * self.flushes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("most", "flushes", "passes"), [(None, True, True), (4, True, False), (None, False, False)])
+def test_a_streaming_decoder_meets_whole_and_split_characters(most, flushes, passes):
+    spell = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    first, *_, last = spell.pre_tokenize_str("中")[0][0]
+    pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), last + first]
+    tokenizer = Tokenizer(models.BPE({piece: at for at, piece in enumerate(pieces)}, [(last, first)]))
+    tokenizer.pre_tokenizer, tokenizer.decoder = spell, decoders.ByteLevel()
+    assert inspector.audit([tokenizer, Streaming(tokenizer, most, flushes)]).passed == passes
+
+
+def test_the_note_on_streaming_has_its_remedy():
+    assert "DecodeStream" in inspector.compare([SAMPLES / "port.json"], "🦊").export("text", verbose=True)
