@@ -191,7 +191,7 @@ def test_a_data_set_of_chats_gets_the_checks_of_one_with_counts(tmp_path):
 
 
 def test_the_length_of_a_chat_with_an_image_is_left_unchecked(tmp_path):
-    side = chat_model(tmp_path / "model", PLAIN.replace("message.content", "(message.content | string)"))
+    side = chat_model(tmp_path / "model", PLAIN.replace("message.content", "(message.content | tojson)"))
     rows = [{"messages": [MESSAGES[0] | {"content": [{"type": "image"}]}, MESSAGES[1]]}]
     assert [inspector.scan([side], rows, max_length=length).exit_status for length in (None, 512)] == [0, 2]
 
