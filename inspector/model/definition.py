@@ -113,3 +113,8 @@ class Setup:
     model_digest: str | None = None  # equal for equal vocabularies and merges, run by one release of one library
     pad_id: int | None = None  # set only if padding is on
     model_finds_special: bool = False  # whether the model matches a special token's text even with parsing off
+
+    def has_model_of(self, other: "Setup") -> bool:
+        """Whether one library runs the same vocabulary and merges for both, so that equal chunks get equal ids."""
+        is_same_digest = self.model_digest is not None and self.model_digest == other.model_digest
+        return is_same_digest and self.loaded.get("model") == other.loaded.get("model")

@@ -52,8 +52,7 @@ def swapped(one: SideRun, other: SideRun) -> Swap | None:
         return None
     parts = differing_parts(host.setup.as_json, guest.setup.as_json)
     parts -= set() if one.adds_special else {"post_processor"}
-    digests = [run.setup.model_digest for run in (host, guest)]
-    has_one_model = digests[0] is not None and digests[0] == digests[1]
+    has_one_model = host.setup.has_model_of(guest.setup)
     if guest.setup.has_json and _release(host) == _release(guest):
         is_other = not has_one_model or host.setup.as_json["model"] != guest.setup.as_json["model"]
         parts |= {"model"} if is_other else set()

@@ -37,12 +37,6 @@ class Study:
     renumbering: dict[int, int]
 
 
-def have_one_model(one: Side, other: Side) -> bool:
-    """Whether one library runs the same vocabulary and merges for both, so that equal chunks must get equal ids."""
-    mine, theirs = ((side.setup().model_digest, side.setup().loaded.get("model")) for side in (one, other))
-    return mine[0] is not None and mine == theirs
-
-
 def have_one_definition(one: Side, other: Side) -> bool:
     """Whether all else that decides their ids is equal too."""
 
@@ -57,7 +51,7 @@ def have_one_definition(one: Side, other: Side) -> bool:
             *map(side.option, ("add_special", "parse_special")),
         )
 
-    return have_one_model(one, other) and rest(one) == rest(other)
+    return one.setup().has_model_of(other.setup()) and rest(one) == rest(other)
 
 
 def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
@@ -73,7 +67,7 @@ def study(all_sides: Sequence[Side], first: int, second: int) -> Study:
     if not one.has_vocabulary or not other.has_vocabulary:
         return Study(found, steps, batches, {})
     found += [Difference(code, sides, words) for code, words in _special_in_words(one, other, *names)]
-    if have_one_model(one, other):
+    if one.setup().has_model_of(other.setup()):
         rows = compare_special_tokens(one.load().special_tokens, other.load().special_tokens)
         return Study(found, steps, batches, {row.one.id: row.other.id for row in rows if row.one and row.other})
 

@@ -18,7 +18,7 @@ from inspector.runtime.jobs import in_parallel
 from inspector.vocabulary.differences import matching_flags
 from inspector.workflows.audit import texts
 from inspector.workflows.audit.chats import OF_A_CHAT, WholeModel
-from inspector.workflows.audit.definitions import Study, answer_definitions, have_one_definition, have_one_model, study
+from inspector.workflows.audit.definitions import Study, answer_definitions, have_one_definition, study
 from inspector.workflows.audit.examiner import Effort, Examiner, Pair
 
 _BATCH = 2_000  # texts; anyone who shares the worker waits for one batch at most
@@ -247,7 +247,8 @@ class AuditPlan:
                     self.examiner.renumbering[pair] = found.renumbering
             yield from (0 for _ in self._checked(partial(list, found.batches[0])))  # which compares their decodings
             answer_definitions(self.checklist, self.examiner.sides, pair, found, is_equal=pair not in self.unequal)
-            if pair in self.unequal and have_one_model(*self._both(pair)) and self._has_shown_all(pair, found):
+            one, other = (side.setup() for side in self._both(pair))
+            if pair in self.unequal and one.has_model_of(other) and self._has_shown_all(pair, found):
                 self.unequal.remove(pair)
 
     def _has_shown_all(self, pair: Pair, found: Study) -> bool:

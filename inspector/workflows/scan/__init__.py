@@ -150,7 +150,10 @@ def _pool(
         rules = _label_rules(request, side, first_rows) if needs_rules else LabelRules(model=side.setup().model)
         around = (inserted.index(False), inserted[::-1].index(False)) if False in inserted else around
     special = {
-        token.piece for index in loaded for token in results[index].special_tokens if looks_like_marker(token.piece)
+        token.piece
+        for index in loaded
+        for token in results[index].special_tokens
+        if looks_like_marker(token.piece) or ("special" in token.flags and token.piece.strip())
     }
     markers = re.compile("|".join(map(re.escape, sorted({*special, "</think>"}))))
     sides = ScanSides(
