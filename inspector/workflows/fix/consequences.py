@@ -13,7 +13,6 @@ from inspector.model.text import count, shared_start
 from inspector.model.wording import joined, numbers, quoted
 from inspector.runtime.jobs import in_parallel
 from inspector.sources.file_types import SENTENCE_CONFIG
-from inspector.workflows.audit.definitions import have_one_model
 from inspector.workflows.fix.faults import Faults
 from inspector.workflows.fix.folder import AS_SAVED
 from inspector.workflows.fix.kept_tokens import KeptTokens
@@ -128,7 +127,7 @@ def warnings(original: Original, mended: Side, edits: Sequence[Edit], witnesses:
 
 def _ids_of_tokens(source: Side, mended: Side) -> list[dict[str, int]]:
     """Whole vocabularies are slow to list, so with the same model only the added tokens are."""
-    if have_one_model(source, mended):
+    if source.setup().has_model_of(mended.setup()):
         return [{token.piece: token.id for token in side.load().special_tokens} for side in (source, mended)]
     definitions = in_parallel(Side.definition, (source, mended))
     return [{entry.piece: at for at, entry in each.entries.items()} if each else {} for each in definitions]

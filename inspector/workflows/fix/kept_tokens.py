@@ -3,7 +3,6 @@
 from inspector.comparison.side import Side
 from inspector.model.settings import Settings
 from inspector.vocabulary.declared_ids import declared_ids
-from inspector.workflows.audit.definitions import have_one_model
 
 _PLACES = ("{}", "a{}b")  # the second catches a token that is now matched only between words
 
@@ -23,7 +22,7 @@ class KeptTokens:
     def lost_in(self, copy: Side) -> int:
         """How many the copy lacks, no longer parses, or has renumbered."""
         lost = len(self._parsed - _parsed(copy, _listed(copy))) + len(self._own - _listed(copy))
-        if self._with_pieces and not have_one_model(self._side, copy):
+        if self._with_pieces and not self._side.setup().has_model_of(copy.setup()):
             lost += len(_pieces(self._side) - _pieces(copy))
         return lost
 
