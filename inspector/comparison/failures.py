@@ -36,7 +36,7 @@ class TemplateError(Facts):
     def words(self, sides: Sequence[int]) -> Words:
         return (
             f"{each_of(sides)} can't render this chat. {self.error}",
-            "Give the messages the form that the template expects, or correct that line of it.",
+            "Correct that line of the template, or give the messages the form that it expects.",
         )
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from inspector.diagnose.side_run import SideRun
-from inspector.model.chat import Chat
+from inspector.diagnose.turns import Render
+from inspector.model.chat import Chat, as_parts
 from inspector.model.roles import looks_like_marker
 
 QUESTION, REPLY, NEXT = "Which number comes first", "It is 40213", "And which comes last"
@@ -14,10 +15,21 @@ _SPELLED = r"<[|｜][^<>\s]+>|<\w+\|>|</?[A-Za-z_][\w:]*>|\[/?[A-Z][A-Z_]+\]"
 _REASONING_TAG = re.compile("think|reason", re.IGNORECASE)
 
 
-def probe(chat: Chat) -> Chat:
+def probe(chat: Chat, render: Render) -> Chat:
     """Two questions with a reply between them, for the same template and variables."""
+    plain = _plain_probe(chat)
+    return as_parts(plain) if takes_only_parts(chat, render) else plain
+
+
+def _plain_probe(chat: Chat) -> Chat:
     said = [("user", QUESTION), ("assistant", REPLY), ("user", NEXT)]
     return replace(chat, messages=[{"role": role, "content": text} for role, text in said], tools=None).first(3)
+
+
+def takes_only_parts(chat: Chat, render: Render) -> bool:
+    """The template of a model for images may read no string. Its processor, or a server, makes the parts."""
+    plain = _plain_probe(chat)
+    return REPLY not in (render([plain])[0] or "") and REPLY in (render([as_parts(plain)])[0] or "")
 
 
 @dataclass(frozen=True)
@@ -25,16 +37,26 @@ class TurnMarkers:
     pattern: re.Pattern[str]  # finds any marker
     before_reply: list[str]  # from the end of a question on
     after_reply: list[str]  # up to the next question
+    after_last: list[str]  # after a reply that ends the chat
+    before_system: list[str]
     text: str  # that they were read from
 
     @property
     def all(self) -> list[str]:
-        return list(dict.fromkeys(self.after_reply + self.before_reply))
+        return list(dict.fromkeys(self.after_reply + self.before_reply + self.before_system))
 
     @property
     def closer(self) -> str | None:
         """Of a reply. Some templates have none, and go straight on to the marker that opens a question."""
-        return next(iter(self.after_reply[: len(self.after_reply) - 1]), None)
+        return self.after_last[0] if self.closes_only_the_last else next(iter(self.after_reply[:-1]), None)
+
+    @property
+    def closes_only_the_last(self) -> bool:
+        """Whether a reply in mid-chat alone lacks the marker that closes a question and the last reply."""
+        return bool(self.after_last and self.after_reply) and self.before_reply == [
+            self.after_last[0],
+            *self.after_reply,
+        ]
 
     @property
     def reply_opener(self) -> str | None:
@@ -48,7 +70,7 @@ class TurnMarkers:
     def _closers(self) -> list[str]:
         """Those that come before the first marker that the first question follows too."""
         opening = self.pattern.findall(self.text.partition(QUESTION)[0])[-len(self.after_reply) :]
-        return [each for each in self.after_reply[:-1] if each == self.closer or each not in opening]
+        return [*filter(None, [self.closer]), *(each for each in self.after_reply[:-1] if each not in opening)]
 
 
 def turn_markers(run: SideRun) -> TurnMarkers | None:
@@ -60,16 +82,21 @@ def turn_markers(run: SideRun) -> TurnMarkers | None:
 
 def _read(run: SideRun) -> TurnMarkers | None:
     assert run.chat and run.chat.render
-    text = run.chat.render([probe(run.chat.chat)])[0] or ""
+    chat = probe(run.chat.chat, run.chat.render)
+    with_system = replace(chat, messages=[chat.messages[1] | {"role": "system"}, chat.messages[0]])
+    text, ended, opened = (each or "" for each in run.chat.render([chat, chat.first(2), with_system]))
     if not (gaps := re.search(f"{QUESTION}(.*?){REPLY}(.*?){NEXT}", text, re.DOTALL)):
         return None
     known = {token.piece for token in run.side.load().special_tokens if looks_like_marker(token.piece)}
     unusual = sorted((piece for piece in known if not re.fullmatch(_SPELLED, piece)), key=len, reverse=True)
     pattern = re.compile("|".join([*map(re.escape, unusual), _SPELLED]))
-    before, after = (
-        [each for each in pattern.findall(gap) if not _REASONING_TAG.search(each)] for gap in gaps.groups()
+    before, after, last = (
+        [each for each in pattern.findall(gap) if not _REASONING_TAG.search(each)]
+        for gap in (*gaps.groups(), ended.partition(REPLY)[2])
     )
-    return TurnMarkers(pattern, before, after, text)
+    # A default system prompt may name tags of its own, so only the style that no prose has counts there.
+    system = [each for each in pattern.findall(opened.rpartition(REPLY)[0]) if each.startswith("<|")]
+    return TurnMarkers(pattern, before, after, last, system, text)
 
 
 def stop_pieces(run: SideRun) -> set[str]:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from inspector.comparison.side import Side
 from inspector.diagnose.side_run import SideRun
 from inspector.diagnose.turns import as_characters
 from inspector.model.findings import Facts, Finding, Words
+from inspector.model.tokens import Tokens
 from inspector.model.wording import letter
 
 _SHORTEST = 4  # tokens
@@ -23,14 +26,29 @@ class Window(NamedTuple):
     @property
     def is_inner(self) -> bool:
         """The first and the last window look like a text that was cut off, until the others are seen."""
-        return self.start >= _FEWEST_LEFT_OUT and self.end < self.total
+        return self.start >= _FEWEST_LEFT_OUT and self.start + _SHORTEST <= self.end < self.total
 
 
-def window_in(whole: ArrayLike, part: ArrayLike, markers: tuple[int, int]) -> Window | None:
-    """`markers` is how many ids are added before a text, and after it. Each window has those too."""
-    (before, after), given, known = markers, as_characters(part), as_characters(whole)
+class Frame(NamedTuple):
+    """What each window has around its part of the text."""
+
+    before: int = 0  # ids: the markers, and a pair's first text
+    after: int = 0
+    pad: int | None = None
+
+    @classmethod
+    def of(cls, side: Side, tokens: Tokens, start: int = 0) -> "Frame":
+        """From its tokens for a text, of which the windows move over the part from `start` on, in bytes."""
+        inner, roles = np.flatnonzero(~tokens.inserted & (tokens.starts >= start)).tolist(), side.setup().roles
+        pad = roles.tokens["pad"].id if roles and "pad" in roles.tokens else None
+        return cls(inner[0], len(tokens) - inner[-1] - 1, pad) if inner else cls()
+
+
+def window_in(whole: ArrayLike, part: ArrayLike, frame: Frame) -> Window | None:
+    (before, after, pad), given, known = frame, as_characters(part), as_characters(whole)
+    given = given.strip(chr(pad)) if pad is not None and chr(pad) not in known else given
     inner, text = (ids[before : len(ids) - after] for ids in (given, known))
-    if not _SHORTEST <= len(inner) < len(text) or given != known[:before] + inner + known[len(known) - after :]:
+    if not inner or len(inner) >= len(text) or given != known[:before] + inner + known[len(known) - after :]:
         return None
     start = len(text) - len(inner) if text.endswith(inner) else text.find(inner)
     return Window(start, start + len(inner), len(text)) if start >= 0 else None
@@ -53,10 +71,10 @@ class IsWindow(Facts):
 
 def pasted_window(one: SideRun, other: SideRun) -> Finding | None:
     known, pasted = (one, other) if one.side.is_encoding else (other, one)
-    if pasted.side.is_encoding or not known.side.is_encoding:
+    if pasted.side.is_encoding or not known.can_be_asked:
         return None
-    first, last = known.text_range
-    window = window_in(known.tokens.ids, pasted.tokens.ids, (first, len(known.tokens) - last))
+    frame = Frame.of(known.side, known.tokens, len(known.text[: known.settings.pair_at or 0].encode()))
+    window = window_in(known.tokens.ids, pasted.tokens.ids, frame)
     if not window or not window.is_inner:
         return None
     return IsWindow(window, pasted.index).finding([one.index, other.index], "info", kind="window")

@@ -242,14 +242,14 @@ class TransformersEngine(Engine):
         templates = getattr(self._tokenizer, "chat_template", None)
         if isinstance(templates, dict):
             return (chat.tools is not None and templates.get("tool_use")) or templates.get("default")
-        return templates or (self._processor_template if self._has_processor else None)
+        return templates or (self._has_processor and self._processor_template) or None
 
     @cached_property
     def _processor_template(self) -> str | None:
         try:
             template = (read_json(self.folder, "chat_template.json") or {}).get("chat_template")
         except (ValueError, TypeError):
-            raise InspectorError("Its chat_template.json is not a JSON object. Mend it or delete it.") from None
+            return ""
         return template if isinstance(template, str) else None
 
     @cached_property

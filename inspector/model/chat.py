@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -72,6 +73,30 @@ def function_of(given: Any) -> dict[str, Any]:
     """Of a call or a tool, which may also be given without the object around it."""
     function = given.get("function", given) if isinstance(given, dict) else None
     return function if isinstance(function, dict) else {}
+
+
+def with_arguments(call: dict[str, Any], arguments: object) -> dict[str, Any]:
+    function = function_of(call) | {"arguments": arguments}
+    return call | {"function": function} if "function" in call else function
+
+
+def parsed_json(value: Any) -> Any:
+    """The object or list that a string holds, or else the value as it is."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value, str) and isinstance(parsed := json.loads(value), dict | list):
+            return parsed
+    return value
+
+
+def as_parts(chat: Chat) -> Chat:
+    """With each text given as a list of one part."""
+    messages = [
+        each | {"content": [{"type": "text", "text": each["content"]}]}
+        if isinstance(each.get("content"), str)
+        else each
+        for each in chat.messages
+    ]
+    return replace(chat, messages=messages)
 
 
 def values_in(value: Any) -> Iterator[Any]:

@@ -109,7 +109,7 @@ class Setup:
     model_size: int | None = None  # the model's vocab_size
     model: ModelFacts = field(default_factory=ModelFacts)
     roles: Roles | None = None  # None for a file that names none, such as a tokenizer.json
-    processor_template: str | None = None  # that of its chat_template.json
+    processor_template: str | None = None  # that of its chat_template.json; empty if the file can't be read
     model_digest: str | None = None  # equal for equal vocabularies and merges, run by one release of one library
     pad_id: int | None = None  # set only if padding is on
     model_finds_special: bool = False  # whether the model matches a special token's text even with parsing off

@@ -20,7 +20,7 @@ STYLES: dict[Style, str] = {
 }
 _PLACEHOLDER_KEYS = [f"{medium}_token_{end}" for medium in ("image", "video", "audio") for end in ("id", "index")]
 _NO_LIMIT = 10**9  # transformers writes 1e30 for none
-_LENGTH_KEYS = ("max_position_embeddings", "n_positions")
+_LENGTH_KEYS = ("max_position_embeddings", "n_positions", "max_target_positions")
 
 
 @dataclass(frozen=True)

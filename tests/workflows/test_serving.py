@@ -60,6 +60,20 @@ def test_a_lacking_feature_is_a_limit_and_the_table_agrees_with_the_library(mode
         (ARGUMENTS, "c.function.arguments | tojson", "string-arguments", "mangled", "content-mangled"),
         (ARGUMENTS, "c.function.arguments", "tool-call", "mangled", "content-mangled"),
         ("m.content + '' if m.content", "m.get('content') | string + ''", "no-content", "mangled", "content-mangled"),
+        (
+            ARGUMENTS,
+            "c.function.arguments | tojson if c.function.arguments is mapping",
+            "string-arguments",
+            "dropped",
+            "content-dropped",
+        ),
+        (
+            "arguments | tojson",
+            "arguments.values() | select('string') | list | tojson",
+            "typed-arguments",
+            "dropped",
+            "content-dropped",
+        ),
         ("<|im_end|>", "{{ '<|im_end|>' if not m.tool_calls }}", "tool-call", "mangled", "unclosed-turn"),
     ],
 )
@@ -113,6 +127,22 @@ def test_missing_markers_are_an_error_only_if_no_reply_ends(model):
     assert (found.code, found.severity) == ("missing-marker", "warning")
 
 
+def test_closing_only_the_last_reply_is_an_error(model):
+    template = CHATML.replace("<|im_end|>", "{{ '<|im_end|>' if m.role != 'assistant' or loop.last }}")
+    assert [found.code for found in faults(inspector.chat([model], MESSAGES * 2, template=template))] == [
+        "unclosed-turn"
+    ]
+
+
+def test_a_template_that_takes_only_parts_is_given_them(model):
+    template = CHATML.replace("{{ m.content }}", "{% for part in m.content %}{{ part.text }}{% endfor %}")
+    report = inspector.audit([model], template=template)
+    assert report.passed and outcomes(report)["system"] == outcomes(report)["text-parts"] == "kept"
+    assert not inspector.chat([model], MESSAGES, template=template).passed
+    parts = [each | {"content": [{"type": "text", "text": each["content"]}]} for each in MESSAGES]
+    assert inspector.chat([model], parts, template=template).passed
+
+
 def test_a_reply_in_mid_chat_must_end_with_a_stop_token(tmp_path):
     template = CHATML.replace("{% endif %}", "{% else %}{{ eos_token }}{% endif %}")
     model = served_model(tmp_path / "model", template, eos="<|endoftext|>")
@@ -158,12 +188,16 @@ def test_a_stop_string_that_the_tokenizer_changes_cant_match(tmp_path):
         inspector.chat([model], {"messages": MESSAGES, "stop": [1]})
 
 
+@pytest.mark.slow
 def test_a_processors_template_is_compared_and_may_be_the_only_one(tmp_path, model):
     copy = served_model(tmp_path / "copy", WITH_TOOLS)
     for template, differs in ((WITH_TOOLS, False), (CHATML, True)):
         (copy / "chat_template.json").write_text(json.dumps({"chat_template": template}))
         assert [found.kind for found in faults(inspector.audit([copy]))] == ["processor"] * differs
         assert inspector.audit([model, copy]).passed != differs
+    (copy / "chat_template.json").write_text("{oops")
+    assert [found.code for found in faults(inspector.audit([copy]))] == ["template-error"]
+    (copy / "chat_template.json").write_text(json.dumps({"chat_template": CHATML}))
     edit_json(copy / "tokenizer_config.json", chat_template=None)
     assert not inspector.audit([model, copy]).passed
     edit_json(copy / "config.json", vision_config={})

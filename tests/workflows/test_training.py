@@ -252,7 +252,7 @@ def test_lengths_that_do_not_fit_are_named_and_no_count_is_claimed():
 
 
 def test_windows_beside_their_text_pass_but_a_lone_cut_does_not():
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=build(family("wordpiece")))
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=build(family("wordpiece")), pad_token="<pad>")
     text = "Mix the flour with water, then bake it well. Salt the rye, and let the dough rest until it has risen."
     windows = tokenizer(text, max_length=12, stride=3, truncation=True, return_overflowing_tokens=True).input_ids
     assert len(windows) > 2
@@ -265,7 +265,10 @@ def test_windows_beside_their_text_pass_but_a_lone_cut_does_not():
         rows = [{"text": text, "input_ids": ids} for ids in some]
         return inspector.scan([tokenizer], rows, ids_column="input_ids", add_special=True).passed
 
-    assert passes(windows) and not passes(windows[:1])
+    padded = tokenizer.pad({"input_ids": windows}, padding="max_length", max_length=13).input_ids
+    assert passes(windows) and passes(padded) and not passes(windows[:1])
+    asked = tokenizer("Mix", text, max_length=16, truncation="only_second", return_overflowing_tokens=True).input_ids
+    assert inspector.compare([tokenizer, f"ids:{asked[1]}"], "Mix", pair=text, add_special=True).passed
 
 
 def test_a_text_over_the_models_length_gets_a_warning(tmp_path):

@@ -25,6 +25,7 @@ class OtherMarkers(Facts):
     other: list[bytes]
     switches: tuple[bool, bool] = (False, False)  # whether each side was asked to add special tokens
     post_processors: Contrast | None = None
+    is_pasted: bool = False  # whether a side is ids that were made elsewhere
 
     def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)
@@ -32,6 +33,8 @@ class OtherMarkers(Facts):
             f"{self.place.capitalize()} the text, {first} adds {pieces(self.one)} and {second} adds "
             f"{pieces(self.other)}."
         )
+        if self.is_pasted and not any(self.switches):
+            return adds, "If the ids were made with special tokens added, give --add-special."
         if self.switches[0] != self.switches[1]:
             alone = f"Adding special tokens is on for {first if self.switches[0] else second} alone."
             return f"{adds} {alone}", f"Set add_special={str(self.switches[0]).lower()} on {second}."
@@ -139,5 +142,6 @@ def _evidence(one: SideRun, here: list[int], other: SideRun, there: list[int], p
         [other.entries[at].data for at in there],
         (one.adds_special, other.adds_special),
         Contrast.of("post-processor", one, other),
+        not (one.side.is_encoding and other.side.is_encoding),
     )
     return facts, confidence_of(proved=proved, observed=one.side.has_vocabulary and other.side.has_vocabulary)

@@ -4,6 +4,7 @@ Templates quote and escape, so we don't search for the content. We change it, an
 """
 
 import copy
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -12,7 +13,16 @@ from typing import Any, Literal, NamedTuple
 
 from inspector.diagnose.checks.detector import CannotRun, Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
-from inspector.model.chat import REASONING_FIELDS, Chat, Message, is_media
+from inspector.model.chat import (
+    REASONING_FIELDS,
+    Chat,
+    Message,
+    calls_of,
+    function_of,
+    is_media,
+    parsed_json,
+    with_arguments,
+)
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.wording import quoted, template_of
 
@@ -43,14 +53,14 @@ class ContentDropped(Facts):
         place = "" if self.message is None else f"message {self.message + 1:,} ({quoted(self.role)})"
         what, fix = {
             "message": (f"{place}, {quoted(self.text)}", "Use a role and a form of content that the template knows."),
-            "tools": (f"the tool {quoted(self.text)} of its tools", "Use a template that renders tools."),
+            "tools": (f"{quoted(self.text)} of its tools", "Use a template that renders tools."),
             "tool-call": (
                 f"the tool_calls of {place}, such as {quoted(self.text)}",
                 "Use a template that renders tool calls.",
             ),
             "arguments": (
-                f"the arguments of a tool call in {place}",
-                "Give the arguments in the form that the template reads.",
+                f"the argument {quoted(self.text)} of a tool call in {place}",
+                "Give the arguments in the form that the template reads, or have it write every type of value.",
             ),
             "reasoning": (
                 f"the reasoning of {place}",
@@ -76,7 +86,7 @@ def _parts(chat: Chat) -> Iterator[_Part]:
     for at, message in enumerate(chat.messages):
         yield from _parts_of(message, ("messages", at), "earlier-reasoning" if at < last_question else "reasoning")
     for at, tool in enumerate(chat.tools or ()):
-        yield _Part("tools", ("tools", at, *_to_function(tool), "name"))
+        yield from (_Part("tools", ("tools", at, *_to_function(tool), key)) for key in ("name", "description"))
 
 
 def _parts_of(message: Message, path: Path, reasoning: Kind) -> Iterator[_Part]:
@@ -96,13 +106,7 @@ def _parts_of(message: Message, path: Path, reasoning: Kind) -> Iterator[_Part]:
     yield from [_Part(reasoning, (*path, name)) for name in REASONING_FIELDS if message.get(name)][:1]
     calls = message.get("tool_calls")
     for at, call in enumerate(calls if isinstance(calls, list) else ()):
-        function = (*path, "tool_calls", at, *_to_function(call))
-        yield _Part("tool-call", (*function, "name"))
-        arguments = _at({"call": call}, ("call", *_to_function(call), "arguments"))
-        keys = (
-            [key for key, value in arguments.items() if isinstance(value, str)] if isinstance(arguments, dict) else []
-        )
-        yield from (_Part("arguments", (*function, "arguments", key)) for key in keys[:1])
+        yield _Part("tool-call", (*path, "tool_calls", at, *_to_function(call), "name"))
 
 
 def _to_function(tool: Any) -> Path:
@@ -143,8 +147,6 @@ def content_dropped(run: SideRun) -> Iterator[Finding]:
     for number, part in parts.items():
         if f"{_TAG}{number:06}" not in (all_tagged or ""):
             missing.setdefault(part.kind, []).append(number)
-    if "tool-call" in missing:
-        missing.pop("arguments", None)
     for kind, numbers in missing.items():
         tried = numbers[:_MOST_TRIED]
         texts = render([_tagged(chat, {number: parts[number]}) for number in tried])
@@ -160,6 +162,37 @@ def content_dropped(run: SideRun) -> Iterator[Finding]:
                 [run.index], "info" if kind == "earlier-reasoning" else "error", "proved", count=places, kind=kind
             )
     yield from _dropped_media(run, plain)
+    yield from _dropped_arguments(run, plain) if "tool-call" not in missing else ()
+
+
+def _dropped_arguments(run: SideRun, plain: str) -> Iterator[Finding]:
+    """A number or a truth value takes no tag, so one argument of each sort is removed."""
+    assert run.chat and run.chat.render
+    chat, tried = run.chat.chat, dict[object, tuple[ContentDropped, Chat]]()
+    for at, message in enumerate(chat.messages):
+        for number, call in enumerate(calls := calls_of(message)):
+            given = function_of(call).get("arguments")
+            for path, value in _leaves(arguments := parsed_json(given)):
+                if (sort := (type(given), type(value), bool(value), len(path) > 1)) in tried or value in (None, ""):
+                    continue
+                rest = copy.deepcopy(arguments)
+                del _at(rest, path[:-1])[path[-1]]
+                other = with_arguments(call, json.dumps(rest) if isinstance(given, str) else rest)
+                messages = [*chat.messages]
+                messages[at] = message | {"tool_calls": [*calls[:number], other, *calls[number + 1 :]]}
+                facts = ContentDropped("arguments", at, message["role"], ".".join(map(str, path)))
+                tried[sort] = facts, replace(chat, messages=messages)
+    texts = run.chat.render([other for _, other in tried.values()]) if tried else []
+    for facts in [facts for (facts, _), text in zip(tried.values(), texts, strict=True) if text == plain][:1]:
+        yield facts.finding([run.index], confidence="proved", kind="arguments")
+
+
+def _leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(part, (*path, key))
+    elif path:
+        yield path, value
 
 
 def _dropped_media(run: SideRun, plain: str) -> Iterator[Finding]:

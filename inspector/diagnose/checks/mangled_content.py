@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
@@ -12,7 +11,16 @@ from typing import Any, Literal
 from inspector.diagnose.checks.detector import Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
-from inspector.model.chat import Chat, Message, calls_of, function_of, strings_in, values_in
+from inspector.model.chat import (
+    Chat,
+    Message,
+    calls_of,
+    function_of,
+    parsed_json,
+    strings_in,
+    values_in,
+    with_arguments,
+)
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.text import shared_start
 from inspector.model.wording import excerpt, quoted, template_of
@@ -42,8 +50,7 @@ def _changed(chat: Chat, area: Area, change: Callable[[Any], Any]) -> Chat:
 
     def call(given: Any) -> Any:
         function = function_of(given)
-        changed = function | {"arguments": change(function["arguments"])} if "arguments" in function else function
-        return given | {"function": changed} if "function" in given else changed
+        return with_arguments(given, change(function["arguments"])) if "arguments" in function else given
 
     def message(given: Message) -> Message:
         if area == "arguments":
@@ -82,22 +89,14 @@ class EncodedTwice(Facts):
         )
 
 
-def _parsed(value: Any) -> Any:
-    """The object or list that a string holds, or else the value as it is."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(value, str) and isinstance(parsed := json.loads(value), dict | list):
-            return parsed
-    return value
-
-
 def _encoded_twice(run: SideRun, area: Area) -> Iterator[Finding]:
     assert run.chat and run.chat.render
-    held = dict.fromkeys(each for each in _values(run.chat.chat, area) if _parsed(each) is not each)
+    held = dict.fromkeys(each for each in _values(run.chat.chat, area) if parsed_json(each) is not each)
     forms = (json.dumps(each, ensure_ascii=escapes) for each in islice(held, _MOST_TRIED) for escapes in (False, True))
     if not (written := next((form for form in forms if form in run.text), None)):
         return
     # A template that takes only a string, and quotes it, means that.
-    if (other := run.chat.render([_changed(run.chat.chat, area, _parsed)])[0]) and written not in other:
+    if (other := run.chat.render([_changed(run.chat.chat, area, parsed_json)])[0]) and written not in other:
         span = _span(run, run.text.index(written), len(written))
         severity: Literal["warning", "error"] = "warning" if area == "results" else "error"
         yield EncodedTwice(area, written).finding([run.index], severity, "proved", span=span, kind="double-encoded")

@@ -16,8 +16,8 @@ from inspector.model.roles import Named
 from inspector.model.text import shared_start
 from inspector.model.wording import each_of, quoted, token_names
 
-# No underscore, which a language code such as en_XX has.
-_WORD = re.compile(r"[ ▁]?[^\W\d_](?:[^\W_]|[-' .+])*[^\W_]")
+# Not a language code, such as en_XX.
+_WORD = re.compile(r"(?![a-z]{2,3}_[A-Z])[ ▁]?[^\W\d_][-\w' .+#]*(?:[^\W_]|[+#])")
 _TAG = re.compile(r"</?(\w+)>")
 _ROLES = {"bos", "eos", "eot", "pad", "unk", "cls", "sep", "mask"}
 
@@ -160,12 +160,18 @@ def stop_string(run: SideRun) -> Iterator[Finding]:
         if not (alone := run.on(f"a{stop}a" if stop != stop.strip() else stop)):
             raise CannotRun("it gave no tokens for a stop string")
         special = [Named(key, entry.piece) for key, entry in alone.tokens.entries.items() if entry.kind == "special"]
+        is_a_part = not special and bool(re.search(r"<\||\|>", stop))  # such as "<|im_end"
+        if is_a_part:
+            holders = (
+                each for each in run.side.load().special_tokens if each.flags[0] == "special" and stop in each.piece
+            )
+            special = [Named(each.id, each.piece) for each in sorted(holders, key=lambda each: "eos" not in each.flags)]
         if hidden := [each for each in special if not _is_kept(each, run)]:
             stop_ids = [{each.id for each in tokens} for tokens in (roles.stops.values() if roles else ())]
             asked = chat.decoding.get("stop_token_ids") or ()
             stops = hidden[0].id in asked or (bool(stop_ids) and all(hidden[0].id in ids for ids in stop_ids))
             facts = NeverMatches(stop, hidden[0], "", stops)
-            yield facts.finding([run.index], "info" if stops else "error", kind="special")
+            yield facts.finding([run.index], "info" if stops else "warning" if is_a_part else "error", kind="special")
         elif not special and (seen := alone.result.decoded) is not None and stop not in seen:
             seen = seen.removeprefix("a").removesuffix("a") if stop != stop.strip() else seen
             yield NeverMatches(stop, None, seen).finding([run.index], kind="changed")

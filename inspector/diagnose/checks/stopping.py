@@ -52,7 +52,7 @@ class DoesNotStop(Facts):
 def _reply_ending(run: SideRun) -> tuple[list[Named], str]:
     """The markers and the text that end a reply. Some templates end one only with the next turn's opening marker."""
     assert run.chat and run.chat.render
-    chat = probe(run.chat.chat)
+    chat = probe(run.chat.chat, run.chat.render)
     texts = run.chat.render([chat.first(2), chat])
     if not texts[0] or REPLY not in texts[0]:
         raise CannotRun("its template does not render a plain reply")

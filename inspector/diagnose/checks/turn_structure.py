@@ -77,8 +77,10 @@ class UnclosedTurn(Facts):
 def unclosed_turn(run: SideRun) -> Iterator[Finding]:
     assert run.chat
     markers, stops = turn_markers(run), stop_pieces(run)
-    if not markers or not markers.closer or _left_open(markers.text, markers, stops):
+    if not markers or not markers.closer:
         return
+    if _left_open(markers.text, markers, stops) and not markers.closes_only_the_last:
+        return  # its format is not one that we can read
     typed = "\n".join(strings_in(run.chat.chat.body))
     if any(each in typed for each in markers.all):  # such a turn is the text's own doing
         return

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
@@ -13,9 +13,10 @@ from inspector.diagnose.checks.replies import HiddenOutput, all_hidden_tags, spe
 from inspector.diagnose.checks.stopping import pad_token
 from inspector.diagnose.explanation import explain
 from inspector.diagnose.side_run import runs_of
+from inspector.diagnose.turn_markers import takes_only_parts
 from inspector.engines.base import Engine
 from inspector.model.audit import ChatRecording, ShapeOutcome
-from inspector.model.chat import Chat, with_template
+from inspector.model.chat import Chat, as_parts, with_template
 from inspector.model.chat_report import ChatBody
 from inspector.model.checks import Checklist
 from inspector.model.example import with_example
@@ -31,6 +32,7 @@ from inspector.workflows.audit.shapes import OUTCOMES, shape_findings, try_shape
 from inspector.workflows.audit.templates import telling_chats
 from inspector.workflows.chat import ChatRequest, chat
 from inspector.workflows.chat.lost_template import renders_chats
+from inspector.workflows.chat.rendering import Renderer
 
 OF_A_CHAT = ("stops", "chats", "joins")  # the checks that only a side with a template can take
 _CONTEXT = 24  # characters that are shown before a difference
@@ -89,6 +91,14 @@ class WholeModel:
         loaded = (index for index, result in enumerate(self._opening.sides) if result.loaded)
         return [index for index in loaded if self._template or renders_chats(self._sides[index])]
 
+    @cached_property
+    def _needs_parts(self) -> bool:
+        chat = with_template(Chat([]), self._template)
+        return any(takes_only_parts(chat, partial(Renderer(chat).texts, self._sides[at])) for at in self._rendering[:1])
+
+    def _prepared(self, sample: Chat) -> Chat:
+        return with_template(as_parts(sample) if self._needs_parts else sample, self._template)
+
     def roles(self) -> list[Finding]:
         """What no single text shows: the special roles, and the padding of a batch."""
         findings = []
@@ -123,7 +133,7 @@ class WholeModel:
             self._answer(name, report, rendering)
             first, template = report.sides[0], _source(self._sides[0], report.body.chat)
             if 0 in rendering:
-                self.recordings.append(ChatRecording(name, sample.body, template, first.text, first.ids))
+                self.recordings.append(ChatRecording(name, report.body.chat.body, template, first.text, first.ids))
             shown |= {tuple(found.sides) for found in findings if found.check == "same-chats"}
             hidden += [found for found in findings if isinstance(found.facts, HiddenOutput)]
             yield [found for found in findings if found not in hidden]
@@ -134,7 +144,7 @@ class WholeModel:
 
     def shapes(self) -> list[Finding]:
         """What each template does with every shape of chat. Sides that do the same share a finding."""
-        shapes = [shape._replace(chat=with_template(shape.chat, self._template)) for shape in SHAPES]
+        shapes = [shape._replace(chat=self._prepared(shape.chat)) for shape in SHAPES]
         alike: dict[str, tuple[Shape, Finding]] = {}
         for index in self._rendering:
             if (plain := self._reports[PLAIN].sides[index]).status == "crashed" and not plain.template_fault:
@@ -146,7 +156,8 @@ class WholeModel:
                 )
             answered = [each for each in trials if not each.unanswered]
             self.outcomes += [ShapeOutcome(index, each.shape.name, each.outcome) for each in answered]
-            self._checklist.saw("chats", f"on {count(len(answered), 'shape')} of chat")
+            form = ", with each text as a part, since it takes no plain string" if self._needs_parts else ""
+            self._checklist.saw("chats", f"on {count(len(answered), 'shape')} of chat{form}")
             for shape, found in shape_findings(answered):
                 _, old = alike.get(key := repr((shape.name, found.facts)), (shape, None))
                 alike[key] = shape, old.about([*old.sides, index]) if old else found
@@ -177,7 +188,7 @@ class WholeModel:
             ]
 
     def _run(self, sample: Chat) -> Report[ChatBody]:
-        return chat(ChatRequest(self._sides, with_template(sample, self._template), self._settings), Progress())
+        return chat(ChatRequest(self._sides, self._prepared(sample), self._settings), Progress())
 
     def _answer(self, name: str, report: Report, rendering: list[int]) -> None:
         for index in rendering:

@@ -7,7 +7,7 @@ from inspector.comparison.side import Side
 from inspector.engines.base import Engine
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.text import shared_start
-from inspector.model.wording import excerpt, letter
+from inspector.model.wording import each_of, excerpt, letter
 from inspector.workflows.audit.samples import SHAPES
 
 _FILE = "chat_template.json"
@@ -36,10 +36,23 @@ class OtherInProcessor(Facts):
         )
 
 
+@dataclass(frozen=True)
+class Unreadable(Facts):
+    code = "template-error"
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{each_of(sides)} has a {_FILE} that is not a JSON object, so no processor loads.",
+            "Mend it or delete it.",
+        )
+
+
 def processor_findings(
     sides: Sequence[Side], pairs: Sequence[tuple[int, int]], rendering: Sequence[int]
 ) -> Iterator[Finding]:
     sources = {index: sides[index].setup().processor_template for index in rendering}
+    for index in (index for index, source in sources.items() if source == ""):
+        yield replace(Unreadable().finding([index], kind="processor"), check="chats")
     if not any(sources.values()):
         return
     own = {index: _texts(sides[index], None) for index in rendering}

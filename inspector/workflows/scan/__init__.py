@@ -15,6 +15,7 @@ from inspector.datasets.memory import shard_of
 from inspector.datasets.reading import Reader, Shard
 from inspector.diagnose.labels import LabelRules
 from inspector.diagnose.probes import PLAIN_TEXT
+from inspector.diagnose.windows import Frame
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_JOBS, MAX_SIDES, PEEKED_ROWS
 from inspector.model.pasted_ids import TrainingRow
@@ -143,12 +144,12 @@ def _pool(
         index: {add: side.switches(replace(request.settings, add_special=add)) for add in (False, True)}
         for index, side in loaded.items()
     }
-    rules, around = LabelRules(), (0, 0)
+    rules, frame = LabelRules(), Frame()
     if loaded:
-        side, inserted = loaded[min(loaded)], results[min(loaded)].tokens.inserted.tolist()
+        side = loaded[min(loaded)]
         needs_rules = request.max_length or any(shard.columns.training for shard in shards)
         rules = _label_rules(request, side, first_rows) if needs_rules else LabelRules(model=side.setup().model)
-        around = (inserted.index(False), inserted[::-1].index(False)) if False in inserted else around
+        frame = Frame.of(side, results[min(loaded)].tokens)
     special = {
         token.piece
         for index in loaded
@@ -165,7 +166,7 @@ def _pool(
         rules,
         markers,
         request.max_length,
-        around,
+        frame,
     )
     return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})
 

@@ -12,7 +12,7 @@ from inspector.datasets.documents import BadRow, Document
 from inspector.datasets.reading import Reader, Shard
 from inspector.datasets.writing_systems import main_script
 from inspector.diagnose.label_faults import RowFault, TooLong
-from inspector.diagnose.windows import window_in
+from inspector.diagnose.windows import Frame, window_in
 from inspector.model.errors import Crashed
 from inspector.model.limits import BATCH_CHARACTERS, BATCH_DOCUMENTS, VARIED_BYTES
 from inspector.model.pasted_ids import TrainingRow
@@ -167,7 +167,7 @@ def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
 
 def _is_window(document: Document, ids: dict[int, bytes], sides: ScanSides) -> bool:
     whole, part = (np.frombuffer(each, np.int64) for each in (ids[min(ids)], document.ids or b""))
-    window = window_in(whole, part, (0, 0) if document.chat else sides.added_around)
+    window = window_in(whole, part, Frame(pad=sides.frame.pad) if document.chat else sides.frame)
     return bool(window and (window.is_inner or document.repeats_text))
 
 

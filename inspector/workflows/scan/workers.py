@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from inspector.comparison.relatedness import Pair, pairs_among
 from inspector.diagnose.labels import LabelRules
+from inspector.diagnose.windows import Frame
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Rendering
 from inspector.model.errors import Crashed, InspectorError
@@ -30,7 +31,7 @@ class ScanSides:
     rules: LabelRules  # those of the first side
     markers: re.Pattern[str]  # finds the text of any side's special tokens
     max_length: int | None
-    added_around: tuple[int, int]  # how many markers the first side puts before a plain text, and after it
+    frame: Frame  # of a window over a plain text, for the first side
 
     def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:
         return pairs_among(self.related if among is None else {side: self.related[side] for side in among})
