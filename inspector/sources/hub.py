@@ -23,6 +23,8 @@ from inspector.sources.gguf_metadata import read_metadata, without_tensors
 from inspector.sources.hub_source import HubSource
 
 _RANGE_BYTES = 4 << 20
+# The files that llama.cpp's -hf skips: projectors, importance matrices, draft models, and all parts but the first.
+_NOT_A_MODEL = re.compile(r"mmproj|imatrix|(?:mtp|eagle3|dflash|dspark)-|-(?!00001)[0-9]{5}-of-")
 
 
 def fetch(source: HubSource, *, subfolder: str = "", with_code: bool = False) -> tuple[Path, str]:
@@ -81,8 +83,7 @@ def fetch_gguf(source: HubSource) -> tuple[Path, str | None, HubSource]:
 
 def with_gguf_named(source: HubSource, names: list[str]) -> HubSource:
     files = [name for name in names if name.lower().endswith(".gguf")]
-    # A projector holds no tokenizer, and of a model in several parts only the first does.
-    models = [name for name in files if not re.search(r"mmproj|-(?!00001)[0-9]{5}-of-", name)]
+    models = [name for name in files if not _NOT_A_MODEL.search(PurePosixPath(name).name)]
     wanted = rf"(?i)(?:^|[-./_]){re.escape(source.quantization)}[-.]" if source.quantization else ""
     fitting = [name for name in models if re.search(wanted, name)]
     if not source.path and fitting and (source.quantization or len(fitting) == 1):

@@ -99,6 +99,13 @@ def test_a_quantization_picks_the_first_part_of_its_model():
     assert with_gguf_named(HubSource("o/r", "", None, "q4_k_m"), names).path == names[-1]
 
 
+@pytest.mark.parametrize("other", ["mtp-m", "eagle3-m", "dflash-m", "dspark-m", "imatrix"])
+def test_a_quantization_never_picks_a_draft_model(other):
+    names = [f"{other}-Q8_0.gguf", "with-mtp-layers/a-longer-name-Q8_0.gguf"]
+    assert with_gguf_named(HubSource("o/r", "", None, "Q8_0"), names).path == names[1]
+    assert with_gguf_named(HubSource("o/r", names[0], None), names).path == names[0]
+
+
 @pytest.mark.parametrize("spec", ["https://huggingface.co/datasets/o/r", "server:https://huggingface.co/o/r"])
 def test_an_address_on_the_hub_is_never_a_server(spec):
     assert "not a server" in inspector.compare([PAIR[0], spec], "x").sides[1].error
