@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from importlib.metadata import version
+from itertools import groupby
 from typing import Any
 
 from inspector.engines.adapting import added_around, as_ids
@@ -63,7 +64,12 @@ class MistralEngine(Engine):
     def decode(self, ids: list[int]) -> str:
         if self._shift:
             return str(self._raw.decode(ids, self._keep))
-        return str(self._raw.decode(ids))  # for SentencePiece, keeping special tokens gives pieces instead of text
+        # For SentencePiece, keeping special tokens gives pieces instead of text. So the runs between them are decoded.
+        runs = groupby(ids, lambda token_id: bool((entry := self.entry(token_id)) and entry.kind == "special"))
+        return "".join(
+            self._raw.decode(list(run), self._keep) if is_special else self._raw.decode(list(run))
+            for is_special, run in runs
+        )
 
     def vocabulary(self) -> Iterable[int]:
         return range(self._raw.n_words)
@@ -98,8 +104,10 @@ class MistralEngine(Engine):
 
         if chat.template:
             return super().render(chat)
-        tokenizer = self._for_replies if chat.messages[-1]["role"] == "assistant" else self._tokenizer
-        ids = tokenizer.encode_chat_completion(ChatCompletionRequest.from_openai(chat.messages, chat.tools)).tokens
+        continuing = {key: value for key, value in chat.options.items() if key == "continue_final_message"}
+        is_whole = chat.messages[-1]["role"] == "assistant" and not (continuing or chat.messages[-1].get("prefix"))
+        request = ChatCompletionRequest.from_openai(chat.messages, chat.tools, **continuing)
+        ids = (self._for_replies if is_whole else self._tokenizer).encode_chat_completion(request).tokens
         encoding = self.read_ids(Encoding(ids, inserted=bytes(len(ids))))
         text = b"".join((encoding.entries or {})[token_id].data for token_id in ids).decode(errors="replace")
         return Rendering(text, encoding=encoding)
