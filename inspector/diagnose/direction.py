@@ -4,15 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from inspector.comparison.side import Side
+from inspector.engines.registry import ENGINES
 from inspector.model.faults import faults_in
 from inspector.model.findings import Finding
 from inspector.model.wording import letter, sentences
+from inspector.runtime.runners import WorkerRunner
 
 
 def with_directions(findings: Sequence[Finding], sides: Sequence[Side]) -> list[Finding]:
     parts = {id(fault.lead): fault.parts for fault in faults_in(findings)}
     directed = (_directed(replace(found, to_mend=None), parts.get(id(found), []), findings) for found in findings)
+    directed = (_between_releases(found, sides) for found in directed)
     return [found if _can_repair(found.to_mend, sides) else replace(found, to_mend=None) for found in directed]
+
+
+def _between_releases(finding: Finding, sides: Sequence[Side]) -> Finding:
+    """Where two releases run one file as it is, neither has a part that the other could be given."""
+    runners = [sides[index].runner for index in finding.to_mend or () if index < len(sides)]
+    plans = {runner.plan for runner in runners if isinstance(runner, WorkerRunner)}
+    if len(plans) < 2 or len({replace(plan, version=None) for plan in plans}) > 1:
+        return finding
+    if ENGINES[plans.pop().engine].reads_folder:  # a loader builds the pipeline, and the folder's config steers that
+        return finding
+    fix = "Both run the same file, so it is the releases that differ. Use the one that the model was trained with."
+    return replace(finding, to_mend=None, is_either_wrong=False, fix=fix)
 
 
 def _can_repair(indexes: list[int] | None, sides: Sequence[Side]) -> bool:

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +35,15 @@ def steps(stage: Json | None) -> Iterator[Json]:
 
 def notation_of(saved: Json) -> Notation:
     model = saved["model"]
-    found = [step for stage in ("normalizer", "pre_tokenizer", "decoder") for step in steps(saved[stage])]
+    stages = ("normalizer", "piece_normalizer", "pre_tokenizer", "decoder")  # tokenizers 1 added the second
+    found = [step for stage in stages for step in steps(saved.get(stage))]
     types = {step["type"] for step in found}
     spaces = [step["replacement"] for step in found if step["type"] == "Metaspace"]
     spaces += ["▁" for step in found if step["type"] == "Replace" and step["content"] == "▁"]
     word = BERT_WORD if types & {"BertPreTokenizer", "Punctuation"} else r"\S+"
     whole_words = model.get("type") in ("WordPiece", "WordLevel")
     return Notation(
-        byte_level="ByteLevel" in types,
+        byte_level="ByteLevel" in types or bool(model.get("byte_level")),
         byte_fallback=bool(model.get("byte_fallback")) or "ByteFallback" in types,
         space=spaces[0] if spaces else "",
         continuation=model.get("continuing_subword_prefix") or "",
@@ -51,8 +52,8 @@ def notation_of(saved: Json) -> Notation:
     )
 
 
-def pipeline_of(saved: Json) -> Pipeline:
-    return {name: [found for step in steps(saved[key]) if (found := _step(key, step))] for key, name in _STAGES.items()}
+def pipeline_of(saved: Json, keys: Iterable[str] = _STAGES) -> Pipeline:
+    return {_STAGES[key]: [found for step in steps(saved[key]) if (found := _step(key, step))] for key in keys}
 
 
 def without_vocabulary(serialized: str) -> Json:

@@ -2,67 +2,66 @@
 
 import codecs
 import hashlib
-import json
 import operator
-from array import array
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from inspector.engines.adapting import accepted, as_ids, flat, merge_ids
+from inspector.engines.adapting import accepted, as_ids, flat
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
+from inspector.engines.hf_compiled import CompiledEngine
 from inspector.engines.hf_editing import Editor
-from inspector.engines.hf_pipeline import declared_in, notation_of, pipeline_of, steps, without_vocabulary
+from inspector.engines.hf_pipeline import declared_in, pipeline_of, without_vocabulary
+from inspector.engines.hf_vocabulary import VocabularyEngine
 from inspector.engines.scripting import Call, Code
-from inspector.model.definition import Model, Setup
+from inspector.model.definition import Setup
 from inspector.model.edits import Edit, Json
 from inspector.model.encoding import Encoding, TrialToken
-from inspector.model.notation import Entry, from_byte_level
-
-ADDED_TOKEN_FLAGS = ("lstrip", "rstrip", "single_word", "normalized")
+from inspector.model.errors import InspectorError
 
 
 def load(plan: Plan) -> Engine:
+    import tokenizers
+
     plan.checked_options()
-    return from_file(Path(plan.source))
+    return (CompiledEngine if hasattr(tokenizers, "CompiledTokenizer") else from_file)(Path(plan.source))
 
 
 def from_file(path: Path) -> "TokenizersEngine":
     import tokenizers
 
-    engine = TokenizersEngine(tokenizers.Tokenizer.from_buffer(path.read_bytes().removeprefix(codecs.BOM_UTF8)))
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    try:
+        engine = TokenizersEngine(tokenizers.Tokenizer.from_buffer(data))
+    except ValueError:
+        if not re.search(rb'"version":\s*"2\.[0-9]+"', data):
+            raise
+        raise InspectorError(
+            f"It was saved by tokenizers 1, in a format that {tokenizers.__version__} can't read. "
+            "Write the side as tokenizers==1.0:SOURCE."
+        ) from None
     engine.file = path
     return engine
 
 
-class TokenizersEngine(Engine):
-    library = "tokenizers"
-    shows_normalizer = True
+class TokenizersEngine(VocabularyEngine):
     file: Path | None = None
 
     def __init__(self, tokenizer: Any, wrapper: Any = None) -> None:
         import tokenizers
 
-        super().__init__()
-        self.version = tokenizers.__version__
-        self._tokenizer = tokenizer
+        saved = without_vocabulary(serialized := tokenizer.to_str())
+        super().__init__(tokenizer, saved)
         self._encode = (wrapper or tokenizer).encode
         self._is_stock = not wrapper and type(tokenizer) is tokenizers.Tokenizer
-        saved = without_vocabulary(serialized := tokenizer.to_str())
         written_model = serialized.partition(',"model":{')[2].partition('"vocab":')[2].encode()
         self._digest = f"{self.version} {hashlib.sha1(written_model).hexdigest()}" if written_model else None
-        model = saved["model"]
-        # The ids written in the file may be wrong, since the library renumbers added tokens as it loads.
-        self._added = {tokenizer.token_to_id(token["content"]): token for token in saved["added_tokens"]}
-        unknown = model.get("unk_token")
-        self._unknown = tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
-        self.notation = notation_of(saved)
         added_tokens = [token | {"id": token_id} for token_id, token in self._added.items()]
         self._pipeline, self._as_json = pipeline_of(saved), saved | {"added_tokens": added_tokens}
         self._editor = Editor(tokenizer, self._as_json)
-        self._normalizes_to_bytes = any(step["type"] == "ByteLevel" for step in steps(saved["normalizer"]))
         self._can_spell_special = hasattr(tokenizer, "encode_special_tokens")
         if not self._can_spell_special:
             self.notes.append("This release always parses special tokens.")
@@ -102,50 +101,15 @@ class TokenizersEngine(Engine):
         with self._parsing(parse_special):
             return [each.ids for each in batch(texts, add_special_tokens=add_special)]
 
-    def decode(self, ids: list[int]) -> str:
-        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+    def _is_in_model(self, piece: str) -> bool:
+        return self._tokenizer.model.token_to_id(piece) is not None
 
-    def vocabulary(self) -> Iterable[int]:
-        return sorted(set(self._tokenizer.get_vocab().values()))
+    def _normalized(self, text: str) -> str:
+        normalizer = self._tokenizer.normalizer
+        return text if normalizer is None else str(normalizer.normalize_str(text))
 
-    def entry(self, token_id: int) -> Entry | None:
-        piece = self._tokenizer.id_to_token(token_id) if 0 <= token_id < 1 << 32 else None
-        added = self._added.get(token_id)
-        if piece is None:
-            return None
-        if added:
-            piece = added["content"]
-        if token_id == self._unknown:
-            return Entry(piece, piece.encode(), "unknown")
-        if added:
-            # A converted SentencePiece model lists pieces such as "▁▁" both in the model and as added tokens.
-            in_model = not added["special"] and self._tokenizer.model.token_to_id(piece) is not None
-            text = self.notation.spaced(piece) if in_model else piece
-            return Entry(piece, text.encode(), "special" if added["special"] else "added")
-        return self.notation.read(piece)
-
-    def flags(self, token_id: int) -> list[str]:
-        return [flag for flag in ADDED_TOKEN_FLAGS if self._added.get(token_id, {}).get(flag)]
-
-    def normalize(self, text: str) -> str:
-        if self._tokenizer.normalizer is not None:
-            text = self._tokenizer.normalizer.normalize_str(text)
-        if self._normalizes_to_bytes:
-            text = from_byte_level(text).decode(errors="replace")
-        return self.notation.spaced(text)
-
-    def id_of(self, entry: Entry) -> int | None:
-        found: int | None = self._tokenizer.token_to_id(entry.piece)
-        return found
-
-    def model(self) -> Model:
-        model = json.loads(self._tokenizer.to_str())["model"]
-        if model.get("type") == "BPE":
-            merges = (each.split(" ") if isinstance(each, str) else each for each in model["merges"])
-            return Model("merges", merge_ids(merges, model["vocab"]), whole_words=bool(model.get("ignore_merges")))
-        if model.get("type") == "Unigram":
-            return Model("unigram", scores=array("d", (score for _, score in model["vocab"])))
-        return Model("wordpiece" if model.get("type") == "WordPiece" else None)
+    def _serialized(self) -> str:
+        return str(self._tokenizer.to_str())
 
     def setup(self) -> Setup:
         declared = declared_in(self.file) if self.file else None
@@ -157,7 +121,7 @@ class TokenizersEngine(Engine):
             declared=declared,
             model_digest=self._digest if self._is_stock else None,
             pad_id=(self._tokenizer.padding or {}).get("pad_id"),
-            model_finds_special=self._pipeline["model"][0].name in ("Unigram", "WordPiece", "WordLevel"),
+            model_finds_special=self._model_finds_special,
         )
 
     def tokenizer_json(self) -> str | None:
@@ -220,14 +184,17 @@ SCRIPT_SHOWS = {
 
 
 def script(call: Call) -> Code:
-    lines = [
-        "from tokenizers import Tokenizer",
-        "tokenizer = Tokenizer.from_str(path.read_text('utf-8-sig'))",
-        *([] if call.parse_special else ["tokenizer.encode_special_tokens = True"]),
-        f"encoding = tokenizer.encode({call.argument}, add_special_tokens={call.add_special})",
-        "ids = encoding.ids",
-    ]
-    shows = {"offsets": "encoding.offsets", "token_type_ids": "encoding.type_ids"}
+    lines = ["from tokenizers import Tokenizer", "tokenizer = Tokenizer.from_str(path.read_text('utf-8-sig'))"]
+    shows, adding = {"token_type_ids": "encoding.type_ids"}, f"add_special_tokens={call.add_special}"
+    if (call.result.version or call.spec.version or "0").startswith("0"):
+        lines += [] if call.parse_special else ["tokenizer.encode_special_tokens = True"]
+        lines.append(f"encoding = tokenizer.encode({call.argument}, {adding})")
+        shows["offsets"] = "encoding.offsets"
+    else:
+        given = call.argument if call.argument.isidentifier() else f"({call.argument})"
+        lines.append("tokenizer = tokenizer.compile()")
+        lines.append(f"encoding = tokenizer.encode({given}, {adding}, encode_special_tokens={not call.parse_special})")
+    lines.append("ids = encoding.ids")
     return call.code_on_file(ENTRY.file_names, lines, SCRIPT_SHOWS | shows)
 
 

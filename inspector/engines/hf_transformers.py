@@ -16,7 +16,8 @@ from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
 from inspector.engines.hf_pipeline import declared_in
 from inspector.engines.hf_roles import read_json, roles_of
-from inspector.engines.hf_tokenizers import ADDED_TOKEN_FLAGS, TokenizersEngine, from_file, word_starts
+from inspector.engines.hf_tokenizers import TokenizersEngine, from_file, word_starts
+from inspector.engines.hf_vocabulary import ADDED_TOKEN_FLAGS
 from inspector.engines.mistral import HOW_TO_RUN, MistralEngine
 from inspector.engines.scripting import Call, Code, arguments, find_local
 from inspector.model.chat import Chat, Rendering

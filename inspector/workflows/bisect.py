@@ -19,6 +19,7 @@ from inspector.model.report import Report, SideResult
 from inspector.model.settings import Settings
 from inspector.model.spec import Spec
 from inspector.model.text import count
+from inspector.model.wording import joined
 from inspector.runtime.jobs import Progress
 from inspector.runtime.releases import Releases, releases_of
 from inspector.workflows.audit import AuditRequest, audit
@@ -36,13 +37,14 @@ class BisectRequest:
 
 def _aspects(result: SideResult) -> dict[str, object]:
     """What a release can change. A bisection follows the first of these in which its ends differ."""
-    offsets = result.tokens.reported_or_none.tolist()
-    return {"ids": result.ids, "decoded text": result.decoded, "offsets": offsets}
+    aspects: dict[str, object] = {"ids": result.ids, "decoded text": result.decoded}
+    offsets = result.tokens.reported_or_none
+    return aspects | ({"offsets": offsets.tolist()} if (offsets >= 0).any() else {})  # some releases give none
 
 
 def _first_difference(report: Report) -> str | None:
     good, bad = map(_aspects, report.sides)
-    return next((name for name in good if good[name] != bad[name]), None)
+    return next((name for name in good if name in bad and good[name] != bad[name]), None)
 
 
 def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
@@ -76,7 +78,8 @@ def bisect(request: BisectRequest, progress: Progress) -> Report[BisectBody]:
             return concluded(audited, f"No text that was tried tells {package} {good} from {bad}.", body)
         report = example
     if not (aspect := _first_difference(report)):
-        verdict = f"{package} {good} and {bad} give the same ids, decoded text and offsets for this text."
+        compared = [name for name in _aspects(report.sides[0]) if name in _aspects(report.sides[1])]
+        verdict = f"{package} {good} and {bad} give the same {joined(compared)} for this text."
         if all(result.has_tokens for result in report.sides):
             checklist.saw("same-releases", "on this text")
         else:
@@ -153,6 +156,8 @@ class _Search:
         # A release that crashes says nothing of the change, unless a crash is what one of the ends does.
         if not result.loaded or (not result.has_tokens and all(end.has_tokens for end in self._ends.sides)):
             return Trial(version, "skipped", result.error)
+        if self._aspect not in _aspects(result):
+            return Trial(version, "skipped", f"It gives no {self._aspect}.")
         is_good = _aspects(result)[self._aspect] == _aspects(self._ends.sides[0])[self._aspect]
         return Trial(version, "good" if is_good else "bad")
 

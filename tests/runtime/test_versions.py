@@ -1,13 +1,18 @@
 """Other releases, really installed by uv."""
 
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import inspector
+from inspector.engines.resolving import SAMPLES
+from inspector.formats.script import write_script
 from inspector.runtime.environments import python_for
-from tests.helpers.support import side
+from tests.helpers.chats import MESSAGES
+from tests.helpers.support import DIVERGING, side
 
 pytestmark = pytest.mark.usefixtures("gpt2")
 
@@ -43,6 +48,44 @@ def test_a_release_that_lacks_a_stage_says_so_and_goes_on(files):
     assert "This release gives no offset mapping." in report.sides[1].notes
 
 
+@pytest.mark.parametrize(
+    "model", ["google-t5/t5-small", "sentence-transformers/all-MiniLM-L6-v2", "openai-community/gpt2"]
+)
+def test_tokenizers_1_gives_the_same_tokens_and_spans(model):
+    """These have a normaliser, unknown tokens, truncation and padding."""
+    specs = [f"tokenizers:{model}", f"tokenizers==1.0:{model}"]
+    for text in ("Zoë's ﬁne café, ☃x [SEP] </s>", "word " * 200):
+        for add in (False, True):
+            old, new = inspector.compare(specs, text, add_special=add, parse_special=add).sides
+            assert new.version.startswith("1.0.")
+            assert [(each.id, each.span, each.kind) for each in new.tokens] == [
+                (each.id, each.span, each.kind) for each in old.tokens
+            ]
+            assert new.decoded == old.decoded
+
+
+def test_a_change_in_tokenizers_1_is_not_blamed_on_the_file():
+    """Only the new release takes U+061D for punctuation."""
+    report = inspector.compare(
+        [f"{name}:google-bert/bert-base-uncased" for name in ("tokenizers", "tokenizers==1.0")], "؝b"
+    )
+    [cause] = [found for found in report.findings if found.is_cause]
+    assert (cause.code, cause.to_mend, "the releases" in cause.fix) == ("pre-tokenization", None, True)
+
+
+def test_a_file_that_tokenizers_1_saved(files, tmp_path):
+    python, saved = python_for("tokenizers", "1.0", print), tmp_path / "tokenizer.json"
+    program = f"import tokenizers; tokenizers.Tokenizer.from_file({str(files / saved.name)!r}).save({str(saved)!r})"
+    subprocess.run([python, "-c", program], check=True)
+    assert "tokenizers==1.0:SOURCE" in side(saved, "x").error
+    assert inspector.compare([files / saved.name, f"tokenizers==1.0:{saved}"], "the flour é<|endoftext|>").passed
+    report = inspector.compare([f"tokenizers==1.0:{each}" for each in (saved, SAMPLES / "original.json")], DIVERGING)
+    (script := tmp_path / "script.py").write_text(write_script(report))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    shown = subprocess.run([python, script], capture_output=True, text=True, env=os.environ | {"PATH": path})
+    assert "the ids differ" in shown.stderr
+
+
 def test_a_release_that_does_not_exist():
     assert "Check the release number" in side("tokenizers==0.0.99:sample:port", "x").error
 
@@ -57,13 +100,18 @@ from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 tokenizer = MistralTokenizer.from_file({str(file)!r})
 print(tokenizer.instruct_tokenizer.tokenizer.encode("Hi, 東京 [INST]", True, False))
 print(tokenizer.encode_chat_completion(Request.from_openai([dict(role="user", content="Hi")])).tokens)
+print(tokenizer.encode_chat_completion(Request.from_openai({MESSAGES}, continue_final_message=True)).tokens)
 """
-    text_ids, chat_ids = subprocess.check_output([python, "-c", program], text=True).splitlines()
+    text_ids, chat_ids, open_ids = subprocess.check_output([python, "-c", program], text=True).splitlines()
     spec = f"mistral-common==1.13:{file}"
     report = inspector.compare([spec], "Hi, 東京 [INST]", add_special=True)
     assert (str(report.sides[0].ids), report.passed) == (text_ids, True)
     report = inspector.chat([spec], [{"role": "user", "content": "Hi"}])
     assert (str(report.sides[0].ids), report.passed) == (chat_ids, True)
+    whole = inspector.chat([spec], MESSAGES * 2)
+    assert (whole.passed, whole.sides[0].decoded.count("</s>")) == (True, 2)
+    report = inspector.chat([spec], {"messages": MESSAGES, "continue_final_message": True})
+    assert (str(report.sides[0].ids), report.passed) == (open_ids, True)
     if name.startswith("tekken"):
         (tmp_path / "tekken.json").symlink_to(file)
         assert inspector.compare([spec, tmp_path], "Hi, 東京").passed

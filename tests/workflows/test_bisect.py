@@ -58,6 +58,14 @@ def test_ends_that_agree(lookup):
     assert (status, json.loads(output)["first_bad"]) == (0, None)
 
 
+def test_across_tokenizers_1(lookup):
+    """It gives no offsets, which is no change in them."""
+    report = inspector.bisect(lookup, good="0.23.3", bad="1.0", text=" the flour")
+    assert (report.passed, "the same ids and decoded text" in report.verdict) == (True, True)
+    report = inspector.bisect("tokenizers:google-bert/bert-base-uncased", good="0.23.3", bad="1.0", text="؝b")
+    assert (report.last_good[:2], report.first_bad[:4], report.passed) == ("0.", "1.0.", False)
+
+
 def test_a_stopped_one_says_how_to_go_on(lookup):
     class Stopping(Progress):
         def update(self, share, line):
