@@ -12,8 +12,9 @@ from inspector.engines.base import Engine
 from inspector.engines.registry import ENGINES, read_spec
 from inspector.engines.resolving import resolve
 from inspector.model.definition import Definition, Setup
+from inspector.model.dialect import Dialect
 from inspector.model.encoding import Encoding, TokenizerInfo
-from inspector.model.errors import HubUnreachable, InspectorError, user_message
+from inspector.model.errors import HubUnreachable, InspectorError, Unanswered, user_message
 from inspector.model.limits import MAX_SIDES
 from inspector.model.pasted_ids import TrainingRow, parse_row
 from inspector.model.report import SideResult, Status
@@ -110,6 +111,9 @@ class Side:
         facts = "library", "version", "backend_version", "file_type", "vocabulary_size", "notes", "special_tokens"
         return replace(result, **{fact: getattr(self.info, fact) for fact in facts}) if self.info else result
 
+    def unanswered(self, error: Unanswered) -> SideResult:
+        return replace(self.result("failed", str(error)), unanswered=error)
+
     @property
     def full_spec(self) -> str:
         """Its spec as reports give it, which names the engine once that is known."""
@@ -186,6 +190,14 @@ class Side:
 
     def setup(self) -> Setup:
         return self.cached("setup", lambda: self.call(Engine.setup))
+
+    def dialect(self) -> Dialect | None:
+        """None for a side that is no server, or has not loaded."""
+        return self.cached("dialect", lambda: self.ask(Engine.dialect)) if self.info and self.can_encode else None
+
+    @property
+    def takes_only_prompts(self) -> bool:
+        return bool((dialect := self.dialect()) and dialect.takes_only_prompts)
 
     def cached(self, key: object, work: Callable[[], Result]) -> Result:
         """Work out something about this tokenizer. It is cached until the tokenizer reloads."""

@@ -10,7 +10,7 @@ from inspector.comparison.side import Side
 from inspector.comparison.spans import place_tokens
 from inspector.engines.base import Engine
 from inspector.model.encoding import Encoding
-from inspector.model.errors import Crashed, InspectorError, NeedsTrust, TimedOut, user_message
+from inspector.model.errors import Crashed, InspectorError, NeedsTrust, TimedOut, Unanswered, user_message
 from inspector.model.report import SideResult
 from inspector.model.settings import Settings
 from inspector.model.text import count
@@ -24,6 +24,8 @@ def tokenize(side: Side, text: str, settings: Settings, sides: Sequence[Side]) -
         side.load()
         side.activity, side.is_warm = "Tokenizing", True
         return result_of(side, text, side.encode(text, settings), sides, parses_special=side.switches(settings)[1])
+    except Unanswered as error:
+        return side.unanswered(error)
     except Crashed as error:
         side.is_warm = False
         return replace(side.result("crashed", str(error)), timed_out=isinstance(error, TimedOut))

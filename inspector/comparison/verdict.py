@@ -45,7 +45,7 @@ def without_text(report: Report) -> Report:
 def answer_loading(checklist: Checklist, results: Sequence[SideResult]) -> None:
     checklist.saw("loads", listed(index for index, result in enumerate(results) if result.loaded))
     for status, words in _NOT_LOADED.items():
-        if group := [index for index, result in enumerate(results) if result.status == status]:
+        if group := [index for index, result in enumerate(results) if result.status == status and not result.loaded]:
             checklist.leave(
                 "loads", f"{listed(group) if len(results) > 1 or status == 'pending' else called(0, results)} {words}."
             )
@@ -56,6 +56,8 @@ def answer_comparison(checklist: Checklist, report: Report, findings: Sequence[F
     results, pairs = report.sides, pairs_of(report.sides)
     answer_loading(checklist, results)
     checklist.saw("runs", "on this text")
+    if refusing := [index for index, result in enumerate(results) if result.unanswered]:
+        checklist.leave("runs", f"{listed(refusing) if len(results) > 1 else 'It'} gave no answer.")
     if len(results) > 1 and not pairs:
         checklist.ask("same-ids")
     if len(results) > 1 and (silent := [at for at, each in enumerate(results) if each.loaded and not each.has_tokens]):
@@ -66,6 +68,8 @@ def answer_comparison(checklist: Checklist, report: Report, findings: Sequence[F
         is_accepted = any(found.accepted or found.kind == "window" for found in causes)
         if np.array_equal(one.tokens.ids, other.tokens.ids) or (related and is_accepted):
             checklist.saw("same-ids", both)
+        elif related and _is_routine(causes):
+            checklist.saw("same-ids", f"{both} on each other's text")
         elif related:
             checklist.fail("same-ids", f"{both} differ.")
         elif is_accepted:
@@ -74,13 +78,29 @@ def answer_comparison(checklist: Checklist, report: Report, findings: Sequence[F
             checklist.fail("same-vocabulary", f"{both} are unrelated, so only their boundaries are compared.")
 
 
+def _is_routine(causes: Sequence[Finding]) -> bool:
+    """Whether their texts differ only by what a server does to every request."""
+    return bool(causes) and all(each.check == "same-chats" and each.severity == "warning" for each in causes)
+
+
+def routine_headline(report: Report, findings: Sequence[Finding]) -> str | None:
+    """For sides that all agree but for that."""
+    results, pairs = report.sides, pairs_of(report.sides)
+    differing = [[first, second] for first, second, _ in pairs if results[first].ids != results[second].ids]
+    causes = ([each for each in findings if each.sides == pair and each.check in _CHANGE_IDS] for pair in differing)
+    if not differing or not all(result.has_tokens for result in results) or not all(map(_is_routine, causes)):
+        return None
+    return f"{listed(range(len(results)))} agree, apart from what a server does to the request."
+
+
 def headline(report: Report, subject: Subject) -> str:
     results = report.sides
     clauses = _comparison_clauses(report.text, results, pairs_of(results), report.divergences, subject)
-    states = [result.template_fault or result.status for result in results]
+    states = [result.template_fault or ("unanswered" if result.unanswered else result.status) for result in results]
     for state, words in (
         ("refusal", "refused this chat"),
         ("error", "hit a template error"),
+        ("unanswered", f"gave no answer on this {subject}"),
         ("crashed", f"crashed on this {subject}"),
     ):
         if group := [index for index, result in enumerate(results) if states[index] == state and not result.has_tokens]:

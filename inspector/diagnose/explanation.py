@@ -11,7 +11,7 @@ import numpy as np
 from inspector.comparison.failures import Subject
 from inspector.comparison.relatedness import pairs_of
 from inspector.comparison.side import Side
-from inspector.comparison.verdict import answer_comparison, headline
+from inspector.comparison.verdict import answer_comparison, headline, routine_headline
 from inspector.diagnose.accepting import as_reported
 from inspector.diagnose.causes import CauseGroup, diagnose
 from inspector.diagnose.causes.ids_only import better_readers
@@ -106,7 +106,7 @@ def concluded(
     if len(results) == 1 and results[0].loaded and not results[0].has_tokens:
         checklist.leave("keeps-text", "It gave no tokens to check.")
     window = next((found.summary for found in findings if found.kind == "window" and len(results) == 2), None)
-    answer = window or _training_headline(report) or headline(report, subject)
+    answer = window or _training_headline(report) or routine_headline(report, findings) or headline(report, subject)
     # The headline tells of other ids and of a side that gave none. Any other error is news.
     errors = (
         fault for fault in faults_in(findings) if fault.lead.severity == "error" and fault.lead.check != "same-ids"
@@ -169,7 +169,8 @@ def _with_the_senders(findings: list[Finding], report: Report, case: Case | None
         if recorded & {*sent.sides} and {*sent.sides} <= unmoved
     ]
     covered = {(sent.code, side) for sent in theirs for side in sent.sides}
-    # Comparing templates takes only their texts, so a recording is enough for that.
+    # Comparing templates takes only their texts, so a recording is enough for that, unless a server had a part in it.
+    covered |= {("template", side) for sent in theirs if sent.check == "same-chats" for side in sent.sides}
     ours = [
         found
         for found in findings

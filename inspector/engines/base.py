@@ -12,9 +12,10 @@ from importlib.util import find_spec
 from inspector.engines.adapting import memory_capped, template_failure
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Definition, Model, Setup
+from inspector.model.dialect import Dialect
 from inspector.model.edits import Edit, Json
 from inspector.model.encoding import Encoding, Fingerprint, SpecialToken, TokenizerInfo, TrialToken
-from inspector.model.errors import Crashed, InspectorError, summary, user_message
+from inspector.model.errors import Crashed, InspectorError, Unanswered, summary, user_message
 from inspector.model.limits import MAX_DOCUMENT_CHARACTERS, MAX_TEMPLATE_BYTES_IN_USE, MAX_TEXT_CHARACTERS
 from inspector.model.notation import Entry, Notation
 
@@ -121,6 +122,10 @@ class Engine(ABC):
     # Chats.
 
     def own_template(self, chat: Chat) -> str | None:
+        return None
+
+    def dialect(self) -> Dialect | None:
+        """What it does to a request before its template runs, if it has a template and renders as a server."""
         return None
 
     def prepare_to_render(self, chat: Chat) -> None:
@@ -243,7 +248,7 @@ class Engine(ABC):
             return [array("q", ids).tobytes() for ids in self.encode_many(texts, add_special, parse_special)]
         except Exception as error:  # a Rust panic is left to end the worker
             if len(texts) == 1:
-                return [Crashed(user_message(error, loading=False))]
+                return [error if isinstance(error, Unanswered) else Crashed(user_message(error, loading=False))]
             return [result for text in texts for result in self.encode_each([text], add_special, parse_special)]
 
     def run_chat(self, chat: Chat, variations: list[Chat]) -> Rendering | Crashed | None:

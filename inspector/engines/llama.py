@@ -16,14 +16,16 @@ from inspector.engines.entry import EngineEntry, Plan
 from inspector.engines.llama_renderer import SERVER_VARIABLE, LlamaRenderer, server_program
 from inspector.engines.llama_splits import PRE_TOKENIZERS, vocabulary_for
 from inspector.engines.scripting import Call, Code
+from inspector.engines.servers.llama_chats import llama_dialect
 from inspector.model.chat import Chat, Rendering
 from inspector.model.definition import Algorithm, Model, Setup, Step
+from inspector.model.dialect import Dialect
 from inspector.model.encoding import Encoding, TokenizerInfo
 from inspector.model.errors import InspectorError
 from inspector.model.notation import BERT_WORD, Entry, Kind, Notation, plain_piece
 from inspector.model.roles import Claim, Named, Roles
 from inspector.model.training import ModelFacts
-from inspector.sources.gguf_metadata import Metadata, read_metadata, strings_of
+from inspector.sources.gguf_metadata import read_metadata, strings_of
 
 _WARNING, _ERROR = 3, 4  # ggml_log_level
 _MODELS = {1: "SentencePiece BPE", 2: "BPE", 3: "WordPiece", 4: "Unigram"}
@@ -35,7 +37,15 @@ _KINDS: dict[str, Kind] = {"unknown": "unknown", "control": "special", "user-def
 
 
 def load(plan: Plan) -> Engine:
+    return LlamaEngine(plan.source, pre_tokenizer_of(plan))
+
+
+def pre_tokenizer_of(plan: Plan) -> str | None:
     pre = plan.checked_options("pre").get("pre")
+    return None if pre is None else str(pre)
+
+
+def _library() -> Any:
     try:
         import llama_cpp
     except ModuleNotFoundError:
@@ -45,9 +55,7 @@ def load(plan: Plan) -> Engine:
         ) from None
     if not hasattr(llama_cpp, "llama_model_get_vocab"):
         raise InspectorError("This release lacks llama.cpp's vocabulary calls. Choose 0.3.7 or later.")
-    with Path(plan.source).open("rb") as file:
-        metadata = read_metadata(file)  # this checks the header first, since llama.cpp allocates whatever it claims
-    return LlamaEngine(llama_cpp, plan.source, metadata, None if pre is None else str(pre))
+    return llama_cpp
 
 
 @cache
@@ -63,10 +71,12 @@ def _kind(bits: int) -> Kind:
 class LlamaEngine(Engine):
     library = "llama-cpp-python"
 
-    def __init__(self, llama: Any, path: str, metadata: Metadata, pre: str | None) -> None:
+    def __init__(self, path: str, pre: str | None) -> None:
         super().__init__()
+        llama = self._llama = _library()
         self.version = llama.__version__
-        self._llama, self._file = llama, metadata
+        with Path(path).open("rb") as file:
+            self._file = read_metadata(file)  # this checks the header, since llama.cpp allocates whatever it claims
         self._log: list[tuple[int, str]] = []
         self._callback = llama.llama_log_callback(self._record_log)  # must stay referenced
         llama.llama_log_set(self._callback, None)
@@ -142,7 +152,7 @@ class LlamaEngine(Engine):
             )
         return list(room[:length])
 
-    def decode(self, ids: list[int]) -> str:
+    def decode(self, ids: list[int]) -> str | None:
         tokens = (self._llama.llama_token * len(ids))(*ids)
         length = -(8 * len(ids) + 8)
         while length < 0:
@@ -190,6 +200,10 @@ class LlamaEngine(Engine):
             remedy = "" if chat.template else f" For that, put llama-server on PATH or in {SERVER_VARIABLE}."
             rendering.notes.append(f"Rendered by the Jinja of transformers, not by llama.cpp's own engine.{remedy}")
         return rendering
+
+    def dialect(self) -> Dialect | None:
+        sources = [self.own_template(each) or "" for each in (Chat([]), Chat([], [{}]))]
+        return llama_dialect("".join(sources), continues_replies=False) if any(sources) and server_program() else None
 
     def _special_roles(self) -> Roles:
         def named(token_id: int) -> Named:

@@ -17,8 +17,10 @@ from http.client import HTTPConnection
 from json import dumps, loads
 from pathlib import Path
 
+from inspector.engines.servers.llama_chats import llama_body, template_fault
+from inspector.engines.servers.wire import has_media
 from inspector.model.chat import Chat
-from inspector.model.errors import InspectorError, TemplateFailed, TemplateRefused
+from inspector.model.errors import InspectorError, OutOfBounds, TemplateFailed, Unanswered
 from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE
 from inspector.sources.gguf_metadata import Metadata, header_of, number, sized, string
 
@@ -80,17 +82,15 @@ class LlamaRenderer:
     def render(self, chat: Chat) -> str:
         """The text lacks any start marker that llama.cpp adds as it encodes."""
         try:
-            status, answer = self._ask("/apply-template", chat.body)
+            status, answer = self._ask("/apply-template", llama_body(chat))
         except OSError:
             raise InspectorError("llama-server died on this chat. Check the template for a runaway loop.") from None
         if status == 200:
             return str(loads(answer)["prompt"])
         with suppress(ValueError, LookupError, TypeError):
             answer = loads(answer)["error"]["message"]
-        said = " ".join(answer.split())[:400]
-        if "raise_exception" in answer or "Jinja Exception" in answer:
-            raise TemplateRefused(f"llama.cpp says: {said}")
-        raise TemplateFailed(f"llama.cpp can't render it: {said}")
+        refusal = OutOfBounds if has_media(chat) else Unanswered
+        raise template_fault(answer) or refusal(f"llama.cpp refuses the request: {' '.join(answer.split())[:400]}")
 
 
 def _write_tiny_model(path: Path, metadata: Metadata, vocabulary_size: int) -> None:

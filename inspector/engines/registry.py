@@ -16,6 +16,7 @@ _MODULES = [
     "inspector.engines.openai_tiktoken",
     "inspector.engines.mistral",
     "inspector.engines.llama",
+    "inspector.engines.ollama",
     "inspector.engines.servers",
     "inspector.engines.command",
     "inspector.engines.own_code",
@@ -30,7 +31,7 @@ def load(plan: Plan) -> Engine:
 def read_spec(written: str) -> Spec:
     """Parse a spec, and check its engine against the registry."""
     names = [*ENGINES, "ids"]
-    starts = "|".join(map(re.escape, [*names, "sample", "upload", "ollama", "hf", "http", "https"]))
+    starts = "|".join(map(re.escape, [*names, "sample", "upload", "hf", "http", "https"]))
     is_spec = re.match(rf"\s*(?:(?:{starts})(?:==|:)|[./~]|[\w./@-]+(?:\.py:|,\s*\w+=))", written, re.I)
     spec = parse_spec(f"ids:{written}" if not is_spec and holds_ids(written) else written)
     if spec.engine and spec.engine not in names:

@@ -51,7 +51,7 @@ def resolve(spec: Spec, access: Access) -> Resolved:
         return _from_files(spec, _provided(spec.source, access))
     if spec.source.startswith("ollama:"):
         access.check(risks_of(spec, reads_path=True))
-        return _from_files(spec, ollama.model_file(spec.source.removeprefix("ollama:")))
+        return _from_files(spec, ollama.read_model(ollama.manifest_file(spec.source.removeprefix("ollama:"))).gguf)
 
     # A shared app never looks at the disk, so that visitors can't learn which paths exist.
     is_path = not on_hub or (not access.shared and os.path.exists(spec.source))  # noqa: PTH110 (it never raises)

@@ -69,7 +69,7 @@ class _Writer:
             lines = self.wrapped(f"See {leads[0].severity}[{leads[0].code}] above.")
         elif not any(fault.lead.severity == "error" for fault in own):
             lines = [*self.wrapped(check.detail), *lines]
-        has_warning = check.state != "failed" and any(
+        has_warning = check.state not in ("failed", "unchecked") and any(
             fault.lead.severity == "warning" and not fault.lead.limit for fault in own
         )
         return self.titled("warned" if has_warning else check.state, check.question.title, lines)

@@ -63,6 +63,13 @@ _CODES = [
             "processor": "It is in the processor's file, which you can copy or delete as a whole.",
         },
     ),
+    _cause(
+        "rewritten-request",
+        "The server rewrites the request",
+        "same-chats",
+        needs="chat",
+        beyond_repair={"": "It is the server that does so, and not the model's files."},
+    ),
     _cause("different-text", "The ids spell another text"),
     _cause("added-tokens", "Words were added to the vocabulary", kinds=("extra", "missing"), followers=("round-trip",)),
     _cause("special-parsing", "A special token is read as text"),

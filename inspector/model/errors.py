@@ -34,6 +34,14 @@ class Declined(Crashed):
     """A tokenizer answered with an error of its own, and is still in working order."""
 
 
+class Unanswered(Declined):
+    """A server refused a request, or is not there to ask. That shows no fault, and leaves the request unchecked."""
+
+
+class OutOfBounds(Unanswered):
+    """The server takes no such request by design, as it takes no text over its size limit."""
+
+
 class TemplateFailed(Crashed):
     """A chat template has a mistake in it, or met something that it did not expect."""
 

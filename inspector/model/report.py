@@ -10,6 +10,7 @@ from typing_extensions import TypeVar
 from inspector.model.chat import Chat, Turn
 from inspector.model.checks import Check, Checklist, Tone, exit_status, tone, verdict
 from inspector.model.encoding import Fingerprint, SpecialToken
+from inspector.model.errors import Unanswered
 from inspector.model.findings import Finding, NotRun, worst_first
 from inspector.model.notation import Notation
 from inspector.model.settings import Settings
@@ -33,6 +34,7 @@ class SideResult:
     error: str | None = None
     timed_out: bool = False
     template_fault: TemplateFault | None = None  # set if it is a chat's template that gave the error
+    unanswered: Unanswered | None = field(default=None, compare=False)  # set if it loaded, and a server then refused
     library: str | None = None
     version: str | None = None
     backend_version: str | None = None
@@ -63,7 +65,7 @@ class SideResult:
 
     @property
     def loaded(self) -> bool:
-        return self.status in ("ran", "crashed")
+        return self.status in ("ran", "crashed") or bool(self.unanswered)
 
     @property
     def could_not_run(self) -> bool:

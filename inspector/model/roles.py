@@ -7,6 +7,7 @@ from typing import NamedTuple
 ROLE_NAMES = {"bos": "start", "eos": "end", "pad": "padding", "unk": "unknown"}
 MODEL_CONFIGS = ("generation_config.json", "config.json")  # these name tokens by id, and the first has priority
 CONVERTED = "llama.cpp, once converted"  # a forecast, since the converter has rules of its own for some models
+OLLAMA = "Ollama"  # its stops are strings, so one counts even if it is no token
 
 
 class Named(NamedTuple):

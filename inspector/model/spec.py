@@ -12,7 +12,7 @@ Options = tuple[tuple[str, Value], ...]
 
 SIDE_OPTIONS = ("name", "add_special", "parse_special")  # these are ours, so no library's loader sees them
 
-_PREFIX = re.compile(r"(?!(?:https?|hf|sample|upload|ollama):)([A-Za-z][\w.-]*)(?:==([^:]*))?:")
+_PREFIX = re.compile(r"(?!(?:https?|hf|sample|upload):)([A-Za-z][\w.-]*)(?:==([^:]*))?:")
 _CODE = re.compile(r"[^:]+\.py:[\w.]+(?:,|$)")
 _VERSION = re.compile(r"[0-9]+(?:\.[0-9]+){0,3}(?:(?:a|b|rc)[0-9]+)?(?:\.(?:post|dev)[0-9]+)?")
 _FIELD = r'"(?:[^"]|"")*+"(?=,|$)|(?!")[^,]*'

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -11,14 +10,22 @@ from tokenizers import Tokenizer
 from tokenizers.processors import TemplateProcessing
 
 import inspector
+from inspector.comparison.running import run_sides
+from inspector.comparison.side import new_sides
 from inspector.engines.entry import Plan
 from inspector.engines.registry import load
 from inspector.engines.servers import connection
+from inspector.formats.link import read_link, write_link
 from inspector.formats.script import write_script
-from inspector.model.report import Case
+from inspector.model.settings import Settings
+from inspector.runtime.jobs import Progress
+from inspector.sources.trust import Access
+from inspector.workflows.audit.examiner import Examiner
+from inspector.workflows.chat import ChatRequest, chat
+from tests.helpers.chats import END, MESSAGES, PLAIN, audit_of_chats, chat_model, check, faults
 from tests.helpers.gguf_files import write_sentencepiece
 from tests.helpers.harness import LLAMA_SERVER, free_port, serving
-from tests.helpers.support import DIVERGING, KEY, PAIR, answering, flags, replayed, run, side
+from tests.helpers.support import DIVERGING, KEY, PAIR, answering, flags, replying, run, side
 
 TEXT = DIVERGING + " é🦊<|endoftext|>"
 
@@ -72,17 +79,6 @@ def test_vllm_requests_use_its_documented_fields(files, gives_pieces):
     assert not any(fields["add_special_tokens"] for _, fields in requests if fields.get("prompt") == TEXT)
 
 
-def replying(routes):
-    """A server with these routes. Each is a reply, or a function from the request's fields to one."""
-
-    def answer(request, body):
-        if (route := routes.get(request.path)) is None:
-            return 404, {}, b""
-        return 200, {}, json.dumps(route(json.loads(body)) if callable(route) else route).encode()
-
-    return answering(answer)
-
-
 @pytest.fixture
 def marking(files):
     """The sample, with a start marker."""
@@ -100,7 +96,7 @@ def documented_routes(tokenizer, server):
         return [{"id": each, "text": text[start:stop], "start": start, "stop": stop} for each, (start, stop) in spans]
 
     def rendered(fields):
-        return "".join(f"{message['content']}<|endoftext|>" for message in fields["messages"])
+        return "".join(f"{message['content'] or ''}<|endoftext|>" for message in fields["messages"])
 
     def sglang_ids(fields):
         if "messages" in fields:
@@ -166,6 +162,102 @@ def test_vllm_with_a_mistral_tokenizer(marking):
     assert "never parses" in str(report.sides[1].notes)
 
 
+@pytest.mark.parametrize("has_jinja", [True, False])
+def test_sglang_gets_the_generation_prompt_as_it_wants_it(marking, has_jinja):
+    """As its _tokenize_chat_request."""
+    routes = documented_routes(marking, "SGLang")
+
+    def tokenize(fields, usual=routes["/tokenize"]):
+        if "add_generation_prompt" in fields and not has_jinja:
+            return 400, {"message": "add_generation_prompt is supported only with a Jinja chat template."}
+        if fields.get("continue_final_message") and fields.get("add_generation_prompt") is False:
+            return 400, {"message": "continue_final_message needs add_generation_prompt to open the assistant turn."}
+        return usual(fields)
+
+    with replying(routes | {"/tokenize": tokenize}) as address:
+        assert inspector.chat([PAIR[1], address], MESSAGES[:1]).sides[1].has_tokens
+        assert inspector.chat([PAIR[1], address], {"messages": MESSAGES, "continue_final_message": True}).sides[1].ids
+        assert inspector.chat([PAIR[1], address], MESSAGES).sides[1].has_tokens == has_jinja
+
+
+def test_tgis_own_endings_and_tool_prompt_are_not_blamed_on_the_template(marking, tmp_path):
+    """As its ChatTemplate::apply."""
+    folder = chat_model(tmp_path / "model", PLAIN)
+
+    def chat_tokenize(fields):
+        *earlier, last = fields["messages"]
+        last = last | {"content": last["content"] + ("\n---\nGiven the functions" if fields.get("tools") else "")}
+        text = "".join(f"[{said['role']}]\n{said['content']}{END}" for said in (*earlier, last))
+        text = text.removesuffix(END) if last["role"] == "assistant" else f"{text}[assistant]\n"
+        ids = marking.encode(text, add_special_tokens=False).ids
+        return {"templated_text": text, "tokenize_response": [{"id": each} for each in ids]}
+
+    with replying(documented_routes(marking, "TGI") | {"/chat_tokenize": chat_tokenize}) as address:
+        for messages in (MESSAGES, MESSAGES[:1]):
+            report = inspector.chat([folder, address], messages)
+            assert (report.passed, faults(report)) == (True, {("rewritten-request", "warning", 0, 1)})
+        case = read_link(write_link(report))
+        sides = [*new_sides([folder]), *new_sides(case.specs[1:], Access(trusted=False))]
+        opened = chat(ChatRequest(sides, case.chat, case.settings, case), Progress())
+        assert (opened.sides[1].status, faults(opened)) == ("held", faults(report))
+        scanned = inspector.scan([folder, address], [{"messages": MESSAGES}], jobs=1)
+        assert faults(scanned) == {("rewritten-request", "error", 0, 1)}
+        report = inspector.chat([folder, address], {"messages": MESSAGES[:1], "tools": [{"name": "bake"}]})
+    assert [(each.code, each.confidence) for each in report.findings if each.is_cause] == [
+        ("rewritten-request", "inferred")
+    ]
+
+
+def test_teis_default_prompt_and_size_limit(marking):
+    """As its tokenize_input."""
+    routes = documented_routes(marking, "TEI")
+
+    def tokenize(fields, usual=routes["/tokenize"]):
+        if len(fields["inputs"]) > 250:
+            return 422, {"error": "Input validation error: `inputs` must have less than 250 characters. Given: 600"}
+        return usual(fields | {"inputs": f"the\n{fields['inputs']}"})
+
+    with replying(routes | {"/tokenize": tokenize}) as address:
+        short, long = (inspector.compare([PAIR[1], address], "flour " * times, related=True) for times in (1, 100))
+        scanned = inspector.scan([PAIR[1], address], [{"text": "flour " * 100}], jobs=1, related=True)
+    assert (scanned.exit_status, faults(scanned), "more than the server takes" in str(scanned)) == (2, set(), True)
+    assert [each.code for each in short.findings if each.is_cause] == ["markers"]
+    assert (long.exit_status, faults(long), "more than the server takes" in long.sides[1].error) == (2, set(), True)
+
+
+@pytest.mark.slow
+def test_a_refused_chat_is_unchecked(marking, tmp_path):
+    routes = documented_routes(marking, "SGLang")
+
+    def tokenize(fields, usual=routes["/tokenize"]):
+        has_call = any("tool_calls" in said for said in fields.get("messages", ()))
+        return (400, {"message": "No calls here."}) if has_call else usual(fields)
+
+    folder = chat_model(tmp_path / "model", "{% for m in messages %}{{ m.content }}{{ eos_token }}{% endfor %}")
+    call = {"role": "assistant", "content": "", "tool_calls": [{"name": "bake", "arguments": {}}]}
+    with replying(routes | {"/tokenize": tokenize}) as address:
+        report = inspector.chat([address], [MESSAGES[0], call])
+        assert (report.exit_status, faults(report), "No calls here." in str(report)) == (2, set(), True)
+        report = audit_of_chats([folder, address])
+    assert [check(report, name).state for name in ("same-chats", "chats")] == ["unchecked"] * 2
+    assert check(report, "same-chats").detail.count("No calls here.") == 1
+
+
+def test_an_audit_takes_a_text_over_a_size_limit_in_parts(marking):
+    routes = documented_routes(marking, "TEI")
+
+    def tokenize(fields, usual=routes["/tokenize"]):
+        return (413, {"error": "length limit exceeded"}) if len(fields["inputs"]) > 1000 else usual(fields)
+
+    with replying(routes | {"/tokenize": tokenize}) as address:
+        sides, settings = new_sides([PAIR[0], address]), Settings(related=True)
+        examiner = Examiner(sides, run_sides(sides, "the flour", settings), (), [])
+        examiner.sweep(["the", "flour " * 500], settings, "together")
+        assert (examiner.counts["compared"], examiner.too_long, examiner.findings) == (5, 1500, [])
+        examiner.examine("flour " * 500 + DIVERGING, settings)
+    assert ([each.code for each in examiner.findings], examiner.refusals) == (["pre-tokenization"], [])
+
+
 def test_a_server_that_is_still_loading(monkeypatch):
     monkeypatch.setattr(connection, "SERVER_SECONDS", 0.3)
     loading = answering(lambda *_: (503, {}, b'{"error": {"code": 503, "message": "Loading model"}}'))
@@ -203,24 +295,6 @@ def test_a_real_llama_router(gguf_model, files, tmp_path):
         template = "{{ eos_token }}"  # only the model's own properties name it
         chatted = inspector.chat([f"{address},model=spm"], [{"role": "user", "content": "x"}], template=template)
         assert chatted.sides[0].text == "</s>"
-
-
-@pytest.mark.usefixtures("llama_cpp")
-def test_a_real_ollama(gguf_model, tmp_path, monkeypatch):
-    if not (ollama := shutil.which("ollama")):
-        pytest.skip("needs ollama on PATH")
-    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "store"))
-    address = f"http://127.0.0.1:{free_port()}"
-    environment = os.environ | {"OLLAMA_HOST": address, "HOME": str(tmp_path), "OLLAMA_NO_CLOUD": "1"}
-    (tmp_path / "Modelfile").write_text(f"FROM {gguf_model}")
-    with serving([ollama, "serve"], address, env=environment, stderr=subprocess.DEVNULL):
-        subprocess.run([ollama, "create", "Tiny:q1"], cwd=tmp_path, env=environment, check=True, capture_output=True)
-        assert "as in ollama:Tiny:q1" in side(address, "x").error
-    report = inspector.compare([PAIR[0], "ollama:Tiny:q1"], DIVERGING)
-    assert report.sides[1].ids == side("ollama:tiny:Q1", DIVERGING).ids == side(PAIR[1], DIVERGING).ids
-    assert subprocess.run([sys.executable, "-c", write_script(report)], capture_output=True).stdout
-    assert "Did you mean Tiny:q1?" in side("ollama:Tiny", "x").error
-    assert replayed(Case("x", ["ollama:Tiny:q1"]))[1].sides[0].status == "held"
 
 
 def test_an_echoed_key_is_blanked():

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import get_args
@@ -23,12 +24,17 @@ from tests.helpers.changes import build, changed
 from tests.helpers.chats import CHATML, END, MESSAGES, PLAIN, chat_model, served_model
 from tests.helpers.families import family
 from tests.helpers.repairs import edit_json
-from tests.helpers.support import DIVERGING, PAIR
+from tests.helpers.support import DIVERGING, PAIR, replying
 
 ON_A_TEXT, ON_A_CHAT = "compare chat scan audit fix", "chat audit fix"
 ROW = {"input_ids": [260, 294, 0], "labels": [260, 294, -100]}
 REAL = Tokenizer.from_file(str(SAMPLES / "original.json"))
 SAYS_ITS_CONTENT = "{{ messages[0].content }}"
+SERVERS = ExitStack()
+
+
+def teardown_module():
+    SERVERS.close()
 
 
 @dataclass
@@ -98,6 +104,21 @@ def moved_marker(folder):
     return Case([model(folder, tokenizer_config={"added_tokens_decoder": declared})], "compare chat audit fix")
 
 
+def behind_a_server(folder):
+    """It adds the generation prompt unasked, as TGI does. It runs until the tests end."""
+
+    def tokens(text):
+        return [{"id": each, "stop": 1} for each in Tokenizer.from_file(str(SAMPLES / "port.json")).encode(text).ids]
+
+    def chat_tokenize(fields):
+        text = "".join(f"[{said['role']}]\n{said['content']}{END}" for said in fields["messages"]) + "[assistant]\n"
+        return {"templated_text": text, "tokenize_response": tokens(text)}
+
+    routes = {"/info": {"model_id": "tiny"}, "/tokenize": lambda fields: tokens(fields["inputs"])}
+    address = SERVERS.enter_context(replying(routes | {"/chat_tokenize": chat_tokenize}))
+    return Case([model(folder), address], "chat", messages=MESSAGES[:1])
+
+
 def overridden(folder):
     chat_model(folder / "a", PLAIN, "original")
     edit_json(folder / "a" / "tokenizer_config.json", tokenizer_class="GPT2Tokenizer")
@@ -146,6 +167,7 @@ CASES = {
     "template": lambda folder: Case(
         [model(folder), model(folder, f"é{PLAIN}", "b")], f"{ON_A_CHAT} scan", messages=MESSAGES
     ),
+    "rewritten-request": behind_a_server,
     "different-text": lambda folder: on_ids("the flour and salt", lambda real: real.encode("the oil and salt").ids),
     "added-tokens": with_a_word_added,
     "special-parsing": seeded("byte-level", "special_unlisted", "a<s></s>b"),

@@ -10,6 +10,7 @@ from inspector.engines.resolving import SAMPLES
 from inspector.model.chat import Chat
 from inspector.model.settings import Settings
 from inspector.runtime.jobs import Progress
+from inspector.workflows.audit import AuditRequest, audit
 from inspector.workflows.chat import ChatRequest, chat
 from tests.helpers.repairs import edit_json
 
@@ -59,3 +60,18 @@ def served_model(folder, template, eos="<|im_end|>", special=(), added=()):
     edit_json(folder / "tokenizer_config.json", eos_token=eos)
     edit_json(folder / "config.json", model_type="llama", eos_token_id=tokenizer.token_to_id(eos))
     return folder
+
+
+def audit_of_chats(specs):
+    """An audit that is stopped once it has done its chats, since a server takes a minute over the texts after them."""
+
+    class Stopping(Progress):
+        def update(self, share, line):
+            if line.startswith("Differences in the definitions"):
+                self.stop.set()
+
+    return audit(AuditRequest(new_sides(list(map(str, specs)))), Stopping())
+
+
+def check(report, name):
+    return next(each for each in report.checks if each.id == name)

@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import json
 import os
 import subprocess
 import threading
@@ -104,3 +105,19 @@ def answering(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def replying(routes):
+    """A server with these routes. Each is a reply, or a function from the request's fields to one.
+
+    A reply that is a tuple starts with its status.
+    """
+
+    def answer(request, body):
+        if (route := routes.get(request.path)) is None:
+            return 404, {}, b""
+        reply = route(json.loads(body)) if callable(route) else route
+        status, reply = reply if isinstance(reply, tuple) else (200, reply)
+        return status, {}, json.dumps(reply).encode()
+
+    return answering(answer)

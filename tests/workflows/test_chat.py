@@ -209,8 +209,7 @@ def test_a_real_llama_server_adds_the_marker_that_it_leaves_out(model, gguf):
     assert report.sides[0].text == END + report.sides[1].text
     assert faults(report) == {("duplicate-marker", "warning", 0), ("special-in-content", "error", 0, 1)}
     assert faults(unmarked) == {("markers", "error", 0, 1)}
-    assert ("template", "error", 0, 1) in faults(left_open)
-    assert "--no-prefill-assistant" in left_open.sides[1].chat_notes[0]
+    assert faults(left_open) == {("duplicate-marker", "warning", 0), ("rewritten-request", "warning", 0, 1)}
 
 
 def test_vllm_is_asked_for_the_chats_own_ids(model):

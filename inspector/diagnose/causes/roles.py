@@ -11,7 +11,7 @@ from inspector.diagnose.causes.region import Cause
 from inspector.diagnose.side_run import SideRun
 from inspector.model.checks import Checklist
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.roles import MODEL_CONFIGS, ROLE_NAMES, Named, Roles
+from inspector.model.roles import MODEL_CONFIGS, OLLAMA, ROLE_NAMES, Named, Roles
 from inspector.model.text import shared_start
 from inspector.model.wording import letter, numbers, token_names
 
@@ -108,18 +108,20 @@ def role_differences(one: Roles, other: Roles) -> Iterator[OtherRole]:
             differing.append(role)
             yield OtherRole(role, [token], [own] if own else [], sources(role))
 
-    # llama.cpp stops on more tokens than any file names, so it need only stop on those of the other side.
-    mine, theirs = (_stops(roles) for roles in (one, other))
+    # llama.cpp stops on more tokens than any file names, and Ollama on more still. So each need only stop on those
+    # of the other side.
+    (rank, mine), (other_rank, theirs) = _stops(one), _stops(other)
     ours, others = ({token.piece for token in tokens} for tokens in (mine, theirs))
-    is_gguf = ["llama.cpp" in roles.stops for roles in (one, other)]
-    is_alike = ours == others if is_gguf[0] == is_gguf[1] else others <= ours if is_gguf[0] else ours <= others
-    is_known = all(is_gguf[index] or "transformers" in roles.stops for index, roles in enumerate((one, other)))
+    is_alike = ours == others if rank == other_rank else others <= ours if rank > other_rank else ours <= others
+    is_known = min(rank, other_rank) >= 0
     if is_known and not is_alike and "eos" not in differing:
-        yield OtherRole("stop", mine, theirs, sources("eos") if is_gguf[1] else [other.stop_file or "config.json"])
+        yield OtherRole("stop", mine, theirs, sources("eos") if other_rank else [other.stop_file or "config.json"])
 
 
-def _stops(roles: Roles) -> list[Named]:
-    return roles.stops.get("llama.cpp") or roles.stops.get("transformers") or []
+def _stops(roles: Roles) -> tuple[int, list[Named]]:
+    """With the rank of its runtime, which is -1 if that is unknown."""
+    runtimes = enumerate(("transformers", "llama.cpp", OLLAMA))
+    return next(((rank, roles.stops[name]) for rank, name in runtimes if name in roles.stops), (-1, []))
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,8 @@ def join_boundary(run: SideRun) -> Iterator[Finding]:
     split, chat = run.settings.split_at, run.chat and run.chat.prompt
     if run.chat and all(message["role"] != "assistant" for message in run.chat.chat.messages[1:]):
         raise NotApplicable("the chat has no reply")
+    if run.chat and not run.chat.chat.template and run.side.takes_only_prompts:
+        raise NotApplicable("it renders only prompts")
     if run.chat and not chat:
         raise (CannotRun if run.chat.render else NotApplicable)("it has no text for the prompt of the last reply")
     if not run.side.can_encode:

@@ -12,7 +12,7 @@ from inspector.diagnose.side_run import SideRun
 from inspector.diagnose.turn_markers import stop_pieces, turn_markers
 from inspector.model.chat import REASONING_FIELDS, calls_of
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.roles import Named
+from inspector.model.roles import OLLAMA, Named
 from inspector.model.text import shared_start
 from inspector.model.wording import each_of, quoted, token_names
 
@@ -44,10 +44,16 @@ class HiddenOutput(Facts):
         )
 
 
+def _is_ollama(run: SideRun) -> bool:
+    return bool(run.setup.roles and OLLAMA in run.setup.roles.stops)
+
+
 def _skipped(run: SideRun) -> dict[int, str]:
     """The special tokens that have no role, by id."""
     if not run.side.has_vocabulary:
         raise NotApplicable("it doesn't say which tokens are special")
+    if _is_ollama(run):
+        raise NotApplicable("Ollama keeps special tokens in a reply")
     stops = stop_pieces(run)
     special = (each for each in run.side.load().special_tokens if each.flags[0] == "special")
     return {each.id: each.piece for each in special if _ROLES.isdisjoint(each.flags) and each.piece not in stops}
@@ -67,7 +73,7 @@ def special_words(run: SideRun) -> Iterator[Finding]:
 def hidden_in_replies(run: SideRun) -> list[int]:
     """The places of the special words and tags that the replies' own text holds."""
     assert run.chat
-    skipped = _skipped(run) if run.side.has_vocabulary else {}
+    skipped = _skipped(run) if run.side.has_vocabulary and not _is_ollama(run) else {}
     closed = {piece[2:-1] for piece in skipped.values() if piece.startswith("</")}
     hidden = [
         key
@@ -180,7 +186,8 @@ def stop_string(run: SideRun) -> Iterator[Finding]:
 def _is_kept(token: Named, run: SideRun) -> bool:
     assert run.chat
     decoding = run.chat.chat.decoding
-    return decoding.get("skip_special_tokens") is False or token.piece in (decoding.get("preserved_tokens") or ())
+    keeps_all = decoding.get("skip_special_tokens") is False or _is_ollama(run)
+    return keeps_all or token.piece in (decoding.get("preserved_tokens") or ())
 
 
 DETECTORS = [

@@ -11,7 +11,7 @@ from inspector.diagnose.checks.turn_structure import missing_markers
 from inspector.diagnose.side_run import SideRun
 from inspector.diagnose.turn_markers import NEXT, REPLY, probe
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.roles import CONVERTED, Named, looks_like_marker
+from inspector.model.roles import CONVERTED, OLLAMA, Named, looks_like_marker
 from inspector.model.wording import each_of, joined, quoted, token_names
 
 
@@ -42,6 +42,8 @@ class DoesNotStop(Facts):
             fixes.append(f"set eos_token to {token_names([marker])} in tokenizer_config.json")
         if "llama.cpp" in names:
             fixes.append(f"set tokenizer.ggml.eot_token_id to {marker.id}")
+        if OLLAMA in names:
+            fixes.append(f"add PARAMETER stop {quoted(marker.piece or '')} to the Modelfile")
         fix = joined(fixes or ["make the template end a reply with the end token"])
         return (
             f"{who} ends a reply with {token_names(self.ending)}, and generation would go on past that: {runtimes}.",
@@ -57,6 +59,8 @@ def _reply_ending(run: SideRun) -> tuple[list[Named], str]:
     if not texts[0] or REPLY not in texts[0]:
         raise CannotRun("its template does not render a plain reply")
     closing, between = (_markers_after_reply(run, (text or "").partition(NEXT)[0]) for text in texts)
+    if run.side.takes_only_prompts and texts[1]:  # it leaves a last reply open
+        return between, texts[1].partition(NEXT)[0].rpartition(REPLY)[2]
     stop_ids = run.setup.roles.stop_ids if run.setup.roles else set()
     if closing and closing[:1] == between[:1]:
         # A model can't know that a reply is the last, so what only follows the whole chat does not end it.
@@ -86,6 +90,9 @@ def stop_token(run: SideRun) -> Iterator[Finding]:
     if (missing := missing_markers(run)) and missing.keeps_going:
         return  # that is the finding, and no stop id would mend it
     ending, following = _reply_ending(run)
+    if strings := [each.piece for each in roles.stops.get(OLLAMA, ()) if each.piece and each.piece in following]:
+        run.seen["stop-token"] = f"on {quoted(min(strings, key=following.index))}, by the rules of {OLLAMA}"
+        return
     ids = {marker.id for marker in ending}
     going_on = [(name, tokens) for name, tokens in roles.stops.items() if ids.isdisjoint(each.id for each in tokens)]
     runtimes = (name.partition(",")[0] for name in roles.stops if name not in dict(going_on))

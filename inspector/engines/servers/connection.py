@@ -1,12 +1,14 @@
 """Requests to a server, with a message for each way in which they fail."""
 
+import json
 import os
+import re
 import time
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from inspector.model.errors import InspectorError
+from inspector.model.errors import InspectorError, OutOfBounds, Unanswered
 from inspector.model.limits import SERVER_SECONDS
 
 if TYPE_CHECKING:
@@ -15,17 +17,38 @@ if TYPE_CHECKING:
 API_KEY_VARIABLE = "TOKINSPECT_API_KEY"
 _ADDRESS_REMEDY = "Give the base address of a llama.cpp, vLLM, SGLang, TGI or TEI server."
 _POLL_SECONDS = 0.25
+_TOO_LONG = re.compile("maximum context length|must have less than")  # as vLLM and TEI say it
 
 
-class NotUnderstood(InspectorError):
+class NotUnderstood(Unanswered):
     """The server has no such route, or refused the request."""
+
+    def __init__(self, message: str, status: int = 0, error: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.status, self.error = status, error or {}
+
+    @property
+    def said(self) -> str:
+        return str(self.error.get("message", ""))
+
+
+def _error_in(text: str) -> dict[str, Any]:
+    """Each server has a form of its own for an error. This gives OpenAI's.
+
+    >>> _error_in('{"error": "No."}'), _error_in("Bad gateway")
+    ({'message': 'No.'}, {'message': 'Bad gateway'})
+    """
+    with suppress(ValueError, AttributeError, RecursionError):
+        error = (answer := json.loads(text)).get("error", answer)
+        return {"message": text, **error} if isinstance(error, dict) else {"message": str(error)}
+    return {"message": text}
 
 
 class Connection:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, *, sends_key: bool = True) -> None:
         import httpx
 
-        self._key = os.environ.get(API_KEY_VARIABLE, "").strip()
+        self._key = os.environ.get(API_KEY_VARIABLE, "").strip() if sends_key else ""
         if not (self._key.isascii() and self._key.isprintable()):
             raise InspectorError(f"{API_KEY_VARIABLE} holds a character that no header can. Set it again.")
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
@@ -42,13 +65,18 @@ class Connection:
         except ValueError:
             answer = None
         if not isinstance(answer, expect):
-            said = response.text.replace(self._key, "***") if self._key else response.text
-            is_chat = bool(body and "messages" in body)
-            remedy = "Check the messages against its template." if is_chat else "" if body else _ADDRESS_REMEDY
-            raise NotUnderstood(
-                f"The server answered {path} with {response.status_code} {said[:400]!r}. {remedy}".strip()
-            )
+            raise self._refusal(path, body, response)
         return answer
+
+    def _refusal(self, path: str, body: dict[str, Any] | None, response: "httpx.Response") -> InspectorError:
+        status, error = response.status_code, _error_in(response.text.replace(self._key or "***", "***"))
+        said = " ".join(str(error["message"]).split())
+        message = f"The server answered {path} with {status} {said[:400]!r}."
+        if body and (status == 413 or _TOO_LONG.search(said)):
+            return OutOfBounds(f"That is more than the server takes. {message} Try less at once.")
+        if body and "messages" not in body and not response.is_client_error:  # it failed on a text
+            return InspectorError(message)
+        return NotUnderstood(message if body else f"{message} {_ADDRESS_REMEDY}", status, error)
 
     def ask_if_known(self, path: str) -> dict[str, Any]:
         """An empty answer if the server lacks the route."""

@@ -8,14 +8,21 @@ from typing import Any
 
 from inspector.engines.adapting import as_ids
 from inspector.engines.scripting import Call, Code
+from inspector.engines.servers import rewrites
 from inspector.engines.servers.connection import Connection
 from inspector.engines.servers.server import ALWAYS_PARSES, Server
-from inspector.model.chat import Chat, Rendering
+from inspector.engines.servers.wire import openai_body
+from inspector.model.chat import Chat, Rendering, calls_of
+from inspector.model.dialect import Dialect, Rewrite
 from inspector.model.encoding import Encoding
 
 
 def _ids(tokens: list[dict[str, Any]]) -> list[int]:
     return as_ids([token["id"] for token in tokens])
+
+
+def _uses_tools(chat: Chat) -> bool:
+    return bool(chat.tools) or any(map(calls_of, chat.messages))
 
 
 class HuggingFaceServer(Server):
@@ -52,8 +59,20 @@ class TgiServer(HuggingFaceServer):
         return Encoding(ids if add_special else ids[before : len(ids) - after])
 
     def _render_own(self, chat: Chat) -> Rendering:
-        answer = self._post("/chat_tokenize", **chat.body)
+        body = openai_body(chat, "reasoning_content")
+        answer = self._post("/chat_tokenize", **{key: body[key] for key in ("messages", "tools") if key in body})
         return self._rendering(str(answer["templated_text"]), Encoding(_ids(answer["tokenize_response"])))
+
+    def dialect(self) -> Dialect | None:
+        """After its router/src/infer/chat_template.rs."""
+        known = [
+            rewrites.joins_parts(""),
+            rewrites.IGNORES_SETTINGS,
+            Rewrite("adds a tool prompt, and writes calls as JSON of its own", None, None, concerns=_uses_tools),
+            rewrites.CUTS_AFTER_REPLY,
+            rewrites.ALWAYS_PROMPTS,
+        ]
+        return Dialect(known, takes_only_prompts=True) if self._has_a_template() else None
 
     @classmethod
     def script(cls, call: Call) -> Code:
@@ -73,11 +92,26 @@ class TgiServer(HuggingFaceServer):
 class TeiServer(HuggingFaceServer):
     library = "TEI server"
 
-    def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+    def __init__(self, connection: Connection, model: str) -> None:
+        super().__init__(connection, model)
+        # Its offsets count from the start of any prompt that it puts before the text.
+        self._prompt_size = max((token["stop"] or 0 for token in self._ask("a", False)), default=1) - 1
+        if self._prompt_size > 0:
+            self.notes.append("It puts its --default-prompt before each text. Those tokens are shown as added.")
+
+    def _ask(self, text: str, add_special: bool) -> Any:
         if not text and not add_special:  # the server refuses an empty text
-            return Encoding([])
-        body = {"inputs": text, "add_special_tokens": add_special}
-        return Encoding(_ids(self._connection.ask("/tokenize", body, expect=list)[0]))
+            return []
+        return self._connection.ask("/tokenize", {"inputs": text, "add_special_tokens": add_special}, expect=list)[0]
+
+    def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        return Encoding(_ids(self._ask(text, add_special)))
+
+    def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
+        if self._prompt_size <= 0:
+            return super().encode(text, add_special, parse_special)
+        tokens = self._ask(text, add_special)
+        return Encoding(_ids(tokens), inserted=bytes((token["stop"] or 0) <= self._prompt_size for token in tokens))
 
     def decode(self, ids: list[int]) -> str:
         body = {"ids": ids, "skip_special_tokens": False}

@@ -1,16 +1,22 @@
 """llama.cpp's server, with one model or as a router for several."""
 
+from contextlib import suppress
+from functools import cached_property
 from urllib.parse import urlencode
 
 from inspector.engines.adapting import as_ids
 from inspector.engines.scripting import Call, Code
-from inspector.engines.servers.connection import Connection
-from inspector.engines.servers.server import Server, script_with_model
-from inspector.model.chat import Chat, Rendering
+from inspector.engines.servers.connection import Connection, NotUnderstood
+from inspector.engines.servers.llama_chats import llama_body, llama_dialect, template_fault
+from inspector.engines.servers.server import QUESTION, Server, script_with_model
+from inspector.model.chat import Chat, Rendering, calls_of
+from inspector.model.dialect import Dialect
 from inspector.model.encoding import Encoding
+from inspector.model.errors import OutOfBounds, TemplateFailed
 from inspector.model.notation import Entry, plain_piece
 
-_LEFT_OPEN = "The server leaves a final assistant message open, unless it is started with --no-prefill-assistant."
+# It renders with this for a model that has no template.
+_FALLBACK = "{%- for message in messages -%}\n  {{- '<|im_start|>' + message.role + '\n' + message.content"
 
 
 class LlamaServer(Server):
@@ -23,15 +29,47 @@ class LlamaServer(Server):
         self.template_variables = {
             name: str(properties[name]) for name in ("bos_token", "eos_token") if name in properties
         }
+        self._templates = [properties.get(name) or "" for name in ("chat_template", "chat_template_tool_use")]
         # /detokenize only joins the pieces. Where the vocabulary puts a space before a text, that is no decoder.
         self.has_decoder = self.decode(list(self._tokenize("a", False, False).ids)) == "a"
 
+    def own_template(self, chat: Chat) -> str | None:
+        default, tool_use = self._templates
+        return (chat.tools and tool_use) or (None if default.startswith(_FALLBACK) else default) or None
+
+    def prepare_to_render(self, chat: Chat) -> None:
+        if chat.template:
+            super().prepare_to_render(chat)
+
+    def dialect(self) -> Dialect | None:
+        if self._templates[0].startswith(_FALLBACK):
+            return None
+        return llama_dialect("".join(self._templates), continues_replies=self._continues_replies)
+
+    @cached_property
+    def _continues_replies(self) -> bool:
+        """It does unless it was started with --no-prefill-assistant, which it doesn't say."""
+        with suppress(NotUnderstood):
+            chat = Chat([QUESTION, {"role": "assistant", "content": "40213"}], add_generation_prompt=True)
+            return self._prompt(chat).endswith("40213")
+        return True  # newer releases refuse to add a prompt to a reply that they continue
+
+    def _prompt(self, chat: Chat) -> str:
+        return str(self._post("/apply-template", **llama_body(chat))["prompt"])
+
     def _render_own(self, chat: Chat) -> Rendering:
-        # The server leaves out a start marker that it will add as it encodes the prompt.
-        text = str(self._post("/apply-template", **chat.body)["prompt"])
         last = chat.messages[-1]
-        is_open = last["role"] == "assistant" and isinstance(said := last.get("content"), str) and text.endswith(said)
-        return Rendering(text, adds_markers=True, notes=[_LEFT_OPEN] if is_open else [])
+        is_twice = [said["role"] for said in chat.messages[-2:]] == ["assistant"] * 2
+        if (calls_of(last) or is_twice) and self._continues_replies:
+            raise OutOfBounds(
+                "The server continues a last reply, so it can't take one that holds a call or follows another. "
+                "End the chat with a user's or a tool's message, or start it with --no-prefill-assistant."
+            )
+        # The server leaves out a start marker that it will add as it encodes the prompt.
+        return Rendering(self._prompt(chat), adds_markers=True)
+
+    def _template_fault(self, error: NotUnderstood) -> TemplateFailed | None:
+        return template_fault(error.said)
 
     def _tokenize(self, text: str, add_special: bool, parse_special: bool) -> Encoding:
         switches = {"add_special": add_special, "parse_special": parse_special}

@@ -1,17 +1,21 @@
 """What the engines of all servers share."""
 
+import re
 from abc import abstractmethod
 from typing import Any
 
 from inspector.engines.adapting import added_around
 from inspector.engines.base import Engine
 from inspector.engines.scripting import Call, Code
-from inspector.engines.servers.connection import Connection
+from inspector.engines.servers.connection import Connection, NotUnderstood
+from inspector.engines.servers.wire import has_media
 from inspector.model.chat import Chat, Rendering
 from inspector.model.encoding import Encoding
-from inspector.model.errors import encodable
+from inspector.model.errors import OutOfBounds, TemplateFailed, encodable
 
 ALWAYS_PARSES = "No switch for parsing special tokens: it always parses them."
+QUESTION = {"role": "user", "content": "Hi"}
+NO_TEMPLATE = re.compile("must provide a chat template|chat_template is not set|template not found", re.IGNORECASE)
 
 
 class Server(Engine):
@@ -40,10 +44,27 @@ class Server(Engine):
 
     def render(self, chat: Chat) -> Rendering | None:
         """A supplied template runs in our sandbox, and is never sent to a server."""
-        return super().render(chat) if chat.template else self._render_own(chat)
+        if chat.template:
+            return super().render(chat)
+        try:
+            return self._render_own(chat)
+        except NotUnderstood as error:
+            if has_media(chat):
+                raise OutOfBounds(f"The server takes no such parts. {error}") from None
+            raise self._template_fault(error) or error from None
 
     def _render_own(self, chat: Chat) -> Rendering | None:
         return None
+
+    def _template_fault(self, error: NotUnderstood) -> TemplateFailed | None:
+        """The fault, if a refusal is known to come from the template."""
+        return None
+
+    def _has_a_template(self) -> bool:
+        try:
+            return bool(self._render_own(Chat([QUESTION], add_generation_prompt=True)))
+        except NotUnderstood as error:
+            return not NO_TEMPLATE.search(error.said)
 
     def _rendering(self, text: str, encoding: Encoding) -> Rendering:
         """The chat's own ids are kept only if encoding its text would give others."""

@@ -37,6 +37,7 @@ def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist
 
     causes = (found for found in findings if found.is_cause and found.kind != "renderer")
     agree = len(examiner.running) == len(report.sides) and not (examiner.differing or examiner.counts["lost"])
+    agree = agree and not examiner.refusals
     agree = agree and all(found.example.agree for found in causes if found.example)
     agree = agree and not any(found.check == "baseline" and found.shown_by for found in findings)
     body = replace(body, agree=agree, not_covered=list(_not_covered(examiner)))
@@ -53,8 +54,10 @@ def _answer(checklist: Checklist, examiner: Examiner, findings: Sequence[Finding
     examiner.detection.answer(checklist, len(examiner.running), looked_at)
     checklist.excuse("as-saved", "it has no loader or config")
     checklist.saw("runs", f"on {count(max(counts['compared'], counts['text-lost']), 'text')}")
+    question = "same-ids" if examiner.pairs else "runs"
+    if refusals := examiner.refusals:
+        checklist.leave(question, f"A server refused up to {count(len(refusals), 'text')}. {refusals[0]}")
     if counts["lost"]:
-        question = "same-ids" if examiner.pairs else "runs"
         checklist.leave(question, f"A crash kept up to {count(counts['lost'], 'text')} from being checked.")
     for found in (found for found in findings if found.check == "same-vocabulary"):
         if found.accepted:
@@ -171,6 +174,8 @@ def _named(sides: list[int], report: Report) -> str:
 
 def _not_covered(examiner: Examiner) -> Iterator[str]:
     yield "Any text, chat or pair that was not tried"
+    if examiner.too_long:
+        yield f"Texts over a server's size limit, such as one of {count(examiner.too_long, 'character')}"
     for index, side in examiner.running.items():
         if not side.has_vocabulary:
             yield f"The definition of {letter(index)}, which lists no vocabulary"

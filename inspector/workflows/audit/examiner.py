@@ -16,7 +16,7 @@ from inspector.diagnose.explanation import cause_groups
 from inspector.diagnose.shrinking import with_fix_tried, with_witness
 from inspector.diagnose.side_run import runs_of
 from inspector.engines.base import Engine
-from inspector.model.errors import Crashed, InspectorError, TimedOut
+from inspector.model.errors import Crashed, InspectorError, OutOfBounds, TimedOut, Unanswered
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.report import Report
 from inspector.model.settings import Settings, Witness
@@ -29,6 +29,7 @@ _TRIED_ALONE = 4  # mismatches of a batch that are examined one by one; the rest
 _MOST_ALIKE = 150  # mismatches that are examined among texts with the same kinds of character
 _PACKED_CHARACTERS, _SCREENED_CHARACTERS = 20_000, 400
 _QUOTED_WITNESS = 40
+_MOST_REFUSALS = 20  # texts that are singled out; after that, a refusal costs its whole batch
 
 Effort = Literal["one by one", "together", "sampled"]  # how a batch's mismatches are examined
 Ids = list[list[int]]
@@ -57,6 +58,8 @@ class Examiner:
         self.differing: set[Pair] = set()  # the pairs whose ids have differed
         self.detection = Detection()  # what the detectors have looked at
         self.counts: Counter[str] = Counter()  # of the texts compared, decoded, lost to a crash, or checked for a code
+        self.refusals: list[str] = []  # what a server said, for each text that is left unchecked
+        self.too_long: int | None = None  # the characters of the shortest text that was over a server's size limit
         self._shapes: Counter[frozenset[str]] = Counter()
         self._seen: set[object] = set()
 
@@ -64,6 +67,9 @@ class Examiner:
         """Compare only the ids, and then examine the mismatches. Returns the first side's, or None on a crash."""
         try:
             all_ids = in_parallel(lambda index: self._ids(index, texts, settings), self.running)
+        except Unanswered as error:
+            self._note_refusal(texts, settings, effort, error)
+            return None
         except Crashed as error:
             if not isinstance(error, TimedOut):
                 self._find_crash(texts, settings)
@@ -83,6 +89,22 @@ class Examiner:
         for text in suspects[:alone] + packed(suspects[alone:]):
             self.examine(text, settings, ())
         return all_ids[0]
+
+    def _note_refusal(self, texts: list[str], settings: Settings, effort: Effort, error: Unanswered) -> None:
+        """The rest of a batch is still compared, and a text over a size limit is compared in parts."""
+        half = len(texts) // 2
+        if half and len(self.refusals) < _MOST_REFUSALS:
+            for some in (texts[:half], texts[half:]):
+                self.sweep(some, settings, effort)
+        elif not half and isinstance(error, OutOfBounds) and len(texts[0]) > 1:
+            for part in self._halves(texts[0]):
+                self.sweep([part], settings, effort)
+        else:
+            self.refusals += [str(error)] * len(texts)
+
+    def _halves(self, too_long: str) -> list[str]:
+        self.too_long = min(len(too_long), self.too_long or len(too_long))
+        return [too_long[: len(too_long) // 2], too_long[len(too_long) // 2 :]]
 
     def _ids(self, index: int, texts: list[str], settings: Settings) -> Ids:
         """A batch that runs out of time is halved, so that a slow side is not taken for one that hangs."""
@@ -171,6 +193,10 @@ class Examiner:
     ) -> None:
         """Look for causes, and for these codes, by default all. No fault on an ordinary text is a limit."""
         report = run_sides(self.sides, text, settings)
+        if len(text) > 1 and any(isinstance(result.unanswered, OutOfBounds) for result in report.sides):
+            for part in self._halves(text):
+                self.examine(part, settings, codes, with_causes=with_causes, is_ordinary=is_ordinary)
+            return
         self._count(report)
         runs = runs_of(self.sides, report)
         is_alike = all(report.sides[first].ids == report.sides[second].ids for first, second in self.pairs)
@@ -187,7 +213,10 @@ class Examiner:
 
     def _count(self, report: Report) -> None:
         results = [report.sides[index] for index in self.running]
-        self.counts["lost"] += 0 < sum(result.has_tokens for result in results) < len(results)
+        if refusal := next((result.error for result in results if result.unanswered), None):
+            self.refusals.append(refusal)
+        else:
+            self.counts["lost"] += 0 < sum(result.has_tokens for result in results) < len(results)
         for first, second in self.pairs:
             one, other = report.sides[first], report.sides[second]
             self.differing |= (

@@ -13,7 +13,7 @@ from inspector.diagnose.side_run import ChatContext, SideRun
 from inspector.engines.base import Engine
 from inspector.model.audit import Outcome
 from inspector.model.chat import Chat, Rendering
-from inspector.model.errors import TemplateFailed, TemplateRefused
+from inspector.model.errors import OutOfBounds, TemplateFailed, TemplateRefused
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.report import Report
 from inspector.model.wording import each_of, joined
@@ -69,8 +69,8 @@ def try_shapes(sides: Sequence[Side], index: int, shapes: Sequence[Shape], openi
             detection = detect(opening, {index: run}, OUTCOMES)
             faults = [found for found in detection.findings if found.severity != "info"]
             yield Trial(shape, faults, next((f"{each.reason}." for each in detection.undone), None))
-        elif isinstance(answer, TemplateFailed):
-            facts = (Refusal if isinstance(answer, TemplateRefused) else TemplateError)(str(answer))
+        elif isinstance(answer, TemplateFailed | OutOfBounds):
+            facts = (Refusal if isinstance(answer, TemplateRefused | OutOfBounds) else TemplateError)(str(answer))
             yield Trial(shape, [facts.finding([index])])
         else:
             yield Trial(shape, [], str(answer))

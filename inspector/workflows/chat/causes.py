@@ -11,40 +11,56 @@ from typing import Literal
 import numpy as np
 
 from inspector.comparison.relatedness import Pair
+from inspector.comparison.side import Side
 from inspector.diagnose.causes.markers import OtherMarkers
+from inspector.engines.base import Engine
+from inspector.model.chat import Chat
 from inspector.model.codes import CAUSE_BITS
-from inspector.model.findings import Facts, Finding, Words
-from inspector.model.report import Report
-from inspector.model.text import Column, Mask, count, literal
+from inspector.model.findings import Confidence, Facts, Finding, Words
+from inspector.model.report import Report, SideResult
+from inspector.model.text import Column, Mask, count
 from inspector.model.tokens import Divergences
-from inspector.model.wording import letter, listed, quoted
+from inspector.model.wording import joined, letter, listed
 from inspector.workflows.chat.edits import Edit, Overlay, edits_between, overlap
+from inspector.workflows.chat.place import Place
 from inspector.workflows.chat.rendered import RenderedChat
+from inspector.workflows.chat.rendering import Renderer
+from inspector.workflows.chat.rewriting import Rewritten, Trial, nearest, try_rewrites
 
 Comparisons = Mapping[str, Report]  # of all sides, on each distinct text
 Effect = Literal["other ids", "all of the difference", "same ids", "same input", "unrelated"]
-_CONTEXT = 24
+_SAME_TEMPLATE_FIX = (
+    "Their templates agree. Compare their start and end tokens: if those agree, their renderers differ."
+)
 
 
 @dataclass(frozen=True)
 class OtherTemplates(Facts):
     code = "template"
     places: int
-    before: str  # the text before the first place
-    one: bytes
-    other: bytes
+    place: Place
     effect: Effect
+    allowed: str = ""  # what a server does to the request, which was done to the other side's too
+    fix: str | None = None  # in place of the usual one
 
     @classmethod
     def of(cls, one: bytes, other: bytes, edits: list[Edit], effect: Effect = "other ids") -> "OtherTemplates":
-        start, end, own_start, own_end = edits[0]
-        before = one[max(start - _CONTEXT, 0) : start].decode(errors="ignore")
-        return cls(len(edits), before, one[start:end], other[own_start:own_end], effect)
+        return cls(len(edits), Place.of(one, other, edits[0]), effect)
+
+    @classmethod
+    def after(
+        cls, trial: Trial, pair: Sequence[int], sides: Sequence[Side], effect: Effect = "other ids"
+    ) -> "OtherTemplates":
+        """What is left of the difference once a server's rewriting is allowed for."""
+        texts = (trial.served, trial.text) if trial.server == pair[0] else (trial.text, trial.served)
+        one, other = (text.encode(errors="replace") for text in texts)
+        allowed = trial.rewrites and f"{letter(trial.server)} {joined(each.does for each in trial.rewrites)}"
+        dialect = sides[pair[1]].dialect()
+        facts = cls.of(one, other, edits_between(one, other, [], []), effect)
+        return replace(facts, allowed=allowed or "", fix=dialect.template_fix if dialect else None)
 
     def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)
-        one, other = (quoted(data) if data else "nothing" for data in (self.one, self.other))
-        where = f"After {literal(self.before)}" if self.before else "At the start"
         remarks = {
             "other ids": "",
             "all of the difference": f" Given the text of {first}, {second} gives the same ids.",
@@ -52,10 +68,11 @@ class OtherTemplates(Facts):
             "same input": " One side adds that marker as it encodes, so the model gets the same.",
             "unrelated": " Unrelated models have templates of their own.",
         }
-        fix = f"Give {second} the chat template of {first}, and the same start and end tokens."
+        fix = self.fix or f"Give {second} the chat template of {first}, and the same start and end tokens."
         return (
             f"{first} and {second} render texts that differ in {count(self.places, 'place')}. "
-            f"{where}, {first} has {one} and {second} has {other}.{remarks[self.effect]}",
+            f"{self.place.words(sides)}{remarks[self.effect]}"
+            + (f" That allows for the server's rewriting: {self.allowed}." if self.allowed else ""),
             None if self.effect in ("same input", "unrelated") else fix,
         )
 
@@ -96,29 +113,68 @@ def tokenizer_findings(
 
 
 def template_findings(
-    chats: Sequence[RenderedChat], pair: Pair, comparisons: Comparisons, overlay: Overlay
+    sides: Sequence[Side],
+    renderer: Renderer,
+    chats: Sequence[RenderedChat],
+    pair: Pair,
+    comparisons: Comparisons,
+    overlay: Overlay,
 ) -> list[Finding]:
-    one, other = chats[pair.first], chats[pair.second]
+    one, other, both = chats[pair.first], chats[pair.second], [pair.first, pair.second]
     if not (edits := edits_between(one.data, other.data, one.contents, other.contents)):
         return _other_masks(one, other, pair)
     on_first_text = comparisons.get(one.result.text or "")
     effect: Effect = "other ids"
     if not pair.related:
         effect = "unrelated"
-    elif _with_markers(one) == _with_markers(other):
+    elif with_markers(one.result) == with_markers(other.result):
         effect = "same input"
     elif one.result.ids == other.result.ids:
         effect = "same ids"
     elif on_first_text and on_first_text.sides[pair.second].ids == one.result.ids:
         effect = "all of the difference"
-    finding = OtherTemplates.of(one.data, other.data, edits, effect).finding(
-        [pair.first, pair.second],
+    span = overlay.span([edits[0].start, edits[0].end]) if one.ran else None
+    facts = OtherTemplates.of(one.data, other.data, edits, effect)
+    if effect not in ("unrelated", "same input") and (trial := _tried(sides, renderer, chats, both)):
+        if trial.is_same and not trial.rewrites:  # only the decoding of a server's ids set the texts apart
+            return []
+        if trial.is_same or trial.unrepeated:
+            cause = Rewritten(trial.server, trial.rewrites if trial.is_same else trial.unrepeated, facts.place)
+            is_harmless = cause.is_routine or effect == "same ids"
+            confidence: Confidence = "proved" if trial.is_same else "inferred"
+            return [cause.finding(both, "warning" if is_harmless else "error", confidence, span=span, count=len(edits))]
+        facts = OtherTemplates.after(trial, both, sides, effect)
+        if templates_agree(sides, both, renderer.chat):
+            facts = replace(facts, fix=_SAME_TEMPLATE_FIX)
+    finding = facts.finding(
+        both,
         "info" if effect in ("unrelated", "same input") else "warning" if effect == "same ids" else "error",
         "proved" if effect == "all of the difference" else "observed",
-        span=overlay.span([edits[0].start, edits[0].end]) if one.ran else None,
-        count=len(edits),
+        span=span,
+        count=facts.places,
     )
     return [finding]
+
+
+def _tried(sides: Sequence[Side], renderer: Renderer, chats: Sequence[RenderedChat], both: list[int]) -> Trial | None:
+    """Either side may be a server, or both."""
+    if not all(chats[index].ran and chats[index].is_own for index in both):
+        return None
+    results = {index: chats[index].result for index in both}
+    return nearest(
+        try_rewrites(sides, renderer, server, other, with_markers(results[server]), _around(results[other]))
+        for server, other in (both[::-1], both)
+    )
+
+
+def templates_agree(sides: Sequence[Side], pair: Sequence[int], chat: Chat) -> bool:
+    """Whether both hold one template. llama.cpp edits some as it reads them, so one renderer also tries the two."""
+    one, other = (chat.template or sides[index].ask(Engine.own_template, chat) for index in pair)
+    if not one or not other or one == other or not any(sides[index].dialect() for index in pair):
+        return bool(one) and one == other
+    chats = [replace(chat, template=source) for source in (one, other)]
+    mine, theirs = Renderer(chats[0]).texts(sides[pair[0]], chats)
+    return mine == theirs
 
 
 @dataclass(frozen=True)
@@ -146,17 +202,22 @@ def _other_masks(one: RenderedChat, other: RenderedChat, pair: Pair) -> list[Fin
     return [facts.finding([pair.first, pair.second], "error" if mine else "warning", kind="mask")]
 
 
-def _markers(chat: RenderedChat) -> tuple[list[bytes], list[bytes]]:
+def _markers(result: SideResult) -> tuple[list[bytes], list[bytes]]:
     """What its library adds before the text, and after."""
-    tokens = chat.result.tokens
+    tokens = result.tokens
     added = [(at, tokens.entries[tokens.ids[at]].data) for at in np.flatnonzero(tokens.inserted).tolist()]
     opening = [data for number, (at, data) in enumerate(added) if at == number]
     return opening, [data for _, data in added[len(opening) :]]
 
 
-def _with_markers(chat: RenderedChat) -> bytes:
-    opening, closing = _markers(chat)
-    return b"".join([*opening, chat.data, *closing])
+def with_markers(result: SideResult) -> str:
+    """Its rendered text, as the model gets it."""
+    return (result.text or "").join(_around(result))
+
+
+def _around(result: SideResult) -> tuple[str, str]:
+    opening, closing = (b"".join(each).decode(errors="replace") for each in _markers(result))
+    return opening, closing
 
 
 def library_findings(chats: Sequence[RenderedChat], pair: Pair, findings: Sequence[Finding]) -> list[Finding]:
@@ -167,10 +228,10 @@ def library_findings(chats: Sequence[RenderedChat], pair: Pair, findings: Sequen
     named = [found for found in findings if found.sides == sides and found.severity != "info" and found.is_cause]
     if (
         one.data == other.data
-        and _markers(one) != _markers(other)
+        and _markers(one.result) != _markers(other.result)
         and not any(isinstance(each.facts, OtherMarkers) for each in named)
     ):
-        mine, theirs = ([*opening, *closing] for opening, closing in map(_markers, (one, other)))
+        mine, theirs = ([*opening, *closing] for opening, closing in map(_markers, (one.result, other.result)))
         return [OtherMarkers("around", mine, theirs).finding(sides, span=[0, 0])]
     is_explained = any(found.check in ("same-ids", "same-chats") for found in named)
     return [] if is_explained else [OtherChatIds().finding(sides, "error", "inferred")]
@@ -199,7 +260,7 @@ def with_causes(
             starts, ends, *_ = np.array(overlays[side].edits, np.int64).reshape(-1, 4).T
             edited |= _meeting(found, starts, ends)
         # If no tokenizer's cause covers a divergence, a nearby difference in the texts has moved the token boundaries.
-        causes[concerned & (edited | (causes == 0))] |= CAUSE_BITS["template"]
+        causes[concerned & (edited | (causes == 0))] |= CAUSE_BITS[finding.code]
     for finding in (each for each in findings if each.code in ("markers", "unexplained")):
         causes[(causes == 0) & (found.mismatched >> finding.sides[-1] & 1 > 0)] = CAUSE_BITS[finding.code]
     return replace(found, causes=np.where(found.mismatched == 0, CAUSE_BITS["different-vocabulary"], causes))

@@ -22,7 +22,7 @@ class NoTemplate(Facts):
 
 def renders_chats(side: Side) -> bool:
     return bool(side.info and side.can_encode) and (
-        side.load().renders_chats or side.ask(Engine.own_template, Chat([])) is not None
+        side.load().renders_chats or side.ask(Engine.own_template, Chat([])) is not None or side.dialect() is not None
     )
 
 

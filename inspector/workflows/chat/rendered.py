@@ -10,7 +10,7 @@ from inspector.comparison.recording import stand_in
 from inspector.comparison.side import Side
 from inspector.comparison.tokenizing import result_of, tokenize
 from inspector.model.chat import Chat, Rendering, Turn
-from inspector.model.errors import Crashed, InspectorError, TemplateFailed, TemplateRefused
+from inspector.model.errors import Crashed, InspectorError, TemplateFailed, TemplateRefused, Unanswered
 from inspector.model.report import SideResult, TemplateFault
 from inspector.model.settings import Settings
 from inspector.model.text import character_starts
@@ -75,11 +75,15 @@ def _tokenized(
     side = sides[index]
     if side.failure:
         return RenderedChat(tokenize(side, "", Settings(), sides))
+    if isinstance(own, Unanswered):
+        return RenderedChat(side.unanswered(own))
     if isinstance(own, InspectorError):
         fault: TemplateFault | None = "error" if isinstance(own, TemplateFailed) else None
         fault = "refusal" if isinstance(own, TemplateRefused) else fault
         return RenderedChat(replace(side.result("crashed", str(own)), template_fault=fault))
     if not (own := text_for(own, lendable)):
+        if any(isinstance(text, Unanswered) for text in lendable):
+            return RenderedChat(side.unanswered(Unanswered("It has no template, and no other side gave a text.")))
         if any(isinstance(text, Crashed) for text in lendable):
             return RenderedChat(side.result("crashed", "It has no template, and no other side gave a text."))
         return RenderedChat(side.result("failed", _NO_TEMPLATE))

@@ -18,7 +18,7 @@ from inspector.model.checks import Checklist
 from inspector.model.report import Case, Report, SideResult
 from inspector.model.roles import role_rows
 from inspector.model.settings import Settings
-from inspector.model.wording import listed
+from inspector.model.wording import letter, listed
 from inspector.workflows.chat import causes
 from inspector.workflows.chat.edits import Overlay, edits_between
 from inspector.workflows.chat.lost_template import lost_templates
@@ -49,7 +49,7 @@ def chat_report(
     findings = report.findings + causes.tokenizer_findings(chats, comparisons, overlays)
     checklist = Checklist()
     for pair in pairs_of(results):
-        findings += causes.template_findings(chats, pair, comparisons, overlays[pair.first])
+        findings += causes.template_findings(sides, renderer, chats, pair, comparisons, overlays[pair.first])
         findings += causes.library_findings(chats, pair, findings)
         one, other, both = chats[pair.first], chats[pair.second], [pair.first, pair.second]
         if pair.related and one.ran and other.ran:
@@ -57,6 +57,7 @@ def chat_report(
             findings += [] if renderer.chat.template else lost_templates(sides, [(pair.first, pair.second)])
             if one.is_own and other.is_own:
                 checklist.saw("same-chats", listed(both))
+    _leave_unanswered(sides, results, checklist)
     runs = {index: _run(sides, index, chat, renderer) for index, chat in enumerate(chats) if chat.rendering}
     detection = detect(report, runs, move_span=lambda side, span: overlays[side].span(span))
     for index, run in runs.items():
@@ -70,6 +71,13 @@ def chat_report(
     return concluded(
         sides, replace(report, divergences=divergences).with_body(body), findings, detection, checklist, case, ignored
     )
+
+
+def _leave_unanswered(sides: Sequence[Side], results: Sequence[SideResult], checklist: Checklist) -> None:
+    for index in (at for at, result in enumerate(results) if result.unanswered):
+        questions = ["chats", *["same-chats"] * (len(sides) > 1), *["stops"] * bool(sides[index].setup().roles)]
+        for question in questions:
+            checklist.leave(question, f"{letter(index) if len(sides) > 1 else 'It'} gave no text to check.")
 
 
 def _overlay(base: RenderedChat, chat: RenderedChat) -> Overlay:

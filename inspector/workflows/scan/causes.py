@@ -12,7 +12,7 @@ from inspector.comparison.side import Side, new_side
 from inspector.datasets.documents import Document
 from inspector.diagnose.explanation import explain, quick_findings
 from inspector.diagnose.shrinking import with_fix_tried, with_witness
-from inspector.model.errors import InspectorError, TemplateFailed, TemplateRefused, TimedOut
+from inspector.model.errors import InspectorError, TemplateFailed, TemplateRefused, TimedOut, Unanswered
 from inspector.model.example import with_example
 from inspector.model.findings import Facts, Finding, Words
 from inspector.model.limits import MAX_TEXT_CHARACTERS, SCAN_SHRINK_SECONDS, SHRUNK_CAUSES, STOPPING_SECONDS
@@ -21,6 +21,7 @@ from inspector.model.settings import Settings
 from inspector.model.wording import each_of, listed
 from inspector.runtime.jobs import Progress
 from inspector.workflows.chat import ChatRequest, chat
+from inspector.workflows.chat.rewriting import Rewritten
 from inspector.workflows.scan.tally import Kept, Tally
 
 
@@ -114,7 +115,8 @@ class CauseFinder:
             example, finding = min(group, key=lambda member: member[0].document.size)
             finding = replace(finding, count=len(group), message=finding.message or f"{finding.rule.title}.")
             causes.append(FoundCause(finding, example, sum(kept.document.place in drawn for kept, _ in group)))
-        causes += [_counted(shortest.kept[0], tally.faults[key]) for key, shortest in sorted(tally.shortest.items())]
+        counted = ((shortest.kept[0], tally.faults[key]) for key, shortest in sorted(tally.shortest.items()))
+        causes += [_counted(kept, documents) for kept, documents in counted if not isinstance(kept.error, Unanswered)]
 
         shown: dict[object, FoundCause] = {}
         for number, cause in enumerate(causes):
@@ -139,10 +141,13 @@ class CauseFinder:
         findings = []
         if any(texts.get(first) != texts.get(second, texts.get(first)) for first, second, _ in kept.mismatched_pairs):
             on_chat = self.on_chat(document)
-            differences = (
-                found for found in on_chat.findings if found.check == "same-chats" and found.severity == "error"
-            )
-            findings += [replace(found, example=on_chat) for found in differences]
+            # A row's ids must match, so even what a server does to every request is an error here.
+            differences = (found for found in on_chat.findings if found.check == "same-chats")
+            findings += [
+                replace(found, severity="error", example=on_chat)
+                for found in differences
+                if found.severity == "error" or isinstance(found.facts, Rewritten)
+            ]
         with suppress(InspectorError):  # such as too long a text, which must not cost the scan its counts
             sides, report = self.run(document, replace(settings_for(document, self.settings), split_at=None))
             findings += [finding for finding in quick_findings(sides, report) if finding.check == "same-ids"]

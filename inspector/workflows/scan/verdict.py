@@ -6,6 +6,7 @@ from pathlib import PurePath
 from inspector.comparison.verdict import answer_loading
 from inspector.datasets.reading import Shard
 from inspector.model.checks import Checklist
+from inspector.model.errors import Unanswered
 from inspector.model.findings import Finding
 from inspector.model.report import SideResult, called
 from inspector.model.scan import ScanBody
@@ -47,6 +48,8 @@ def answer_scan(
     if body.crashed:
         question = "same-ids" if "same-ids" in checklist else "runs"
         checklist.leave(question, f"{count(body.crashed, 'document')} got no ids from some side.")
+        for kept in (each.kept[0] for each in tally.shortest.values() if isinstance(each.kept[0].error, Unanswered)):
+            checklist.leave(question, str(kept.error))
     if sides.rules.model.longest and (tally.documents or tally.training.rows):
         checklist.saw("fits", f"of {count(sides.rules.model.longest, 'token')}")
     if tally.joined:
