@@ -47,6 +47,16 @@ requirements: .venv/installed
 	.venv/trl/bin/pip install -c requirements.txt torch==2.13.0 trl==1.21.0
 	touch $@
 
+# vLLM with the CPU build of torch, which is enough to render requests. Its wheel asks for CUDA's libraries too.
+ACCELERATED := torch|numba|nv|flashinfer|apache-tvm|tilelang|fastsafetensors|instanttensor|quack|tokenspeed|humming|PyNv
+.venv/vllm/installed: .venv/installed
+	$(BIN)/python -m venv .venv/vllm
+	.venv/vllm/bin/pip install --no-compile --no-deps vllm==0.36.0 compressed-tensors==0.20.1
+	sed -n 's/^Requires-Dist: //p' .venv/vllm/lib/*/site-packages/vllm-*.dist-info/METADATA \
+		| grep -Ev 'extra ==|^(compressed-tensors|$(ACCELERATED))' > .venv/vllm/requirements.txt
+	.venv/vllm/bin/pip install --no-compile --no-warn-conflicts torch==2.13.0 loguru -r .venv/vllm/requirements.txt
+	touch $@
+
 node_modules: package.json
 	npm install --no-audit --no-fund
 	touch $@

@@ -35,6 +35,7 @@ _SLOW = (
     "test_bisect.py",
     "test_cluster.py",
     "test_docs.py",
+    "test_real_servers.py",
     "test_repairs.py",
     "test_script.py",
     "test_versions.py",
@@ -63,6 +64,7 @@ def own_cache(tmp_path_factory):
         patch.setenv("TOKINSPECT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("TOKINSPECT_URL", raising=False)
         patch.setenv("TOKINSPECT_LLAMA_SERVER", "")  # so that a GGUF's chat is rendered alike wherever the tests run
+        patch.setenv("OLLAMA_HOST", f"127.0.0.1:{free_port()}")  # so that no test reaches the user's own
         start_ahead()  # before any test changes the variables that it is bound to
         yield
 

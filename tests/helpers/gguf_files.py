@@ -28,9 +28,15 @@ def _finish(writer, path):
     return path
 
 
-def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, template=None, eos=None, add_bos=True):
-    """A llama model with the byte-level vocabulary of a tokenizer.json. Ballast replaces its weights with a hole."""
-    writer, vocab = _writer(path, "llama"), saved["model"]["vocab"]
+def write_model(
+    path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, template=None, eos=None, add_bos=True, says=None
+):
+    """A llama model with the byte-level vocabulary of a tokenizer.json. Ballast replaces its weights with a hole.
+
+    `says` is the one id that it generates.
+    """
+    writer = _writer(path, "llama")
+    vocab = saved["model"]["vocab"] | {token["content"]: token["id"] for token in saved["added_tokens"]}
     special = {token["content"] for token in saved["added_tokens"]}
     pieces = sorted(vocab, key=vocab.get)
     writer.add_tokenizer_model("gpt2")
@@ -55,7 +61,7 @@ def write_model(path, saved, pre="gpt-2", shards=1, ballast_gigabytes=0, templat
         writer.close()
         os.truncate(path, path.stat().st_size + (ballast_gigabytes << 30) + 64)
         return path
-    return _with_weights(writer, path, len(pieces))
+    return _with_weights(writer, path, len(pieces), says)
 
 
 def write_sentencepiece(path, model_file):
@@ -67,13 +73,16 @@ def write_sentencepiece(path, model_file):
     return _with_weights(writer, path, len(pieces))
 
 
-def _with_weights(writer, path, size):
+def _with_weights(writer, path, size, says=None):
     shapes = {"token_embd": (size, WIDTH), "output_norm": WIDTH}
     shapes |= {f"blk.0.{name}_norm": WIDTH for name in ("attn", "ffn")}
     matrices = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
     shapes |= {f"blk.0.{name}": (WIDTH, WIDTH) for name in matrices}
     for name, shape in shapes.items():
-        writer.add_tensor(f"{name}.weight", np.full(shape, 0.01, np.float32))
+        weights = np.full(shape, 0.01, np.float32)
+        if name == "token_embd" and says is not None:
+            weights[says] = 100
+        writer.add_tensor(f"{name}.weight", weights)
     return _finish(writer, path)
 
 

@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 TOKINSPECT = str(Path(sys.executable).with_name("tokinspect"))
 LLAMA_SERVER = os.environ.get("TOKINSPECT_LLAMA_SERVER") or shutil.which("llama-server")
+VLLM = os.environ.get("TOKINSPECT_VLLM") or shutil.which("vllm")
 _CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the first is the quickest
 CHROMIUM = os.environ.get("TOKINSPECT_CHROMIUM") or next(filter(None, map(shutil.which, _CHROMIUMS)), None)
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
@@ -33,7 +34,7 @@ def serving(command, health, **popen):
     """Run a server until the block ends, once it answers at `health`."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **popen)
     try:
-        for _ in range(3000):
+        for _ in range(12_000):
             assert process.poll() is None, f"{command[0]} exited"
             with suppress(httpx.HTTPError):
                 if _CLIENT.get(health).is_success:
