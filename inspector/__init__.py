@@ -6,9 +6,20 @@ from typing import TYPE_CHECKING
 from inspector.model.errors import InspectorError
 
 if TYPE_CHECKING:
-    from inspector.api import assert_same, audit, bisect, chat, check_trainer, compare, fix, scan
+    from inspector.api import assert_same, audit, bisect, chat, check_trainer, compare, count, fix, scan
 
-__all__ = ["InspectorError", "assert_same", "audit", "bisect", "chat", "check_trainer", "compare", "fix", "scan"]
+__all__ = [
+    "InspectorError",
+    "assert_same",
+    "audit",
+    "bisect",
+    "chat",
+    "check_trainer",
+    "compare",
+    "count",
+    "fix",
+    "scan",
+]
 
 
 def __getattr__(name: str) -> object:

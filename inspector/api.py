@@ -21,6 +21,7 @@ from inspector.model.audit import AuditBody
 from inspector.model.bisect import BisectBody
 from inspector.model.chat import read_chat_text, with_template
 from inspector.model.chat_report import ChatBody
+from inspector.model.count import CountBody
 from inspector.model.errors import InspectorError
 from inspector.model.fix import FixBody
 from inspector.model.report import AnyBody, Report
@@ -255,6 +256,42 @@ def scan(
         max_length,
     )
     return _run(scanning.scan, request, can_stop=True)
+
+
+def count(
+    sides: Iterable[object],
+    files: File | Iterable[Any],
+    *,
+    column: str | None = None,
+    by: str | None = None,
+    prices: Mapping[str, float] | None = None,
+    lines: bool = False,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    add_special: bool = False,
+    parse_special: bool = True,
+    strict: bool = True,
+) -> Result[CountBody]:
+    """Count each side's tokens and the text that it loses, for each file or each value of the column `by`.
+
+    `files` are as in `scan`. `prices` are dollars for a million tokens, by the side's letter, as in `{"A": 2.5}`.
+
+    >>> count(["sample:original"], [{"text": "Mix the flour"}]).totals[0].words
+    3
+    """
+    from inspector.datasets.files import Corpus  # pyarrow is slow to import
+    from inspector.workflows import count as counting
+
+    if not isinstance(prices, Mapping | None):
+        raise InspectorError('Give the prices by the letters of their sides, such as {"A": 2.5}.')
+    paths, rows = _paths_or_rows(files)
+    corpus = Corpus({path: path for path in paths}, column, None, encoding, lines, delimiter, rows=rows, by=by)
+    made = _sides(sides)
+    priced = counting.read_prices((prices or {}).items(), len(made))
+    request = counting.CountRequest(made, corpus, Settings(add_special, parse_special), jobs, scheduler, strict, priced)
+    return _run(counting.count, request, can_stop=True)
 
 
 def _paths_or_rows(given: Any) -> tuple[list[str], Iterable[object] | None]:

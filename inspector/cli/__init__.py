@@ -14,6 +14,7 @@ from inspector.cli.audit import audit
 from inspector.cli.bisect import bisect
 from inspector.cli.chat import chat
 from inspector.cli.compare import compare
+from inspector.cli.count import count
 from inspector.cli.environments import environments
 from inspector.cli.fix import fix
 from inspector.cli.replay import replay
@@ -24,7 +25,7 @@ from inspector.model.errors import InspectorError, remedy_for
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve, compare, audit, scan, chat, fix, bisect, replay, adapter, environments):
+for command in (serve, compare, audit, scan, count, chat, fix, bisect, replay, adapter, environments):
     app.command()(command)
 
 

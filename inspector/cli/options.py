@@ -26,6 +26,10 @@ def _looks_like_a_model(spec: str) -> bool:
     return bool(re.fullmatch(r"[\w.-]+/[\w.@-]+", source))
 
 
+def _with_tab(delimiter: str | None) -> str | None:
+    return "\t" if delimiter in ("tab", r"\t") else delimiter
+
+
 _SIDE_HELP = "A side: a Hub id, a path, cl100k_base… Repeat it."
 Tokenizers = Annotated[
     list[str], typer.Option("--tokenizer", "-t", metavar="SPEC", help=_SIDE_HELP, callback=_with_a_head_start)
@@ -46,6 +50,19 @@ Strict = Annotated[bool, typer.Option(help="Exit with 2 if a row can't be read o
 Seconds = Annotated[
     float | None, typer.Option(metavar="N", help="End an audit after this long, with the rest unchecked.")
 ]
+
+# How a corpus is read.
+_FILES = "Text files, folders, JSONL, JSON, CSV, TSV, Parquet or Arrow, compressed or not."
+_COLUMN = "The column of text or messages, such as data.text, or PROMPT,COMPLETION. By default, the obvious one."
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help=_FILES)]
+Column = Annotated[str | None, typer.Option(metavar="NAME", help=_COLUMN)]
+Lines = Annotated[bool, typer.Option("--lines", help="Take each line of a text file as a document.")]
+FilesEncoding = Annotated[str, typer.Option(help="The files' encoding.")]
+Delimiter = Annotated[
+    str | None, typer.Option(metavar="C", help="A table's separator. By default, detected.", callback=_with_tab)
+]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="How many cores to use. By default, all.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
 class Showing(NamedTuple):

@@ -21,6 +21,7 @@ from inspector.formats.export import export
 from inspector.formats.link import with_links
 from inspector.formats.terminal import write_terminal
 from inspector.model.audit import AuditBody
+from inspector.model.count import CountBody
 from inspector.model.errors import InspectorError
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
@@ -38,7 +39,11 @@ class _HasSides(Protocol):
 
 Request = TypeVar("Request", bound=_HasSides)
 _SECONDS_BETWEEN_LINES = 60
-_MORE = {"audit": "notes, roles, coverage and links", "scan": "token counts, more rows and links"}
+_MORE = {
+    "audit": "notes, roles, coverage and links",
+    "scan": "token counts, more rows and links",
+    "count": "a chart and more groups",
+}
 messages = Console(stderr=True, soft_wrap=True)
 
 
@@ -84,7 +89,7 @@ def run_workflow(
         )
         showing, status = showing._replace(form="text", output=None), status or 2
     _write(report, showing)
-    if isinstance(report.body, ScanBody) and report.body.error:
+    if isinstance(report.body, ScanBody | CountBody) and report.body.error:
         errors.append(report.body.error)
     for error in errors:
         say_error(error)

@@ -6,34 +6,36 @@ import typer
 
 from inspector.cli.options import (
     AddSpecial,
+    Column,
+    Delimiter,
+    Files,
+    FilesEncoding,
     FormatOption,
     Ignore,
+    Jobs,
+    Lines,
     Open,
     Output,
     ParseSpecial,
     Related,
+    Scheduler,
     Showing,
     Strict,
     Tokenizers,
     Verbose,
 )
 
-_FILES = "Text files, folders, JSONL, JSON, CSV, TSV, Parquet or Arrow, compressed or not."
-_COLUMN = "The column of text or messages, such as data.text, or PROMPT,COMPLETION. By default, the obvious one."
-
 
 def scan(
     tokenizers: Tokenizers,
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=_FILES)],
-    column: Annotated[str | None, typer.Option(metavar="NAME", help=_COLUMN)] = None,
+    files: Files,
+    column: Column = None,
     ids_column: Annotated[str | None, typer.Option(metavar="NAME", help="A column of ids, as one more side.")] = None,
-    lines: Annotated[bool, typer.Option("--lines", help="Take each line of a text file as a document.")] = False,
-    encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
-    delimiter: Annotated[
-        str | None, typer.Option(metavar="C", help="A table's separator. By default, detected.")
-    ] = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="How many cores to use. By default, all.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    lines: Lines = False,
+    encoding: FilesEncoding = "utf-8",
+    delimiter: Delimiter = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     add_special: AddSpecial = False,
     parse_special: ParseSpecial = True,
     related: Related = False,
@@ -55,7 +57,6 @@ def scan(
     from inspector.model.settings import Settings
     from inspector.workflows.scan import ScanRequest, scan
 
-    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     corpus = Corpus({file: file for file in files}, column, ids_column, encoding, lines, delimiter)
     settings = Settings(add_special, parse_special, related)
     request = ScanRequest(

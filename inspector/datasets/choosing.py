@@ -32,7 +32,7 @@ class Preview:
     """A file's first rows, by column."""
 
     def __init__(self, file: str, values: list[object], *, is_whole: bool) -> None:
-        self.file, self.is_whole = file, is_whole
+        self.file, self.is_whole, self.has_rows = file, is_whole, bool(values)
         self.objects = [value for value in values if isinstance(value, dict)]
         self.cells: dict[str, list[Any]] = {}  # those that are neither null nor empty
         for value in filter(None, self.objects):
@@ -100,12 +100,17 @@ class Preview:
         return filled if filled and self.is_whole else found
 
 
-def choose_columns(preview: Preview, wanted: str | None, ids: str | None, *, needs_text: bool) -> Columns:
+def choose_columns(
+    preview: Preview, wanted: str | None, ids: str | None, group: str | None, *, needs_text: bool
+) -> Columns:
     """The wanted column, else the only one with a usual name, else the only one of text."""
     if not preview.objects:
+        if group and preview.has_rows:
+            raise NeedsOption(f"{preview.file} has no columns to group by. Leave out", "--by", ".")
         return Columns((), ids)
+    group = group and preview.find(group, "--by")
     ids, training = ids and preview.find(ids, "--ids-column"), preview.training()
-    names = [name for name in preview.cells if name != ids and name not in training]
+    names = [name for name in preview.cells if name not in (ids, group, *training)]
     if wanted:
         parts = [wanted] if key_for(preview.cells, wanted) else wanted.split(",", 1)
         columns = preview.columns(tuple(preview.find(part, "--column") for part in parts))
@@ -119,7 +124,7 @@ def choose_columns(preview: Preview, wanted: str | None, ids: str | None, *, nee
         columns = whole
     else:
         columns = _by_content(preview, names, usual, ids, has_labels=bool(training))
-    return replace(columns, ids=ids, training=training)
+    return replace(columns, ids=ids, group=group, training=training)
 
 
 def _by_content(

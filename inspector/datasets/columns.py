@@ -12,8 +12,8 @@ from inspector.datasets.documents import BadRow, Document, Row
 from inspector.datasets.null_keys import with_nulls
 from inspector.datasets.paths import cell_at, folded, last_part, leads_into, locate, spread
 from inspector.model.chat import MESSAGE_FIELDS, SETTING_FIELDS, check_nesting, read_chat
-from inspector.model.errors import InspectorError, NeedsOption
-from inspector.model.limits import MAX_DOCUMENT_CHARACTERS
+from inspector.model.errors import InspectorError, NeedsOption, encodable
+from inspector.model.limits import MAX_DOCUMENT_CHARACTERS, MAX_GROUP_CHARACTERS
 from inspector.model.pasted_ids import LOSS_MASKS, TrainingRow, parse_ids
 from inspector.model.text import literal
 
@@ -24,6 +24,7 @@ class Columns:
 
     text: tuple[str, ...] = ()
     ids: str | None = None
+    group: str | None = None  # the column that a count groups by
     training: tuple[str, ...] = ()  # those of ROW_FIELDS that the file has, if it has labels or a mask
     rejected: str | None = None  # of a preference row, which gives one document with each of its two answers
     is_instruction: bool = False  # whether `text` names an instruction, perhaps its input, and its output
@@ -34,7 +35,7 @@ class Columns:
 
     def needs(self, key: str) -> bool:
         """Whether a table's column has to be read."""
-        names = [*self.text, *filter(None, [self.ids, self.rejected]), *self.training]
+        names = [*self.text, *filter(None, [self.ids, self.group, self.rejected]), *self.training]
         return folded(key) in SETTING_FIELDS or any(leads_into(name, key) for name in names)
 
     def one_for_each_document(self, rows: Iterable[Row | BadRow]) -> Iterator[Row | BadRow]:
@@ -67,6 +68,7 @@ class Columns:
                 )
                 document.size = document.size or 4 * len(document.row.ids)
             document.ids = _ids(cell_at(row.value, self.ids)).tobytes() if self.ids else None
+            document.group = _group(row.value, self.group) if self.group else ""
         except InspectorError as error:
             return BadRow(row.place, str(error))
         return document
@@ -152,6 +154,22 @@ def _size(text: str) -> int:
             f"Character {error.start + 1:,} is an undecodable byte or a lone surrogate. "
             "Mend it, or name the file's encoding with --encoding."
         ) from None
+
+
+def _group(value: object, name: str) -> str:
+    """A number or a switch is written as JSON has it. Null, an empty cell and none at all are one group."""
+    try:
+        cell = cell_at(value, name)
+    except InspectorError:
+        return ""
+    if isinstance(cell, list | dict):
+        raise InspectorError(f"Its {literal(name)} holds several values, and a group needs one. Name another column.")
+    if cell is None or cell != cell:  # pandas has NaN for null
+        return ""
+    group = encodable(json.dumps(cell) if isinstance(cell, bool) else str(cell))
+    if len(group) > MAX_GROUP_CHARACTERS:
+        raise InspectorError(f"Its {literal(name)} is over {MAX_GROUP_CHARACTERS:,} characters. Name another column.")
+    return group
 
 
 def _weighed(mask: Any) -> Any:

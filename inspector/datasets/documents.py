@@ -21,6 +21,7 @@ class Document:
     ids: bytes | None = None  # from the column of ids, packed as 64-bit integers
     row: TrainingRow | None = None  # set if it has input_ids and labels
     has_text: bool = True  # false for a row that holds nothing but those
+    group: str = ""  # its value in the column that a count groups by
 
     @property
     def opening(self) -> str:

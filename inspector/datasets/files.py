@@ -34,6 +34,7 @@ class Corpus:
     delimiter: str | None = None  # of CSV and TSV files; by default it is detected
     needs_text: bool = False  # whether checking the labels of rows of ids is not enough
     rows: Iterable[object] | None = None  # in memory, in place of files
+    by: str | None = None  # the column that a count groups by
 
 
 def survey(corpus: Corpus) -> Iterator[Shard]:
@@ -108,14 +109,14 @@ def _shard(name: str, path: str, corpus: Corpus, *, in_folder: bool) -> Shard:
     found = _unframed(name, path, corpus, in_folder=in_folder)
     as_text = replace(found, form="lines" if corpus.lines else "text", columns=Columns((), corpus.ids_column))
     if found.form == "text":
-        if not in_folder and (corpus.column or corpus.ids_column):
+        if not in_folder and (corpus.column or corpus.ids_column or corpus.by):
             raise no_columns(name)
         return as_text
 
     shard = _framed(found, corpus)
-    preview = _preview(shard)
+    preview = _preview(replace(shard, columns=Columns(group=corpus.by)))  # which may be a date
     try:
-        columns = choose_columns(preview, corpus.column, corpus.ids_column, needs_text=corpus.needs_text)
+        columns = choose_columns(preview, corpus.column, corpus.ids_column, corpus.by, needs_text=corpus.needs_text)
     except NoObviousColumn:
         if in_folder and found.form == "json" and (shard.form == "wrapped json" or len(preview.objects) == 1):
             return as_text  # such as package.json among source files

@@ -153,7 +153,8 @@ class Reader:
         columns = self._shard.columns
         if columns.text or columns.training:
             return [name for name in schema.names if columns.needs(name)]
-        return [each.name for each in schema if not pa.types.is_temporal(each.type)] or list(schema.names)
+        wanted = [each.name for each in schema if not pa.types.is_temporal(each.type) or columns.needs(each.name)]
+        return wanted or list(schema.names)
 
     def _table_rows(self, batches: Iterator[Any]) -> Iterator[Row | BadRow]:
         values = (value for batch in batches for value in plain_rows(batch))

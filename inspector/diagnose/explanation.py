@@ -25,7 +25,7 @@ from inspector.model.faults import faults_in
 from inspector.model.findings import Finding
 from inspector.model.report import AnyBody, Case, Report
 from inspector.model.text import count
-from inspector.model.wording import listed, sentences
+from inspector.model.wording import listed, no_saving, sentences
 
 _SENT = "The sender saw: "
 
@@ -106,6 +106,8 @@ def concluded(
     )
     news = dict.fromkeys(fault.title for fault in errors if all(results[side].has_tokens for side in fault.lead.sides))
     answer = sentences(answer, *(f"{title}." for title in news))
+    if not all(pair.related for pair in pairs_of(results)):  # then token counts are what is compared
+        answer = sentences(answer, no_saving(replace(report, findings=findings).lossy_sides))
     return replace(report, not_run=detection.excused + detection.undone).concluded(answer, checklist, findings)
 
 

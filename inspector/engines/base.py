@@ -232,6 +232,28 @@ class Engine(ABC):
             at for at, (text, ids, decoded) in enumerate(rows) if decoded != text or not self._entries.keys() >= {*ids}
         ]
 
+    def are_spelled(self, encoded: list[tuple[str, bytes]], minds_whitespace: bool) -> list[bool]:
+        """For each text and its packed ids, whether those spell all of it, as it is or as it is normalised.
+
+        If so, it has lost nothing. If not, only its tokens' spans can tell.
+        """
+
+        def is_spelled(text: str, ids: bytes) -> bool:
+            try:
+                spelled = b"".join(map(self._spellings.__getitem__, memoryview(ids).cast("q")))
+            except KeyError:
+                return False
+            if text.encode() in spelled:  # markers and a prefix space may stand around it
+                return True
+            normal = self.normalize(text).encode()
+            return normal in spelled if minds_whitespace else b"".join(normal.split()) in b"".join(spelled.split())
+
+        return [is_spelled(text, ids) for text, ids in encoded]
+
+    @cached_property
+    def _spellings(self) -> dict[int, bytes]:
+        return {each: entry.data for each, entry in (self._entries or {}).items() if entry.kind != "unknown"}
+
     def normalize_each(self, units: list[str]) -> list[str]:
         """Normalise each unit as if it stood in the middle of a text. The bars take any trimming or added prefix."""
         framed = (self.normalize(f"|{unit}|") for unit in units)

@@ -13,6 +13,7 @@ from inspector.formats.saved import Number, chat_fields, inflate, saved_chat
 from inspector.model.audit import AuditBody, ChatRecording, Recording
 from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
+from inspector.model.count import CountBody
 from inspector.model.fix import FixBody
 from inspector.model.limits import MAX_UNPACKED_BASELINE_BYTES
 from inspector.model.report import Body, Kind
@@ -67,6 +68,8 @@ def read_body(kind: Kind, saved: dict[str, Any]) -> Body:
             return _checked(BisectBody, saved)
         case "scan":
             return _checked(ScanBody, saved | {"case_at": None, "all_rows": None})
+        case "count":
+            return _checked(CountBody, saved)
         case "chat":
             return _checked(ChatBody, saved | {"chat": saved_chat(_checked(dict[str, Any], saved.get("chat")))})
     return Body()

@@ -135,7 +135,7 @@ class _Writer:
             line, column = line_and_column(self._report.text.encode(), np.array(finding.span[:1]))[0]
             places = f"{finding.count:,} places, first " if finding.count > 1 else ""
             facts.append(f"{places}at line {line}, column {column}")
-        elif self._report.kind == "scan":
+        elif self._report.kind in ("scan", "count"):
             facts.append(f"in {count(finding.count, 'row')}")
         elif finding.count > 1:
             facts.append(f"{finding.count:,} times")

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from inspector.formats.tables import Cell
+from inspector.formats.counts import rank
+from inspector.formats.table import Cell
 from inspector.model.audit import AuditBody
 from inspector.model.checks import Check
 from inspector.model.codes import codes_in
+from inspector.model.count import CountBody
 from inspector.model.findings import Finding
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
@@ -24,6 +26,10 @@ _DIVERGENCE_COLUMNS = [
 ]
 _AUDIT_COLUMNS = ["finding", "severity", "confidence", "sides", "message", "fix", "witness", "flags", "link"]
 _SCAN_COLUMNS = ["file", "line", "item", "problem", "sides", "first differing token", "detail"]
+_COUNT_COLUMNS = [
+    *("row", "group", "side", "tokenizer", "documents", "bytes", "words", "tokens", "tokens per word"),
+    *("tokens per byte", "ratio", "lost bytes", "lost share", "cost", "note"),
+]
 
 
 def write_csv(report: Report) -> str:
@@ -32,6 +38,8 @@ def write_csv(report: Report) -> str:
             return _written(_AUDIT_COLUMNS, _audit_records(report))
         case ScanBody() as scan:
             return _written(_SCAN_COLUMNS, _scan_records(report, scan))
+        case CountBody() as counted:
+            return _written(_COUNT_COLUMNS, _count_records(report, counted))
     return _written(_DIVERGENCE_COLUMNS, _comparison_records(report))
 
 
@@ -124,7 +132,7 @@ def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
     """Every row with a problem. Then whatever would keep an empty table from meaning agreement."""
     for row in sorted(scan.first_rows) if scan.all_rows is None else scan.all_rows:
         file, line, item = row.place
-        cells = _file_cell(file), line, item or None, row.problem, _letters(row.sides), row.token, literal(row.detail)
+        cells = _name_cell(file), line, item or None, row.problem, _letters(row.sides), row.token, literal(row.detail)
         yield dict(zip(_SCAN_COLUMNS, cells, strict=True))
     for index, side in enumerate(report.sides):
         if side.could_not_run:
@@ -135,10 +143,21 @@ def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
         yield {"problem": "partial", "detail": literal(report.verdict)}
 
 
+def _count_records(report: Report, body: CountBody) -> Iterator[Record]:
+    """The totals and the groups. Then whatever would keep them from being the whole story."""
+    names = {index: _name_cell(side.name) for index, side in enumerate(report.sides)}
+    for each in [*body.totals, *body.counts]:
+        record: Record = {name.replace("_", " "): value for name, value in vars(each).items()}
+        which: Record = {"row": "total"} if each.group is None else {"row": "group", "group": _name_cell(each.group)}
+        yield record | which | {"side": letter(each.side), "tokenizer": names.get(each.side), "note": rank(each, body)}
+    for check in (check for check in report.checks if check.state == "unchecked"):
+        yield {"row": "unchecked", "note": _check_cell(check)}
+
+
 def _letters(sides: list[int]) -> str:
     return " ".join(map(letter, sides))
 
 
-def _file_cell(name: str) -> str:
-    """Without quotes, so that a script can open it, unless it could read as a formula or has hidden characters."""
+def _name_cell(name: str) -> str:
+    """Without quotes, so that a script can use it, unless it could read as a formula or has hidden characters."""
     return name if literal(name) == f'"{name}"' and not name.lstrip().startswith(tuple("=+-@")) else literal(name)

@@ -38,7 +38,7 @@ def drawing_data(report: Report) -> dict[str, Any]:
         "verdict": report.verdict,
         "tone": report.tone,
         "replay": report.replay and asdict(report.replay),
-        "sides": [card_data(side) for side in report.sides],
+        "sides": [card_data(side, loses_text=index in report.lossy_sides) for index, side in enumerate(report.sides)],
         "tokens": {
             side: _columns(report.sides[side].tokens, ranges) | _marks(report.sides[side])
             for side, ranges in found.token_ranges.items()
@@ -50,9 +50,9 @@ def drawing_data(report: Report) -> dict[str, Any]:
     }
 
 
-def card_data(side: SideResult) -> dict[str, Any]:
+def card_data(side: SideResult, *, loses_text: bool) -> dict[str, Any]:
     spells = side.decoded[:_LONGEST_PART] if side.library == "ids" and side.decoded is not None else None
-    counted = {"token_count": len(side.tokens) if side.has_tokens else None}
+    counted = {"token_count": len(side.tokens) if side.has_tokens else None, "loses_text": loses_text}
     return side_fields(side) | counted | {"reader": side.reader, "spells": spells}
 
 

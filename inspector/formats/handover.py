@@ -13,7 +13,7 @@ from inspector.model.report import Report
 from inspector.sources.cache import cache_folder
 
 _KEPT_SECONDS = 24 * 60 * 60
-_PAGES = {"chat": "chat", "audit": "audit", "fix": "audit", "scan": "corpus"}
+_PAGES = {"chat": "chat", "audit": "audit", "fix": "audit", "scan": "corpus", "count": "corpus"}
 
 
 def hand_over(report: Report, address: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len
 from rich.text import Text
 
-from inspector.formats.tables import Table
+from inspector.formats.table import Table
 from inspector.model.text import visible
 
 

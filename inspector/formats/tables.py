@@ -1,11 +1,13 @@
 """The tables that a report's body adds. The page and every export show the same ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from inspector.formats.counts import BRIEF_GROUPS, count_tables
+from inspector.formats.table import BAR, Cell, Table
 from inspector.model.audit import AuditBody, Coverage
 from inspector.model.bisect import BisectBody
 from inspector.model.chat_report import ChatBody
+from inspector.model.count import CountBody
 from inspector.model.report import Report
 from inspector.model.roles import RoleRow
 from inspector.model.scan import CauseCount, Problem, ScanBody, Usage
@@ -13,12 +15,10 @@ from inspector.model.text import count, literal, visible
 from inspector.model.training import Training
 from inspector.model.wording import clipped, letter, listed, token_names
 
-Cell = str | int | float | None
 _BRIEF_ROWS = 3
 _MOST_MESSAGES = 60
 _LONGEST_CELL = 60
-_USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "unknown tokens"]
-_BAR = 30  # characters
+_USAGE_COLUMNS = ["side", "documents", "bytes", "tokens", "bytes per token", "unknown tokens", "note"]
 _PROBLEM_TITLES: dict[Problem, str] = {
     "mismatch": "Mismatching documents",
     "join-boundary": "Prompts and completions that don't join up",
@@ -27,15 +27,6 @@ _PROBLEM_TITLES: dict[Problem, str] = {
     "crash": "Crashes",
     "bad-row": "Bad rows",
 }
-
-
-@dataclass(frozen=True)
-class Table:
-    """Text from users and tokenizers goes into a cell through `literal`."""
-
-    title: str
-    columns: list[str]
-    rows: list[list[Cell]]
 
 
 def tables_of(report: Report) -> list[Table]:
@@ -66,6 +57,8 @@ def tables_of(report: Report) -> list[Table]:
                 ),
                 *(problem_table(scan, problem) for problem in _PROBLEM_TITLES),
             ]
+        case CountBody() as counted:
+            tables = count_tables(report, counted)
         case BisectBody() as bisection:
             trials: list[list[Cell]] = [
                 [trial.version, trial.outcome, trial.reason and clipped(trial.reason, 300)]
@@ -94,6 +87,8 @@ def brief_tables(report: Report) -> list[Table]:
             *(problem_table(scan, problem, _BRIEF_ROWS) for problem in _PROBLEM_TITLES),
         ]
         return [table for table in tables if table and table.rows]
+    if isinstance(report.body, CountBody):
+        return count_tables(report, report.body, BRIEF_GROUPS)
     return tables_of(report) if isinstance(report.body, BisectBody) else []
 
 
@@ -105,7 +100,7 @@ def training_tables(training: Training | None) -> list[Table]:
     ]
     most = max(training.lengths.values())
     lengths: list[list[Cell]] = [
-        [length, rows, "█" * -(-_BAR * rows // most)] for length, rows in training.lengths.items()
+        [length, rows, "█" * -(-BAR * rows // most)] for length, rows in training.lengths.items()
     ]
     cut = f": {count(training.cut, 'row')} would be cut at {training.max_length:,}" if training.max_length else ""
     return [
@@ -182,7 +177,8 @@ def problem_table(scan: ScanBody, problem: Problem, most: int | None = None) -> 
 
 
 def _usage_row(usage: Usage) -> list[Cell]:
-    return [letter(usage.side), usage.documents, usage.bytes, usage.tokens, usage.bytes_per_token, usage.unknown]
+    numbers = usage.documents, usage.bytes, usage.tokens, usage.bytes_per_token, usage.unknown
+    return [letter(usage.side), *numbers, "loses text" if usage.unknown else None]
 
 
 def _excerpt(text: str | None) -> str | None:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from inspector.formats.checklist import checklist_lines
+from inspector.formats.counts import chart_tables
 from inspector.formats.diff import diff_lines, repair_notes
 from inspector.formats.table_lines import table_lines
 from inspector.formats.tables import brief_tables, tables_of
 from inspector.formats.text_lanes import BRIEF, VERBOSE, divergence_lines, lane_lines
 from inspector.formats.trained_text import trained_lines
+from inspector.model.count import CountBody
 from inspector.model.fix import FixBody
 from inspector.model.report import Report, SideResult
 from inspector.model.text import count, literal, visible
@@ -51,6 +53,7 @@ def _body_lines(report: Report, width: int | None, *, verbose: bool) -> Iterator
     for index, side in enumerate(report.sides):
         name = f"{letter(index)}  " if len(report.sides) > 1 else ""
         facts = _describe(side, with_tokens=is_on_one_text)
+        facts += ", loses text" if is_on_one_text and index in report.lossy_sides else ""
         if report.kind == "scan" and side.library == "ids":  # its spec is one row's ids
             yield Text.assemble((name, "bold"), f"the column {literal(side.name)}")
             continue
@@ -64,7 +67,10 @@ def _body_lines(report: Report, width: int | None, *, verbose: bool) -> Iterator
         yield from _link_lines(report)
     if report.kind in ("compare", "chat", "scan"):
         yield from trained_lines(report, is_whole=verbose)
-    yield from table_lines(tables_of(report) if verbose else brief_tables(report))
+    tables = tables_of(report) if verbose else brief_tables(report)
+    if verbose and isinstance(report.body, CountBody):
+        tables[1:1] = chart_tables(report, report.body)  # ahead of the groups, which Markdown may have to cut short
+    yield from table_lines(tables)
     if is_on_one_text or (verbose and report.has_text):
         room = VERBOSE if verbose else BRIEF
         yield from lane_lines(report, max(width or USUAL_WIDTH, 40), room)

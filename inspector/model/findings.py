@@ -144,6 +144,11 @@ class Finding:
         return self.check == "runs"
 
     @property
+    def is_loss(self) -> bool:
+        """What a normaliser removes by design is only a note, and no loss."""
+        return self.check == "keeps-text" and self.kind in self.rule.kinds
+
+    @property
     def why_beyond_repair(self) -> str | None:
         """None if an edit might mend it."""
         if self.check == "baseline":

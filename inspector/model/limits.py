@@ -50,6 +50,8 @@ MAX_TEMPLATE_BYTES_IN_USE = 512 << 20  # the memory that a template may take as 
 MAX_DOCUMENT_CHARACTERS = 10_000_000
 MAX_ROW_CHARACTERS = 50_000_000  # as written, with its escapes and other columns
 MAX_JOBS = 256
+MAX_GROUPS, MAX_GROUP_CHARACTERS = 10_000, 1_000  # of a count, and in the name of one
+MAX_PRICE = 1_000_000  # dollars for a million tokens
 
 PEEKED_ROWS = 100  # these choose a table's separator, header and column
 BATCH_CHARACTERS = 256_000

@@ -18,7 +18,7 @@ from inspector.model.tokens import Divergences, Tokens
 from inspector.model.wording import clipped, letter
 
 REPORT_FORMAT = 2
-Kind = Literal["compare", "chat", "audit", "fix", "bisect", "scan"]
+Kind = Literal["compare", "chat", "audit", "fix", "bisect", "scan", "count"]
 TemplateFault = Literal["error", "refusal"]
 Status = Literal["ran", "crashed", "failed", "held", "pending"]
 
@@ -139,6 +139,11 @@ class Report(Generic[AnyBody]):
     def has_text(self) -> bool:
         """False for an audit or a scan that has none to show."""
         return self.kind in ("compare", "chat") or bool(self.text) or any(len(side.tokens) for side in self.sides)
+
+    @property
+    def lossy_sides(self) -> list[int]:
+        """Those that lose some of the text, which makes their number of tokens look better than it is."""
+        return sorted({side for found in self.findings if found.is_loss for side in found.sides})
 
     @property
     def exit_status(self) -> int:

@@ -26,8 +26,18 @@ def each_of(sides: Sequence[int]) -> str:
     return f"Each of {listed(sides)}" if len(sides) > 1 else listed(sides) or "It"
 
 
+def no_saving(lossy: Sequence[int]) -> str | None:
+    """What must be said wherever token counts are compared, if some sides lose text."""
+    return f"{each_of(lossy)} loses text, so fewer tokens are no saving there." if lossy else None
+
+
 def template_of(sides: Sequence[int]) -> str:
     return f"The template of {listed(sides)}" if sides else "Its template"
+
+
+def percent(share: float) -> str:
+    """A share that is never rounded to 0% or 100%."""
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0", "")
 
 
 def clipped(text: str, most: int) -> str:

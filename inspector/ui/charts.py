@@ -25,7 +25,10 @@ def token_counts(report: Report) -> go.Figure:
     sides = {index: side for index, side in enumerate(report.sides) if side.has_tokens}
     names = [side_label(index, side.name) for index, side in sides.items()]
     counts = [len(side.tokens) for side in sides.values()]
-    bars = go.Bar(x=counts, y=names, text=counts, orientation="h", marker_color=CALM, hoverinfo="skip")
+    lossy = [index in report.lossy_sides for index in sides]
+    labels = [f"{number:,}{', but loses text' if loses else ''}" for number, loses in zip(counts, lossy, strict=True)]
+    colours = [WARM if loses else CALM for loses in lossy]
+    bars = go.Bar(x=counts, y=names, text=labels, orientation="h", marker_color=colours, hoverinfo="skip")
     return go.Figure(bars, _LAYOUT | {"xaxis": {"title": "tokens"}, "yaxis": {"autorange": "reversed"}})
 
 

@@ -227,10 +227,12 @@ class Conversation:
             undrawn = yield from self._lanes(editor)
             problem = editor.problem or editor.failure or undrawn
         is_counted = editor is workspace.text and not workspace.text.preview
+        explained = workspace.text.explained if is_counted and self._inquiry else None
+        lossy = explained.result.lossy_sides if explained else []
         plain = {
             "page": self._last.page,
             "answered": self._last.number,
-            "setup": parts.setup_data(workspace, cards, counted=is_counted),
+            "setup": parts.setup_data(workspace, cards, lossy, counted=is_counted),
             "origin": workspace.origin,
             "notice": workspace.notice,
             "problem": problem,

@@ -6,12 +6,14 @@ import pandas as pd
 import streamlit as st
 
 from inspector.formats.tables import causes_table, problem_table, tables_of
+from inspector.model.count import CountBody
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
 from inspector.model.text import literal, visible
 from inspector.ui import corpus_charts, results
 from inspector.ui.charts import NO_TOOLBAR
 from inspector.ui.component import mount
+from inspector.ui.count_results import count_results
 from inspector.ui.forms import kept_typing
 from inspector.ui.workspace import Workspace
 
@@ -19,24 +21,22 @@ _MOST_ROWS = 2_000
 _CAN_BE_OPENED = ("mismatch", "join-boundary", "loss-mask", "loses-end", "crash")
 
 
-def corpus_results(workspace: Workspace, report: Report[ScanBody]) -> None:
-    scan, version = report.body, workspace.scan.version if workspace.scan else 0
-    _figures(report)
-    if scan.scripts:
-        causes, efficiency = st.columns(2, gap="large") if scan.causes else (None, st.container())
-        if causes:
-            causes.markdown(f"**{causes_table(scan).title}**")
-            causes.plotly_chart(corpus_charts.causes(scan), config=NO_TOOLBAR)
-        efficiency.markdown("**Bytes per token, by each document's main script**")
-        efficiency.plotly_chart(corpus_charts.efficiency(report), config=NO_TOOLBAR)
+def corpus_results(workspace: Workspace, report: Report[ScanBody | CountBody]) -> None:
+    version = workspace.scan.version if workspace.scan else 0
+    if isinstance(report.body, CountBody):
+        count_results(report, report.body, version)
+        return
+    _figures(report, scan := report.body)
+    if scan.causes:
+        st.markdown(f"**{causes_table(scan).title}**")
+        st.plotly_chart(corpus_charts.causes(scan), config=NO_TOOLBAR)
     mount("findings", key="findings", version=version)
     _documents(workspace, scan, f"scan {version}")
     shown_above = [causes_table(scan), problem_table(scan, "mismatch")]
     results.tables([table for table in tables_of(report) if table not in shown_above])
 
 
-def _figures(report: Report[ScanBody]) -> None:
-    scan = report.body
+def _figures(report: Report, scan: ScanBody) -> None:
     if scan.error:
         st.text(visible(scan.error))
     figures = {"Documents": scan.documents}

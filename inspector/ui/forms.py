@@ -45,8 +45,12 @@ def kept_tabs(workspace: Workspace, name: str, labels: Sequence[str]) -> Sequenc
 
 def is_pressed(label: str, **options: Any) -> bool:
     """A form's button. Unlike `st.button`, it stays true until a run gets here, should a newer run cut in first."""
-    st.button(label, on_click=st.session_state.__setitem__, args=[f"pressed {label}", True], **options)
+    st.button(label, on_click=press, args=[label], **options)
     return bool(st.session_state.pop(f"pressed {label}", False))
+
+
+def press(label: str) -> None:
+    st.session_state[f"pressed {label}"] = True
 
 
 def kept_files(workspace: Workspace, name: str, label: str, *, several: bool) -> list[SavedFile]:

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from inspector.comparison.side import new_sides
 from inspector.formats.link import read_link, write_link
 from inspector.model.audit import AuditBody
+from inspector.model.count import CountBody
 from inspector.model.errors import InspectorError
 from inspector.model.scan import ScanBody
 from inspector.model.settings import Settings
@@ -62,6 +63,6 @@ def _open_handed_over(workspace: Workspace, address: str) -> None:
     workspace.open_report(report, None)
     if is_from_here:
         workspace.sides = new_sides([side.spec for side in report.sides], workspace.access)
-    if isinstance(report.body, AuditBody | ScanBody):
+    if isinstance(report.body, AuditBody | ScanBody | CountBody):
         run: LongRun[Any] = LongRun(lambda *_: report, workspace.tokenizers, {}, "the command")
         workspace.put_run("audit" if isinstance(report.body, AuditBody) else "scan", run)

@@ -34,12 +34,16 @@ def step_data(workspace: Workspace) -> dict[str, Any]:
     }
 
 
-def setup_data(workspace: Workspace, results: dict[Side, SideResult], *, counted: bool) -> dict[str, Any]:
+def setup_data(
+    workspace: Workspace, results: dict[Side, SideResult], lossy: list[int], *, counted: bool
+) -> dict[str, Any]:
     """The cards, with what the browser needs to act on a side and to bring it back. Only a whole text is `counted`."""
     assert workspace.step
     cards = []
-    for side in workspace.sides:
-        card = card_data(results.get(side) or side.result("pending")) | {"spec": side.full_spec}
+    for index, side in enumerate(workspace.sides):
+        card = card_data(results.get(side) or side.result("pending"), loses_text=index in lossy) | {
+            "spec": side.full_spec
+        }
         permit = permit_for(side.full_spec) if side.access.trusted else None
         cards.append(card | {"key": side.key, "permit": permit} | ({} if counted else {"token_count": None}))
     return {"epoch": workspace.step.epoch, "sides": cards}

@@ -7,7 +7,7 @@ import streamlit as st
 
 from inspector.formats import Format
 from inspector.formats.markdown import verdict_as_markdown
-from inspector.formats.tables import Table
+from inspector.formats.table import Table
 from inspector.model.report import AnyBody, Report, label
 from inspector.model.text import visible
 from inspector.model.wording import joined

@@ -7,6 +7,8 @@ _TEXT = "Steps:\n\n1. Mix  250 g of flour with a naïve amount of 塩 🧂"
 
 EXAMPLE = Case(_TEXT, [f"tokenizers:{_SMOL}", f"transformers:{_SMOL}"])
 OFFLINE_EXAMPLE = Case(_TEXT, ["tokenizers:sample:original", "tokenizers:sample:port"])
+# Unrelated ones, for the sample to count: one made for English, one for many languages, and one that loses text.
+COUNTED_SPECS = [f"tokenizers:{name}" for name in (_SMOL, "FacebookAI/xlm-roberta-base", "google-t5/t5-small")]
 
 # A label, a spec, and a few words that help to choose.
 SUGGESTIONS = [

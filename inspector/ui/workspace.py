@@ -18,6 +18,7 @@ from inspector.engines.resolving import spec_of_upload
 from inspector.formats.link import write_link
 from inspector.model.audit import AuditBody
 from inspector.model.bisect import BisectBody
+from inspector.model.count import CountBody
 from inspector.model.errors import InspectorError
 from inspector.model.fix import FixBody
 from inspector.model.report import Case, Report, View
@@ -78,11 +79,11 @@ class Workspace:
         self.fields: dict[str, Any] = {}  # the values of the other pages' forms
         self.files: dict[str, list[SavedFile]] = {}  # and their uploads
         self.audit: LongRun[AuditBody] | None = None
-        self.scan: LongRun[ScanBody] | None = None
+        self.scan: LongRun[ScanBody | CountBody] | None = None  # the Corpus page's
         self.bisection: LongRun[BisectBody] | None = None
         self.repair: Repair | None = None
         self.tabulated: Report | None = None  # what the tabs below the lanes show
-        self._on_example = False
+        self.is_on_example = False
         self._revision: tuple[object, int] = None, 0
 
     @contextmanager
@@ -134,12 +135,12 @@ class Workspace:
 
     def open_example(self) -> None:
         self.open_case(EXAMPLE, None)
-        self._on_example = True
+        self.is_on_example = True
 
     def open_case(self, case: Case, label: str | None, page: Page | None = None, origin: str | None = None) -> None:
         """Someone else's case, so its sides are not trusted."""
         self.sides = new_sides(case.specs or EXAMPLE.specs, replace(self.access, trusted=False))
-        self.case, self.origin, self._on_example = case, origin if case.seen else None, not case.specs
+        self.case, self.origin, self.is_on_example = case, origin if case.seen else None, not case.specs
         self.chat = ChatEditor(case.chat) if case.chat else self.chat
         self._replace(Witness(case.text, case.settings), label, "chat" if case.chat else page, case.view)
 
@@ -229,10 +230,10 @@ class Workspace:
 
     def _arrange(self, sides: list[Side]) -> None:
         check_side_count(len(sides))
-        self.sides, self._on_example = sides, False
+        self.sides, self.is_on_example = sides, False
 
     def leave_offline_example(self) -> None:
-        if self._on_example and any(side.is_offline for side in self.sides):
+        if self.is_on_example and any(side.is_offline for side in self.sides):
             self._arrange([new_side(spec, self.access) for spec in OFFLINE_EXAMPLE.specs])
             self.notice = (
                 "The Hugging Face Hub can't be reached, so this is a small built-in pair: a tokenizer and its faulty "

@@ -53,32 +53,46 @@ class TextLost(Facts):
 
 
 def text_lost(run: SideRun) -> Iterator[Finding]:
-    tokens = run.tokens
-    unknown = np.flatnonzero((tokens.kinds == KINDS.index("unknown")) & (tokens.faults == 0)).tolist()
-    if unknown := [at for at in unknown if run.entries[at].piece not in run.text_under(at)]:
+    if unknown := unknown_tokens(run):
         start, end = run.span_of(unknown[0])  # the span is empty if the token stands for whitespace
         facts = TextLost(whole_characters(run.data, start, max(end, start + 1)), "unknown")
         yield facts.finding([run.index], "warning", span=[start, end], count=len(unknown), kind="unknown")
 
-    places: dict[Fate, list[list[int]]] = {}
-    known: dict[object, Fate | None] = {}  # a long text repeats itself
-    for start, end, low, high in _uncovered(run):
-        key = run.data[start:end], *run.entries[max(low - 1, 0) : high + 1], not low or high == len(tokens)
-        if key not in known:
-            known[key] = _fate(run, start, end, low, high)
-        if fate := known[key]:
-            places.setdefault(fate, []).append([start, end])
-    for fate, spans in places.items():
-        text = whole_characters(run.data, *spans[0])
+    for fate, spans in gaps(run).items():
+        text = whole_characters(run.data, *spans[0][:2])
         confidence: Confidence = "observed" if run.side.shows_normalizer or fate == "cut-off" else "inferred"
         yield TextLost(text.strip() or text, fate).finding(
             [run.index],
             "info" if fate == "removed" else "error",
             confidence,
-            span=spans[0],
+            span=spans[0][:2],
             count=len(spans),
             kind=fate,
         )
+
+
+def unknown_tokens(run: SideRun) -> list[int]:
+    """Apart from those whose own name was typed."""
+    unknown = np.flatnonzero((run.tokens.kinds == KINDS.index("unknown")) & (run.tokens.faults == 0)).tolist()
+    return [at for at in unknown if run.entries[at].piece not in run.text_under(at)]
+
+
+def gaps(run: SideRun) -> dict[Fate, list[list[int]]]:
+    """The parts of the text that its tokens leave out, in whole or in part: a span, then the range of tokens in it."""
+    places: dict[Fate, list[list[int]]] = {}
+    known: dict[object, Fate | None] = {}  # a long text repeats itself
+    for start, end, low, high in _uncovered(run):
+        key = run.data[start:end], *run.entries[max(low - 1, 0) : high + 1], not low or high == len(run.tokens)
+        if key not in known:
+            known[key] = _fate(run, start, end, low, high)
+        if fate := known[key]:
+            places.setdefault(fate, []).append([start, end, low, high])
+    return places
+
+
+def minds_whitespace(run: SideRun) -> bool:
+    """Whether whitespace with no token is lost. It is not where a tokenizer trims or collapses it by design."""
+    return run.keeps_whitespace or _loses_spaces(run)
 
 
 def _uncovered(run: SideRun) -> list[list[int]]:
@@ -92,7 +106,7 @@ def _uncovered(run: SideRun) -> list[list[int]]:
     rows = np.column_stack(
         [starts, ends, np.searchsorted(tokens.ends, starts, "right"), np.searchsorted(tokens.starts, ends)]
     )
-    if len(rows) and not run.keeps_whitespace and not _loses_spaces(run):
+    if len(rows) and not minds_whitespace(run):
         non_spaces = np.append(0, np.cumsum(~np.isin(np.frombuffer(run.data, np.uint8), list(b" \t\n\r"))))
         rows = rows[non_spaces[ends] > non_spaces[starts]]
     return list(rows.tolist())
@@ -124,7 +138,7 @@ def _fate(run: SideRun, start: int, end: int, low: int, high: int) -> Fate | Non
     if normal is None:
         is_dropped = len(folded(spelled.decode(errors="replace"))) < len(folded(source))
         is_dropped |= run.keeps_whitespace and not entries and not run.notation.space
-    elif run.keeps_whitespace or _loses_spaces(run):
+    elif minds_whitespace(run):
         is_dropped = len(spelled) < len(normal.encode())
     else:
         is_dropped = len(without_whitespace(spelled)) < len("".join(normal.split()).encode())

@@ -8,6 +8,7 @@ import { badge, counted, el, grouped, letter } from "./dom.js";
 
 const SHORT_NAME = 8; // characters of a name that always show
 const WHOLE_NAME = 20; // and those that show if it is not said twice
+const LOSES = "Some of the text never reaches the model, so fewer tokens are no saving.";
 
 /**
  * @param {Facts} side
@@ -47,6 +48,7 @@ export function sideCard(side, index, distinction, tools = [], remedy = null) {
         kind && el("span", { class: "kind" }, ...plainly(kind.slice(0, 60))),
         hasWarning && el("span", { class: "warns", title: "Its library gave a warning. Click its name." }, "⚠"),
         side.token_count !== null && el("b", { title: counted(side.token_count, "token") }, grouped(side.token_count)),
+        side.token_count !== null && side.loses_text && el("span", { class: "tag", title: LOSES }, "loses text"),
       ];
   return el(
     "article",

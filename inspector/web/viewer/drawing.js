@@ -12,6 +12,7 @@ import { firstWhere, grouped } from "./dom.js";
  * @property {string | null} version
  * @property {number | null} vocabulary_size
  * @property {number | null} token_count
+ * @property {boolean} loses_text
  * @property {number | null} reader The side whose vocabulary read its ids, if it has none.
  * @property {string | null} spells What its ids decode to, if they were pasted.
  * @property {string | null} commit

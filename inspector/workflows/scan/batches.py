@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,19 +21,19 @@ from inspector.workflows.scan.tally import Kept, Sample, Tally, scrambled
 from inspector.workflows.scan.training import problem_rows
 from inspector.workflows.scan.workers import ScanSides, WorkerPool
 
-_ID_BYTES = 8
+ID_BYTES = 8
 _EXCERPT = 80
 _TYPICAL_BYTES = 60
-_EMPTY = "Its text is empty. Check that the right column is scanned, or name another with --column."
-_NO_TEMPLATE = (
-    "It holds messages, and no side renders them. Add files with a chat template, or choose another --column."
-)
+NO_TEMPLATE = "It holds messages, and no side renders them. Add files with a chat template, or choose another --column."
 
 
 @dataclass
 class Batch:
     rows: list[Document | BadRow] = field(default_factory=list)
     read: int = 0  # bytes of the files
+
+
+BatchWork = Callable[[Batch, WorkerPool], Tally]  # it is pickled, to be sent to a cluster
 
 
 def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
@@ -64,20 +64,13 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
                 tally.typical.offer(abs(row.size - _TYPICAL_BYTES), Kept(row))
                 continue
         if isinstance(row, BadRow) or not (result := next(remaining)).ids:
-            bad = row if isinstance(row, BadRow) else BadRow(row.place, _NO_TEMPLATE)
-            tally.problems["bad-row"] += 1
-            tally.rows.append(ProblemRow(row.place, "bad-row", [], None, bad.reason))
-            tally.first_without_text.setdefault(row.place.file, bad)
-            tally.cut_short += [bad] if bad.ends_file else []
+            tally.note_bad(row if isinstance(row, BadRow) else BadRow(row.place, NO_TEMPLATE))
             continue
         if not row.row and isinstance(ids := next(iter(result.ids.values())), bytes):
             _count_length(row, ids, pool.sides, tally)
         if row.chat and any(isinstance(ids, bytes) for ids in result.ids.values()):
             tally.shapes.offer(shape_of(row, pool.sides.markers), row)
-        if row.size:
-            tally.files_with_text.add(row.place.file)
-        else:
-            tally.first_without_text.setdefault(row.place.file, BadRow(row.place, _EMPTY))
+        tally.note_read(row)
         if pool.sides.ids_side is not None:
             result.ids[pool.sides.ids_side] = row.ids or b""
         by_script[main_script(row.text)].append(result)
@@ -104,8 +97,6 @@ def _note_faults(document: Document, faults: list[RowFault], sides: ScanSides, t
 
 def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
     document = result.document
-    tally.documents += 1
-    tally.chats += bool(document.chat)
     tally.joined += bool(document.prompt) or document.split_at is not None
     tally.typical.offer(abs(document.size - _TYPICAL_BYTES), Kept(document))
     ids = {side: each for side, each in result.ids.items() if isinstance(each, bytes)}
@@ -146,12 +137,12 @@ def _count_document(result: Encoded, sides: ScanSides, tally: Tally) -> None:
         kept = kept._replace(mismatched_pairs=mismatched)
         tally.random.offer(scrambled(document.place), kept)
         if document.size <= VARIED_BYTES:
-            here = slice(token * _ID_BYTES, (token + 1) * _ID_BYTES)
+            here = slice(token * ID_BYTES, (token + 1) * ID_BYTES)
             tally.varied.offer(scrambled((second, ids[first][here], ids[second][here])), kept)
 
 
 def _first_difference(one: bytes, other: bytes) -> int:
-    shared = min(len(one), len(other)) // _ID_BYTES
+    shared = min(len(one), len(other)) // ID_BYTES
     differs = np.frombuffer(one, np.int64, shared) != np.frombuffer(other, np.int64, shared)
     return int(differs.argmax()) if differs.any() else shared
 

@@ -25,7 +25,7 @@ from inspector.model.spec import parse_spec
 from inspector.model.wording import letter
 from inspector.runtime.runners import PrivateRunner, Runner, WorkerRunner
 from inspector.sources.trust import Access
-from inspector.workflows.scan.batches import batches, tally_batch
+from inspector.workflows.scan.batches import BatchWork, batches
 from inspector.workflows.scan.tally import Tally
 from inspector.workflows.scan.workers import ScanSides, WorkerPool
 
@@ -45,14 +45,16 @@ class _RemoteSide:
 class _Task:
     scan: str
     sides: ScanSides
+    work: BatchWork
     remote_sides: dict[int, _RemoteSide]
 
 
 def scan_on_cluster(
-    shards: list[Shard], pool: WorkerPool, sides: list[SideResult], address: str
+    shards: list[Shard], pool: WorkerPool, work: BatchWork, sides: list[SideResult], address: str
 ) -> Generator[Tally | None]:
     """Yields None while it waits, so that the caller can stop."""
-    task = _Task(uuid.uuid4().hex, pool.sides, {n: _remote_side(each, sides[n]) for n, each in pool.runners.items()})
+    remote_sides = {side: _remote_side(runner, sides[side]) for side, runner in pool.runners.items()}
+    task = _Task(uuid.uuid4().hex, pool.sides, work, remote_sides)
     with _connect(address) as client:
         threads = sum(client.nthreads().values()) or 1
         size = min(max(sum(shard.size for shard in shards) // (_TASKS_AHEAD * threads), _SMALLEST_SHARD), SHARD_BYTES)
@@ -151,7 +153,7 @@ def _scan_shards(task: _Task, shards: list[Shard]) -> Tally:
             )
     pool, tally = _pool(task), Tally()
     for batch in batches(shards):
-        tally.add(tally_batch(batch, pool))
+        tally.add(task.work(batch, pool))
     return tally
 
 

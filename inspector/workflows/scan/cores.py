@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from inspector.datasets.reading import Shard
 from inspector.model.errors import InspectorError
 from inspector.runtime.jobs import Job
-from inspector.workflows.scan.batches import Batch, batches, tally_batch
+from inspector.workflows.scan.batches import Batch, BatchWork, batches
 from inspector.workflows.scan.tally import Tally
 from inspector.workflows.scan.workers import WorkerPool
 
@@ -27,7 +27,7 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def scan_here(shards: list[Shard], first: WorkerPool, jobs: int) -> Generator[Tally | None]:
+def scan_here(shards: list[Shard], first: WorkerPool, work: BatchWork, jobs: int) -> Generator[Tally | None]:
     """Yields None while it waits, so that the caller can stop. Closing the generator closes the pools."""
     todo: _Jobs = SimpleQueue()
     pending: deque[Future[Tally]] = deque()
@@ -44,7 +44,7 @@ def scan_here(shards: list[Shard], first: WorkerPool, jobs: int) -> Generator[Ta
                 number % _BATCHES_AHEAD == 0 and len(pools) < jobs
             ):  # added one by one, since a small corpus needs only one
                 pools.append(first.copy() if pools else first)
-                Job(partial(_work, pools[-1], todo))
+                Job(partial(_work, pools[-1], work, todo))
             pending.append(Future())
             todo.put((batch, pending[-1]))
             if len(pending) >= _BATCHES_AHEAD * jobs:
@@ -59,13 +59,13 @@ def scan_here(shards: list[Shard], first: WorkerPool, jobs: int) -> Generator[Ta
             pool.close()
 
 
-def _work(pool: WorkerPool, todo: _Jobs) -> None:
+def _work(pool: WorkerPool, work: BatchWork, todo: _Jobs) -> None:
     with suppress(InspectorError):  # its first batch will raise the same error to the caller
         pool.load()
     while job := todo.get():
         batch, future = job
         if future.set_running_or_notify_cancel():
             try:
-                future.set_result(tally_batch(batch, pool))
+                future.set_result(work(batch, pool))
             except Exception as error:
                 future.set_exception(error)

@@ -21,6 +21,14 @@ class Encoded:
 
 
 def encode_all(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
+    """With the check that prompts and completions join up."""
+    results = encode_whole(documents, pool)
+    _check_joins([each for each in results if not each.document.chat and each.document.split_at is not None], pool)
+    _check_prompts([(each, each.document.prompt) for each in results if each.document.prompt], pool)
+    return results
+
+
+def encode_whole(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
     results = [Encoded(document) for document in documents]
     _run_chats([(each, each.document.chat) for each in results if each.document.chat], pool)
     for result in (each for each in results if each.document.chat and each.document.text and not each.ids):
@@ -31,8 +39,6 @@ def encode_all(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
     for side in pool.runners:
         for result, ids in zip(plain, pool.encode(side, texts, pool.sides.add_special), strict=True):
             result.ids[side] = ids
-    _check_joins([each for each in plain if each.document.split_at is not None], pool)
-    _check_prompts([(each, each.document.prompt) for each in results if each.document.prompt], pool)
     return results
 
 

@@ -1,7 +1,7 @@
 """Turn a scan's tally and causes into its report and verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from inspector.comparison.relatedness import unrelated_findings
@@ -21,7 +21,7 @@ from inspector.model.wording import sentences
 from inspector.workflows.chat.lost_template import NoTemplate, lost_templates
 from inspector.workflows.scan.causes import CauseFinder, FoundCause, settings_for
 from inspector.workflows.scan.chat_checks import chat_findings
-from inspector.workflows.scan.journal import Journal
+from inspector.workflows.scan.sweep import Sweep
 from inspector.workflows.scan.tally import Measure, Tally
 from inspector.workflows.scan.training import row_findings
 from inspector.workflows.scan.verdict import answer_scan, headline
@@ -30,26 +30,10 @@ from inspector.workflows.scan.workers import ScanSides
 _MEASURES: tuple[Measure, ...] = ("documents", "bytes", "tokens", "unknown")
 
 
-@dataclass
-class Counts:
-    """What the pass over the corpus produced."""
-
-    shards: list[Shard]
-    tally: Tally = field(default_factory=Tally)
-    journal: Journal = field(default_factory=Journal)
-    stopped: str | None = None  # these two say how it ended, if that was early
-    unread: str | None = None
-    error: str | None = None
-
-    @property
-    def is_partial(self) -> bool:
-        return bool(self.stopped or self.unread)
-
-
 def summarize(
-    opening: Report, sides: ScanSides, counts: Counts, finder: CauseFinder, ignored: Sequence[str]
+    opening: Report, sides: ScanSides, sweep: Sweep, finder: CauseFinder, ignored: Sequence[str]
 ) -> Report[ScanBody]:
-    tally, journal = counts.tally, counts.journal
+    tally, journal = sweep.tally, sweep.journal
     causes = finder.find(tally)
     examined, mismatches = len(finder.examined), tally.problems["mismatch"]
     is_sampled, drawn = examined < mismatches, min(examined, len(tally.random.kept))
@@ -64,18 +48,17 @@ def summarize(
         pairs = [(first, second) for first, second, related in sides.pairs() if related and second != sides.ids_side]
         findings += lost_templates(finder.sides, pairs)
     findings = as_reported(findings, len(finder.sides) + (sides.ids_side is not None), ignored)
-    is_in_memory = any(shard.form == "memory" for shard in counts.shards)
     totals, scripts = _usage(tally, sorted(sides.related))
     body = ScanBody(
-        documents=max(tally.documents, tally.training.rows),
+        documents=sweep.documents,
         mismatched=tally.mismatched,
         crashed=tally.problems["crash"],
         unjoined=tally.problems["join-boundary"],
         bad_rows=tally.problems["bad-row"],
-        partial=counts.is_partial,
-        error=counts.error,
-        files=0 if is_in_memory else len(counts.shards),
-        columns=sorted({name for shard in counts.shards for name in shard.columns.text}),
+        partial=sweep.is_partial,
+        error=sweep.error,
+        files=sweep.files,
+        columns=sweep.columns,
         examined=examined,
         sampled=is_sampled,
         totals=totals,
@@ -84,17 +67,15 @@ def summarize(
         first_rows=[row for _, rows in sorted(journal.first.items()) for row in rows],
         row_counts=dict(sorted(journal.counts.items())),
         training=tally.training.result(sides.rules, sides.max_length),
-        case_at=None
-        if is_in_memory
-        else partial(_case_at, counts.shards, [result.spec for result in opening.sides], opening.settings),
+        case_at=partial(_case_at, sweep.shards, [result.spec for result in opening.sides], opening.settings)
+        if sweep.files
+        else None,
         all_rows=journal,
     )
     shown = _most_telling(causes, findings, tally, finder) or without_text(opening)
     report = replace(shown, not_run=[], strict=opening.strict).with_body(body)
-    answer_scan(checklist, opening.sides, sides, counts.tally, body, findings)
-    for question, why in (("finishes", counts.stopped), ("files", counts.unread)):
-        if why:
-            checklist.leave(question, why)
+    sweep.answer(checklist)
+    answer_scan(checklist, opening.sides, sides, sweep.tally, body, findings)
     lost = (found.message for found in findings if isinstance(found.facts, NoTemplate) and not found.accepted)
     news = (
         f"{found.rule.title} ({count(found.count, 'row')})."
@@ -102,7 +83,7 @@ def summarize(
         if found.severity == "error" and not found.is_named_in(ignored)
     )
     answer = sentences(
-        bool(counts.stopped) and "Unfinished.", *lost, *news, headline(opening.sides, sides, tally, counts.shards, body)
+        bool(sweep.stopped) and "Unfinished.", *lost, *news, headline(opening.sides, sides, tally, sweep.shards, body)
     )
     return report.concluded(answer, checklist, findings)
 

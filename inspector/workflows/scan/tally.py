@@ -8,13 +8,20 @@ from typing import Literal, NamedTuple
 
 from inspector.comparison.relatedness import Pair
 from inspector.datasets.documents import BadRow, Document
-from inspector.model.errors import Crashed
-from inspector.model.limits import SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
-from inspector.model.scan import Problem, ProblemRow
+from inspector.diagnose.checks.text_lost import TextLost
+from inspector.model.errors import Crashed, NeedsOption
+from inspector.model.limits import MAX_GROUPS, SAMPLED_BYTES, SAMPLED_DOCUMENTS, VARIED_DOCUMENTS
+from inspector.model.scan import Place, Problem, ProblemRow
 from inspector.workflows.scan.chat_checks import Shapes
 from inspector.workflows.scan.training import TrainingTally
 
-Measure = Literal["documents", "bytes", "tokens", "unknown"]
+Measure = Literal["documents", "bytes", "words", "tokens", "unknown", "lost", "lossy documents"]
+
+_EMPTY = "Its text is empty. Check that the right column is scanned, or name another with --column."
+
+
+class TooManyGroups(NeedsOption):
+    """A count's memory grows with its groups, so it ends here."""
 
 
 class Kept(NamedTuple):
@@ -69,7 +76,9 @@ class Tally:
     mismatched: int = 0  # documents whose ids differ, whether or not they should match
     problems: Counter[Problem] = field(default_factory=Counter)  # documents or rows
     faults: Counter[tuple[Problem, int]] = field(default_factory=Counter)  # documents, by side
-    usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side and script
+    usage: Counter[tuple[Measure, int, str]] = field(default_factory=Counter)  # by side, and script or group
+    groups: dict[str, None] = field(default_factory=dict)  # of a count, in the order in which they came
+    first_loss: dict[int, tuple[Place, TextLost]] = field(default_factory=dict)  # of a count, by side
     rows: list[ProblemRow] = field(default_factory=list)
     chats: int = 0
     joined: int = 0  # documents with a prompt and a completion
@@ -85,6 +94,20 @@ class Tally:
         default_factory=dict
     )  # each side's shortest crash and broken join
 
+    def note_read(self, document: Document) -> None:
+        self.documents += 1
+        self.chats += bool(document.chat)
+        if document.size:
+            self.files_with_text.add(document.place.file)
+        else:
+            self.first_without_text.setdefault(document.place.file, BadRow(document.place, _EMPTY))
+
+    def note_bad(self, row: BadRow) -> None:
+        self.problems["bad-row"] += 1
+        self.rows.append(ProblemRow(row.place, "bad-row", [], None, row.reason))
+        self.first_without_text.setdefault(row.place.file, row)
+        self.cut_short += [row] if row.ends_file else []
+
     def add(self, later: "Tally") -> None:
         self.read += later.read
         self.documents += later.documents
@@ -92,6 +115,11 @@ class Tally:
         self.problems.update(later.problems)
         self.faults.update(later.faults)
         self.usage.update(later.usage)
+        self.groups |= later.groups
+        if len(self.groups) > MAX_GROUPS:
+            problem = f"The column to group by has over {MAX_GROUPS:,} values."
+            raise TooManyGroups(f"{problem} Give", "--by", " one with fewer, such as a language or a source.")
+        self.first_loss = later.first_loss | self.first_loss
         self.rows += later.rows
         self.chats += later.chats
         self.joined += later.joined

@@ -10,7 +10,7 @@ from inspector.model.findings import Finding
 from inspector.model.report import SideResult, called
 from inspector.model.scan import ScanBody
 from inspector.model.text import count, literal
-from inspector.model.wording import clipped, joined, letter, listed, sentences
+from inspector.model.wording import clipped, joined, letter, listed, no_saving, percent, sentences
 from inspector.workflows.scan.tally import Tally
 from inspector.workflows.scan.training import training_headline
 from inspector.workflows.scan.workers import ScanSides
@@ -29,18 +29,6 @@ def answer_scan(
 ) -> None:
     documents = count(tally.documents, "document")
     answer_loading(checklist, results)
-    if body.bad_rows:
-        checklist.leave(
-            "rows", f"{body.bad_rows:,} of {count(body.bad_rows + body.documents, 'row')} could not be read."
-        )
-    elif body.documents:
-        checklist.saw(
-            "rows",
-            f"{'the first' if body.partial else 'all'} {body.documents:,}"
-            + (f", in {count(body.files, 'file')}" if body.files else ""),
-        )
-    else:
-        checklist.leave("rows", "No row was scanned.")
     if tally.documents:
         checklist.saw("runs", f"on {documents}")
         _answer_pairs(checklist, sides, tally, body, findings)
@@ -98,7 +86,7 @@ def headline(
             clauses.append(f"{listed(same)} agree on {'the rest' if has_crashed else documents}")
         for side in family:
             if differing := tally.faults["mismatch", side]:
-                share = _percent(differing / tally.documents)
+                share = percent(differing / tally.documents)
                 clauses.append(
                     f"{listed([head, side])} should match but differ on {differing:,} of {documents} ({share})"
                 )
@@ -119,12 +107,17 @@ def headline(
     if not (clauses or trains):
         return ""
     is_in_memory = shards[0].form == "memory"
+    are_unrelated = not all(pair.related for pair in pairs)
     return sentences(
-        trains or None, bool(clauses) and f"{'; '.join(clauses)}.", not is_in_memory and f"It read {_data(shards)}."
+        trains or None,
+        bool(clauses) and f"{'; '.join(clauses)}.",
+        are_unrelated and no_saving([usage.side for usage in body.totals if usage.unknown]),
+        are_unrelated and "Use count to see which is cheaper, and how much text each loses.",
+        not is_in_memory and f"It read {data_read(shards)}.",
     )
 
 
-def _data(shards: Sequence[Shard]) -> str:
+def data_read(shards: Sequence[Shard]) -> str:
     files = (
         literal(clipped(PurePath(shards[0].name).name, _LONGEST_NAME))
         if len(shards) == 1
@@ -141,8 +134,3 @@ def _data(shards: Sequence[Shard]) -> str:
     shown = [literal(clipped(name, _LONGEST_NAME)) for name in names[:_MOST_COLUMNS]]
     shown += [f"{len(names) - _MOST_COLUMNS:,} more"] if len(names) > _MOST_COLUMNS else []
     return f"the column{'s' if len(names) > 1 else ''} {joined(shown)} of {files}" if names else files
-
-
-def _percent(share: float) -> str:
-    """A share that is never rounded to 0% or 100%."""
-    return "under 0.1%" if share < 0.001 else "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0", "")

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from inspector.comparison.relatedness import Pair, pairs_among
+from inspector.comparison.side import Side
 from inspector.diagnose.labels import LabelRules
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Rendering
 from inspector.model.errors import Crashed, InspectorError
 from inspector.model.limits import STOPPING_SECONDS
+from inspector.model.settings import Settings
 from inspector.runtime.runners import PrivateRunner, Runner, WorkerRunner
 
 Item = TypeVar("Item")
@@ -24,15 +26,23 @@ class ScanSides:
 
     switches: dict[int, dict[bool, tuple[bool, bool]]]  # each side's, when asked to add special tokens or not to
     add_special: bool  # to a plain text
-    related: dict[int, list[int]]
-    unknown_ids: dict[int, list[int]]
-    ids_side: int | None  # the index of the column of ids, which comes last and has no worker
-    rules: LabelRules  # those of the first side
-    markers: re.Pattern[str]  # finds the text of any side's special tokens
-    max_length: int | None
+    # A count needs none of the rest.
+    related: dict[int, list[int]] = field(default_factory=dict)
+    unknown_ids: dict[int, list[int]] = field(default_factory=dict)
+    ids_side: int | None = None  # the index of the column of ids, which comes last and has no worker
+    rules: LabelRules = field(default_factory=LabelRules)  # those of the first side
+    markers: re.Pattern[str] = re.compile("(?!)")  # finds the text of any side's special tokens
+    max_length: int | None = None
 
     def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:
         return pairs_among(self.related if among is None else {side: self.related[side] for side in among})
+
+
+def switches_of(sides: Mapping[int, Side], settings: Settings) -> dict[int, dict[bool, tuple[bool, bool]]]:
+    return {
+        index: {add: side.switches(replace(settings, add_special=add)) for add in (False, True)}
+        for index, side in sides.items()
+    }
 
 
 class WorkerPool:
@@ -66,6 +76,9 @@ class WorkerPool:
 
     def render(self, side: int, chats: list[Chat]) -> list[Rendering | Crashed | None]:
         return self._batch(side, chats, lambda runner, some: runner.call(Engine.run_chats, some))
+
+    def are_spelled(self, side: int, encoded: list[tuple[str, bytes]], minds_whitespace: bool) -> list[bool | Crashed]:
+        return self._batch(side, encoded, lambda runner, some: runner.call(Engine.are_spelled, some, minds_whitespace))
 
     def _batch(
         self, side: int, items: list[Item], call: Callable[[Runner, list[Item]], Sequence[Result]]
