@@ -21,7 +21,7 @@ lint: .venv/installed-lint node_modules
 	npm run --silent lint
 
 benchmark: .venv/installed-test
-	for name in page first_paint start scaling memory link visitors audit causes fix command vocabulary scan training; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in page first_paint start scaling memory link visitors audit causes fix command vocabulary scan count training; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 requirements: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \

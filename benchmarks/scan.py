@@ -28,7 +28,11 @@ class Run(NamedTuple):
     seconds: float
     cpu_seconds: float
     megabytes: float
-    mismatched: int
+    report: dict
+
+    @property
+    def mismatched(self):
+        return self.report["mismatched"]
 
 
 def write_corpus(path, megabytes, folder, *, mismatching_every=None):
@@ -91,7 +95,7 @@ def measure(command):
                 break
         seconds = time.perf_counter() - start
         output.seek(0)
-        return Run(seconds, sum(cpu.values()), peak / 2**20, json.load(output)["mismatched"])
+        return Run(seconds, sum(cpu.values()), peak / 2**20, json.load(output))
 
 
 def main(megabytes=50, rounds=2):

@@ -116,7 +116,7 @@ def _match(
         if piece == b" " + body and not (borrowed and after_text):
             continue  # a prefix space
         match.unsure.add(index)
-        if borrowed or without_whitespace(piece) != without_whitespace(body):
+        if borrowed or not _is_left_of(without_whitespace(piece), body):
             match.not_in_text.add(index)
 
     starts, ends, exact = _to_input(stream, np.array(match.starts), np.array(match.ends), text_bytes)
@@ -128,6 +128,16 @@ def _match(
             tokens.kinds[chosen[index]], tokens.exact[chosen[index]] = INSERTED, True
         else:
             tokens.faults[chosen[index]] = TOKEN_FAULTS.index("not-in-text")
+
+
+def _is_left_of(piece: bytes, body: bytes) -> bool:
+    r"""A model that drops a byte may then merge that byte's neighbours.
+
+    >>> _is_left_of(b"><", b">\x04<"), _is_left_of(b"<>", b">\x04<")
+    (True, False)
+    """
+    rest = iter(body)
+    return all(byte in rest for byte in piece)
 
 
 def _to_input(stream: Normalized, first: Column, last: Column, text_bytes: int) -> tuple[Column, Column, Mask]:

@@ -42,6 +42,7 @@ def test_spans_rebuild_the_text_on_lossless_sides(lossless, text, add, parse):
     for result in run_sides(lossless, text, Settings(add, parse)).sides:
         assert_ordered(result, len(data))
         assert b"".join(data[slice(*token.span)] for token in result.tokens if token.span) == data
+        assert all(token.exact for token in result.tokens)
 
 
 @given(text=texts, add=st.booleans(), parse=st.booleans())
@@ -49,12 +50,25 @@ def test_spans_are_ordered_and_inside_the_text(lossy, text, add, parse):
     report = run_sides(lossy, text, Settings(add, parse))
     for result in report.sides:
         assert_ordered(result, len(text.encode()))
-    assert not any(token.fault for result in report.sides[:-1] for token in result.tokens)
+    assert not any(token.fault for result in report.sides for token in result.tokens)
+
+
+@given(words=st.lists(st.text("abcXYZé", min_size=1, max_size=8), min_size=1, max_size=6))
+def test_spans_of_plain_words_are_exact_and_cover_them(lossy, words):
+    text = " ".join(words)
+    for result in run_sides(lossy, text, Settings()).sides:
+        assert all(token.exact for token in result.tokens)
+        under = b"".join(text.encode()[slice(*token.span)] for token in result.tokens)
+        assert under.replace(b" ", b"") == "".join(words).encode()
 
 
 @given(text=texts)
 def test_bert_spans_start_where_its_sound_offsets_do(lossy, text):
-    for token in run_sides(lossy, text, Settings()).sides[0].tokens:
+    """Whatever the text, the plain words around it are exact."""
+    text = f"flour {text} water"
+    tokens = run_sides(lossy, text, Settings()).sides[0].tokens
+    assert tokens[0].exact and tokens[-1].exact
+    for token in tokens:
         if token.exact:
             assert len(text.encode()[: token.span[0]].decode()) <= token.reported[0] < token.reported[1]
             assert token.reported[1] <= len(text.encode()[: token.span[1]].decode())
@@ -83,6 +97,7 @@ def test_any_ids_can_be_drawn_over_any_text(text, ids):
         (BERT + ",parse_special=false,add_special=true", "🦊 [CLS]🦊", [None, "🦊", "[", "CL", "S", "]", "🦊", None]),
         (XLMR, "\x01\x01abc def", ["ab", "c", " de", "f"]),
         (f"tokenizers:{SMOL}", "stop\x04here", ["stop", "here"]),
+        (f"tokenizers:{SMOL}", "a>\x04<b", ["a", ">\x04<", "b"]),
         ("FacebookAI/roberta-base,add_prefix_space=true", "red</s>fox <mask>", ["red", "</s>", "fox", "<mask>"]),
         ("facebook/wav2vec2-base-960h", "A B", ["A", " ", "B"]),
     ],

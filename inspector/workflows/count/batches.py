@@ -71,7 +71,8 @@ class Counting:
         for side, loss in losses.items():
             usage["lost", side, group] += loss.size
             usage["lossy documents", side, group] += 1
-            tally.first_loss.setdefault(side, (document.place, loss.first))
+            if side not in tally.first_loss:
+                tally.first_loss[side] = document.place, loss.first()
 
 
 def _text(result: Encoded, side: int) -> str:

@@ -15,7 +15,12 @@ from inspector.model.settings import Settings
 
 class Loss(NamedTuple):
     size: int  # in bytes
-    first: TextLost
+    run: SideRun
+
+    def first(self) -> TextLost:
+        facts = next(found.facts for found in text_lost(self.run) if found.is_loss)
+        assert isinstance(facts, TextLost)
+        return facts
 
 
 def loss_in(text: str, side: Side, settings: Settings) -> Loss | None:
@@ -24,11 +29,8 @@ def loss_in(text: str, side: Side, settings: Settings) -> Loss | None:
     if not result.has_tokens:
         raise Crashed(result.error)
     run = SideRun([side], 0, text, settings, result)
-    if not (size := _unknown_bytes(run) + _dropped_bytes(run)):
-        return None
-    facts = next(found.facts for found in text_lost(run) if found.is_loss)
-    assert isinstance(facts, TextLost)
-    return Loss(min(size, len(run.data)), facts)
+    size = _unknown_bytes(run) + _dropped_bytes(run)
+    return Loss(min(size, len(run.data)), run) if size else None
 
 
 def _unknown_bytes(run: SideRun) -> int:
@@ -37,8 +39,13 @@ def _unknown_bytes(run: SideRun) -> int:
     is_unknown = np.zeros(len(run.data) + 1, bool)
     for start, end in spans:
         is_unknown[start : max(end, start + 1)] = True  # the span is empty if the token stands for whitespace
-    sharing = (run.entries[at] for at in np.flatnonzero(~tokens.exact).tolist() if (*run.span_of(at),) in spans)
-    return max(int(is_unknown.sum()) - sum(len(each.data) for each in sharing if each.kind != "unknown"), len(spans))
+    known = sum(
+        len(entry.data)
+        for at in np.flatnonzero(~tokens.exact).tolist()
+        if (entry := run.entries[at]).kind != "unknown" and (span := (*run.span_of(at),)) in spans
+        if entry.data in run.data[slice(*span)]
+    )
+    return max(int(is_unknown.sum()) - known, len(spans))
 
 
 def _dropped_bytes(run: SideRun) -> int:
