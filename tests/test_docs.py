@@ -23,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These start a server or need a cluster, which other tests do. Here, only their arguments are checked.
 ONLY_PARSED = re.compile(r"\bserve\b|--scheduler")
+FAILS = re.compile(r"\s# .*\bexits 1\b")  # any other command must exit 0
 
 
 def blocks(*languages):
@@ -44,7 +45,7 @@ def folder(tmp_path, gpt2):
     (tmp_path / "shards" / "0.jsonl").write_text('{"text": "Hello", "input_ids": [15496]}')
     (tmp_path / "data.csv").write_text("text\nflour\n")
     subprocess.run(["gzip", "data.csv"], cwd=tmp_path, check=True)
-    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "inspector/ui/model-written-sample.jsonl", tmp_path / "languages.jsonl")
     shutil.copy(SAMPLES.with_name("adapters") / "js-tiktoken.mjs", tmp_path / "port.mjs")
     (tmp_path / "node_modules").symlink_to(ROOT / "node_modules")
     return tmp_path
@@ -63,7 +64,7 @@ def test_commands(block, folder):
             assert get_command(app).commands[name].make_context(name, arguments).params
         elif command.startswith("tokinspect "):
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
-            assert (done.returncode in (0, 1), done.stderr) == (True, ""), command
+            assert (done.returncode, done.stderr) == (int(bool(FAILS.search(command))), ""), command
             output = done.stdout
         elif block.startswith("$ "):
             assert all(part.strip() in output for part in line.split("…")), output

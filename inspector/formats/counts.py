@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from jinja2 import Environment
 
-from inspector.formats.table import BAR, Cell, Table
+from inspector.formats.table import BAR, Cell, Table, name_cell
 from inspector.model.count import Count, CountBody, dollars, named
 from inspector.model.report import Report
-from inspector.model.text import literal, visible
-from inspector.model.wording import letter, percent
+from inspector.model.text import literal
+from inspector.model.wording import joined, letter, percent
 from inspector.web import asset
 
 BRIEF_GROUPS, MOST_GROUPS = 30, 200
@@ -27,15 +27,16 @@ class _Bar(NamedTuple):
 
 def count_tables(report: Report, body: CountBody, most_groups: int = MOST_GROUPS) -> list[Table]:
     """The totals, then the groups if there are several, then the rows that were not counted."""
-    costs = ["cost"] if any(price is not None for price in body.prices) else []
+    prices = [f"{dollars(price)} on {letter(side)}" for side, price in enumerate(body.prices) if price is not None]
+    costs, priced = (["cost"], f", where a million tokens cost {joined(prices)}") if prices else ([], "")
     columns = ["tokenizer", "tokens", "per word", "per byte", "ratio to A", "text lost", *costs, "rank"]
 
     def cells(each: Count) -> list[Cell]:
-        quotients = (each.tokens_per_word, 2), (each.tokens_per_byte, 3), (each.ratio, 3)
+        quotients = each.tokens_per_word, each.tokens_per_byte, each.ratio
         return [
-            named(each.side, report.sides),
+            name_cell(named(each.side, report.sides)),
             each.tokens,
-            *(None if value is None else f"{value:,.{digits}f}" for value, digits in quotients),
+            *(None if value is None else round(value, 3) for value in quotients),
             "unknown" if each.lost_bytes is None else percent(each.lost_share or 0) if each.lost_bytes else "none",
             *([None if each.cost is None else dollars(each.cost)] if costs else []),
             rank(each, body),
@@ -46,7 +47,7 @@ def count_tables(report: Report, body: CountBody, most_groups: int = MOST_GROUPS
     bad: list[list[Cell]] = [[literal(str(row.place)), literal(row.detail)] for row in body.first_rows]
     first = f": the first {len(bad)} of {body.bad_rows:,}" if len(bad) < body.bad_rows else ""
     tables = [
-        Table("Totals", columns, list(map(cells, body.totals))),
+        Table(f"Totals{priced}", columns, list(map(cells, body.totals))),
         Table("What was not counted", ["error"], [[literal(body.error)]] if body.error else []),
         Table(f"By group{which}", [_grouping(body), *columns], rows if len(groups) > 1 or body.by else []),
         Table(f"Bad rows{first}", ["row", "reason"], bad),
@@ -114,4 +115,4 @@ def _grouping(body: CountBody) -> str:
 def _label(group: str) -> str:
     """A long one loses its middle, since paths differ at their ends."""
     half = _LONGEST_GROUP // 2
-    return visible(group if len(group) <= _LONGEST_GROUP else f"{group[:half]}…{group[-half:]}") or "(no value)"
+    return name_cell(group if len(group) <= _LONGEST_GROUP else f"{group[:half]}…{group[-half:]}") or "(no value)"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from inspector.formats.counts import rank
-from inspector.formats.table import Cell
+from inspector.formats.table import Cell, name_cell
 from inspector.model.audit import AuditBody
 from inspector.model.checks import Check
 from inspector.model.codes import codes_in
@@ -132,7 +132,7 @@ def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
     """Every row with a problem. Then whatever would keep an empty table from meaning agreement."""
     for row in sorted(scan.first_rows) if scan.all_rows is None else scan.all_rows:
         file, line, item = row.place
-        cells = _name_cell(file), line, item or None, row.problem, _letters(row.sides), row.token, literal(row.detail)
+        cells = name_cell(file), line, item or None, row.problem, _letters(row.sides), row.token, literal(row.detail)
         yield dict(zip(_SCAN_COLUMNS, cells, strict=True))
     for index, side in enumerate(report.sides):
         if side.could_not_run:
@@ -145,10 +145,10 @@ def _scan_records(report: Report, scan: ScanBody) -> Iterator[Record]:
 
 def _count_records(report: Report, body: CountBody) -> Iterator[Record]:
     """The totals and the groups. Then whatever would keep them from being the whole story."""
-    names = {index: _name_cell(side.name) for index, side in enumerate(report.sides)}
+    names = {index: name_cell(side.name) for index, side in enumerate(report.sides)}
     for each in [*body.totals, *body.counts]:
         record: Record = {name.replace("_", " "): value for name, value in vars(each).items()}
-        which: Record = {"row": "total"} if each.group is None else {"row": "group", "group": _name_cell(each.group)}
+        which: Record = {"row": "total"} if each.group is None else {"row": "group", "group": name_cell(each.group)}
         yield record | which | {"side": letter(each.side), "tokenizer": names.get(each.side), "note": rank(each, body)}
     for check in (check for check in report.checks if check.state == "unchecked"):
         yield {"row": "unchecked", "note": _check_cell(check)}
@@ -156,8 +156,3 @@ def _count_records(report: Report, body: CountBody) -> Iterator[Record]:
 
 def _letters(sides: list[int]) -> str:
     return " ".join(map(letter, sides))
-
-
-def _name_cell(name: str) -> str:
-    """Without quotes, so that a script can use it, unless it could read as a formula or has hidden characters."""
-    return name if literal(name) == f'"{name}"' and not name.lstrip().startswith(tuple("=+-@")) else literal(name)

@@ -19,6 +19,8 @@ def write_html(report: Report) -> str:
     template = Environment(autoescape=True, keep_trailing_newline=True).from_string(asset("report.html"))
     drawing = drawing_data(report)
     drawing["tokens"] = {side: drawing["tokens"][side] for side in drawn_sides(report)}
+    if not report.has_text:  # or each card would say 0 tokens
+        drawing["sides"] = [card | {"token_count": None} for card in drawing["sides"]]
     chart = chart_html(report, report.body) if isinstance(report.body, CountBody) else ""
     checks, tables = checks_table(report), tables_of(report)
     return template.render(

@@ -21,5 +21,5 @@ def table_lines(tables: Iterable[Table]) -> Iterator[Text]:
 
 def _cell(value: object) -> str:
     if isinstance(value, int | float):
-        return f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
+        return f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"
     return "" if value is None else visible(str(value))

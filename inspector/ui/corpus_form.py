@@ -76,12 +76,14 @@ def corpus_form(workspace: Workspace) -> Report[ScanBody | CountBody] | None:
         "Scan": {"column of ids": corpus.ids_column, "training length": length, "comparison": settings.related, **read},
         "Count": {"grouping": corpus.by, "prices": prices, **read},
     }
-    is_scan_first = settings.related or corpus.ids_column or length or not _are_unrelated(sides)
+    usual = "Scan" if settings.related or corpus.ids_column or length or not _are_unrelated(sides) else "Count"
     with buttons:
         pressed = [
             name
-            for place, name in enumerate(inputs if is_scan_first else reversed(inputs))
-            if is_pressed(name, type="secondary" if place else "primary", disabled=not sides or not files)
+            for name in inputs
+            if is_pressed(
+                name, key=name, type="primary" if name == usual else "secondary", disabled=not sides or not files
+            )
         ]
     if pressed and sides and files and not (workspace.scan and not workspace.scan.job.done()):
         jobs = 1 if workspace.access.shared else None  # the other cores are for the other visitors

@@ -21,6 +21,7 @@ WORKFLOWS = {
     "compare": lambda folder: inspector.compare([*PAIR, "./absent"], DIVERGING, shrink=True),
     "audit": lambda folder: inspector.audit(PAIR, seconds=0.01, seed=3, ignore=["tie"]),
     "scan": scanned,
+    "count": lambda folder: inspector.count([*PAIR, "./absent"], [{"text": DIVERGING}, {"text": 1}], prices={"A": 2}),
     "chat": lambda folder: inspect([chat_model(folder / "a", MASKED), chat_model(folder / "b", f"é{PLAIN}")]),
 }
 

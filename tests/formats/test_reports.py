@@ -215,6 +215,17 @@ def test_every_kind_of_report_1_opens_whole(name, kind, codes):
     assert all(export(report, form, verbose=True) for form in ("text", "markdown", "html", "csv"))
 
 
+def test_a_saved_count_opens_whole():
+    saved = json.loads((path := FORMATS / "count-report-2.json").read_text("utf-8"))
+    with path.open("rb") as file:
+        report = read_report(file)
+    assert (report.kind, report.passed, report.lossy_sides) == ("count", True, [1])
+    assert [(each.group, each.lost_bytes) for each in report.body.counts[1::2]] == [("en", 0), ("th", 21)]
+    again = json.loads(write_json(report))
+    assert all(again[key] == saved[key] for key in saved.keys() - {"format", "sides", "findings", "settings"})
+    assert all("not ranked" in export(report, form) for form in ("text", "markdown", "html", "csv"))
+
+
 def test_a_templates_error_in_link_1_gets_its_own_code():
     case = read_link((FORMATS / "template-error-link-1.txt").read_text())
     assert [each.code for each in case.findings] == ["template-error"]

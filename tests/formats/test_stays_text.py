@@ -9,9 +9,11 @@ from typing import get_args
 
 import pytest
 from markdown_it import MarkdownIt
+from tokenizers import Tokenizer
 
 import inspector
 from inspector.comparison.side import new_sides
+from inspector.engines.resolving import SAMPLES
 from inspector.formats import Format
 from inspector.formats.export import export
 from inspector.formats.script import write_script
@@ -19,20 +21,24 @@ from inspector.model.chat import Chat
 from inspector.model.settings import Settings
 from inspector.runtime.jobs import Progress
 from inspector.workflows.chat import ChatRequest, chat
-from tests.helpers.hostile import EVERYTHING, STEERING, TEXT, hostile_corpus, hostile_pair, named
+from tests.helpers.hostile import EVERYTHING, PAYLOADS, STEERING, TEXT, hostile_corpus, hostile_pair, named
 from tests.helpers.support import flags, run
 
 CHAT = Chat([{"role": EVERYTHING, "content": TEXT}], template="{{ messages[0].role }}: {{ messages[0].content }}")
+GROUPED = [{EVERYTHING: payload, "text": f"a {payload}"} for payload in PAYLOADS]
 
 
-@pytest.fixture(scope="module", params=["compare", "audit", "scan", "chat"])
+@pytest.fixture(scope="module", params=["compare", "audit", "scan", "count", "chat"])
 def report(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     sides = hostile_pair(folder)
+    cutting = Tokenizer.from_file(str(SAMPLES / "port.json"))
+    cutting.enable_truncation(1)
     made = {
         "compare": lambda: inspector.compare([*sides, EVERYTHING], TEXT),
         "audit": lambda: inspector.audit(sides, seconds=3),
         "scan": lambda: inspector.scan(sides, hostile_corpus(folder), jobs=1),
+        "count": lambda: inspector.count([*sides, cutting], GROUPED, column="text", by=EVERYTHING),
         "chat": lambda: chat(ChatRequest(new_sides(sides), CHAT, Settings()), Progress()),
     }[request.param]()
     assert any("zz" in finding.message for finding in made.findings)
@@ -80,6 +86,8 @@ CHECKS = {"markdown": check_markdown, "html": check_html, "csv": check_csv, "jso
 
 @pytest.mark.parametrize("form", [*get_args(Format), "script"])
 def test_in_every_export(report, form):
+    if form == "script" and not report.has_text:
+        return  # a count has none
     written = write_script(report) if form == "script" else export(report, form)
     assert "zz" in written
     assert STEERING & {*written} == set()

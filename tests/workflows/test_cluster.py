@@ -1,6 +1,7 @@
 """Scans on a real Dask cluster, on loopback."""
 
 import gzip
+import json
 import os
 import signal
 import time
@@ -11,6 +12,7 @@ import pytest
 
 import inspector
 from inspector.workflows.scan import cluster
+from tests.helpers.families import family
 from tests.helpers.harness import free_port
 from tests.helpers.support import PAIR
 from tests.workflows.test_scan import ORIGINAL, WRAPPED, recipes, write
@@ -79,3 +81,12 @@ def test_what_cannot_run_on_a_cluster_says_why(tmp_path, address, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
     with pytest.raises(inspector.InspectorError, match="No Dask scheduler"):
         inspector.scan(PAIR, path, scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_a_count_is_that_of_one_machine(tmp_path, address):
+    (lossy := tmp_path / "lossy.json").write_text(json.dumps(family("wordpiece")))
+    rows = [{"text": text + " ผสม" * (at % 50 == 9), "by": at % 7} for at, text in enumerate(recipes(3_000))]
+    arguments = [PAIR[0], lossy], write(tmp_path / "a.jsonl", rows)
+    together = inspector.count(*arguments, by="by", scheduler=address)
+    assert (together.documents, together.totals[1].lost_bytes) == (3_000, 60 * 9)
+    assert together.export("json") == inspector.count(*arguments, by="by", jobs=1).export("json")

@@ -55,6 +55,7 @@ def summarize(
         bool(sweep.stopped) and "Unfinished.",
         _winner(body, results),
         *(_unranked(total, results) for total in body.totals),
+        report.settings.add_special and "Each text has its special tokens added.",
         bool(tally.chats) and _CHATS,
         bool(tally.documents and sweep.files) and f"It read {data_read(sweep.shards)}.",
     )

@@ -35,7 +35,7 @@ def test_an_upload_is_scanned_exported_and_opened_in_compare(visit, shared_app, 
 
     scan(page, "answer")
     expect(page.get_by_text("differ on 2 of 3 documents (66.7%)")).to_be_visible()
-    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(2)
+    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(1)
     expect(page.get_by_text("The text is split into other chunks")).to_be_visible()
     with download(page, "CSV, of every").open() as file:
         assert [row[:2] for row in csv.reader(file)][1:] == [["<img src=x>.jsonl", line] for line in "134"]
@@ -110,3 +110,30 @@ def test_a_scan_runs_on_a_dask_cluster(visit, app, tmp_path):
         scan(page)
         expect(page.get_by_text("differ on 1 of 2 documents")).to_be_visible(timeout=60_000)
         assert cluster.scheduler.n_tasks
+
+
+def test_the_sample_is_counted_in_one_click_and_a_loss_shows_on_compare_too(visit, app, gpt2, tmp_path):
+    page = visit(f"{app}corpus")
+    page.get_by_role("button", name="Count a sample").click()
+    expect(page.get_by_text("t5-small (C) loses 53.6% of the text, so it is not ranked")).to_be_visible(timeout=90_000)
+    expect(page.locator(".count-chart .groups > div").filter(has_text="Thai")).to_contain_text("loses 99")
+    expect(button(page, "Count")).to_have_attribute("kind", "primary")
+
+    page.get_by_role("button", name="Prices").click()
+    page.get_by_label("Price of B").fill("2.5")
+    page.get_by_label("Price of B").press("Enter")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("after a change to the prices")).to_be_visible()
+    button(page, "Count").click()
+    expect(page.get_by_text("a million tokens cost $2.50 on B")).to_be_visible(timeout=90_000)
+    with download(page, "CSV, of every group").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 3 * 25 and float(rows[1]["cost"]) == int(rows[1]["tokens"]) * 2.5 / 1e6
+
+    exported = visit(download(page, "HTML").rename(tmp_path / "count.html").as_uri(), 3)
+    expect(exported.locator(".count-chart .lossy").first).to_be_visible()
+    expect(exported.get_by_text("No divergences")).to_be_hidden()
+
+    page.get_by_role("link", name="Compare").click()
+    editor(page).fill("ห้องสมุด")
+    expect(page.locator('.card:has-text("loses text")')).to_have_text(re.compile("t5-small"))

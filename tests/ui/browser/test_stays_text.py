@@ -62,3 +62,5 @@ def test_on_every_page(visit, app, tmp_path):
     scan(page)
     expect(page.get_by_test_id("stPlotlyChart").first).to_be_visible()
     check(page, page.locator("td"))
+    button(page, "Count").click()
+    check(page, page.locator(".count-chart"))
