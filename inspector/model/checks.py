@@ -41,9 +41,11 @@ QUESTIONS = {
     "stops": Question("Stops"),
     "pads": Question("Pads"),
     "chats": Question("Chats"),
+    "replies": Question("Shows replies"),
     "joins": Question("Joins up"),
     "markers": Question("Single markers", goes_without_saying=True),
     "keeps-text": Question("Keeps the text"),
+    "fits": Question("Fits the model", goes_without_saying=True),
     "offsets": Question("Offsets"),
     "decodes": Question("Decodes"),
 }

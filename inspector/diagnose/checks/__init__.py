@@ -51,12 +51,12 @@ def detect(
 ) -> Detection:
     """Run all detectors, or those with these codes. `move_span` is for runs on another text than the report's."""
     detection, found = Detection(), list[Finding]()
-    for code, find, concerns in DETECTORS:
+    for code, find, concerns, takes_pairs in DETECTORS:
         for index, run in runs.items() if codes is None or code in codes else ():
             try:
                 if not concerns(run):
                     continue
-                if report.settings.pair_at is not None:
+                if report.settings.pair_at is not None and not takes_pairs:
                     raise NotApplicable("it checks one text, and not a pair")
                 found += [replace(new, span=move_span(index, new.span)) for new in find(run)]
                 detection.seen[code, index] = run.seen.get(code)
@@ -64,20 +64,18 @@ def detect(
                 detection.excused.append(NotRun(code, index, str(reason)))
             except CannotRun as reason:
                 detection.undone.append(NotRun(code, index, str(reason)))
-    detection.findings = _merged(found)
+    detection.findings = merged(found)
     return detection
 
 
-def _merged(findings: list[Finding]) -> list[Finding]:
+def merged(findings: list[Finding]) -> list[Finding]:
     """One finding serves all sides that have the same facts at the same place."""
-    merged: list[Finding] = []
+    kept: list[Finding] = []
     for finding in findings:
         alike = (finding.facts, finding.severity, finding.span, finding.count)
-        at = next(
-            (at for at, old in enumerate(merged) if (old.facts, old.severity, old.span, old.count) == alike), None
-        )
+        at = next((at for at, old in enumerate(kept) if (old.facts, old.severity, old.span, old.count) == alike), None)
         if at is None:
-            merged.append(finding)
+            kept.append(finding)
         else:
-            merged[at] = merged[at].about([*merged[at].sides, *finding.sides])
-    return merged
+            kept[at] = kept[at].about([*kept[at].sides, *finding.sides])
+    return kept

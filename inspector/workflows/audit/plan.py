@@ -64,11 +64,17 @@ class AuditPlan:
     """It depends on the sides, the seed and what it finds, and never on the machine's speed."""
 
     def __init__(
-        self, examiner: Examiner, opening: Report, checklist: Checklist, seed: int, will_be_saved: bool
+        self,
+        examiner: Examiner,
+        opening: Report,
+        model: WholeModel,
+        checklist: Checklist,
+        seed: int,
+        will_be_saved: bool,
     ) -> None:
         self.examiner, self.checklist, self._seed, self._will_be_saved = examiner, checklist, seed, will_be_saved
         self._sides, self._settings = list(examiner.running.values()), opening.settings
-        self.model = WholeModel(examiner.sides, examiner.pairs, opening, checklist)
+        self.model = model
         self.recordings: list[Recording] = []
         self.differences: list[Difference] = []
         self._size = max(side.load().vocabulary_size or 0 for side in self._sides)
@@ -79,7 +85,7 @@ class AuditPlan:
 
     def parts(self, witnesses: Sequence[Witness] = ()) -> Iterator[Part]:
         """`witnesses` are texts that have shown a fault before."""
-        of_the_model = ("same-pairs", "same-roles", "same-chats", "pads", *OF_A_CHAT)
+        of_the_model = ("same-pairs", "same-roles", "same-chats", "pads", "replies", *OF_A_CHAT)
         if witnesses:
             yield Part(
                 "The texts that showed a fault before",
@@ -110,6 +116,7 @@ class AuditPlan:
             ("Composed and decomposed forms", texts.normal_forms, 6_000, 5),
         ):
             yield Part(what, size, (*_COMPARING, *_CHECKING), self._swept_and_checked(make, share))
+        yield Part("Whole and split characters, decoded", 200, _CHECKING, self._streamed())
         if self._sweeps:
             yield Part("Every token, alone and in context", 2 * self._size, _COMPARING, self._tokens())
             yield Part("Every assigned character", 10_000, _COMPARING, self._swept(texts.every_character))
@@ -145,10 +152,14 @@ class AuditPlan:
         return special_texts(self._sides)
 
     @cached_property
-    def _pieces(self) -> list[str]:
-        """A text for each ordinary piece of every vocabulary."""
+    def _ordinary(self) -> list[bytes]:
+        """The ordinary pieces of every vocabulary."""
         lists = in_parallel(lambda side: side.call(Engine.ordinary_pieces), self._sides)
-        return texts.alone(dict.fromkeys(chain.from_iterable(lists)))
+        return list(dict.fromkeys(chain.from_iterable(lists)))
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        return texts.alone(self._ordinary)
 
     @property
     def _sample_step(self) -> int:
@@ -199,6 +210,7 @@ class AuditPlan:
         for findings in chain(self.model.chats(), self.model.pairs_of_texts()):
             self.examiner.keep(findings)
             yield 1
+        self.examiner.findings += self.model.shapes()
         yield from (0 for _ in self._sweep([each.text for each in self.model.recordings if each.text], self._settings))
 
     def _checked_alone(self) -> Steps:
@@ -210,6 +222,12 @@ class AuditPlan:
         self.examiner.check([text for text in some if text not in plain], self._settings, is_alone=True)
         self.examiner.check(plain, self._settings, share=_OFFSETS_SHARE, is_alone=True)
         self.examiner.check(plain, self._settings)
+        yield len(some)
+
+    def _streamed(self) -> Steps:
+        """Each text is run alone, since a decoder may lose what it holds back at the end."""
+        some = texts.whole_and_split(self._ordinary)
+        self.examiner.check(some, self._settings, share=len(some), is_alone=True)
         yield len(some)
 
     def _special_tokens(self) -> Steps:

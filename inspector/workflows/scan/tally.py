@@ -81,6 +81,7 @@ class Tally:
     first_loss: dict[int, tuple[Place, TextLost]] = field(default_factory=dict)  # of a count, by side
     rows: list[ProblemRow] = field(default_factory=list)
     chats: int = 0
+    windows: int = 0  # rows whose stored ids are one window over their text
     joined: int = 0  # documents with a prompt and a completion
     training: TrainingTally = field(default_factory=TrainingTally)
     shapes: Shapes = field(default_factory=Shapes)
@@ -122,6 +123,7 @@ class Tally:
         self.first_loss = later.first_loss | self.first_loss
         self.rows += later.rows
         self.chats += later.chats
+        self.windows += later.windows
         self.joined += later.joined
         self.training.add(later.training)
         self.shapes.add(later.shapes)
