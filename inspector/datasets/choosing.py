@@ -110,7 +110,7 @@ def choose_columns(
         return Columns((), ids)
     group = group and preview.find(group, "--by")
     ids, training = ids and preview.find(ids, "--ids-column"), preview.training()
-    names = [name for name in preview.cells if name not in (ids, group, *training)]
+    names = [name for name in preview.cells if name != ids and name not in training]
     if wanted:
         parts = [wanted] if key_for(preview.cells, wanted) else wanted.split(",", 1)
         columns = preview.columns(tuple(preview.find(part, "--column") for part in parts))
@@ -123,7 +123,7 @@ def choose_columns(
     elif not usual and (whole := preview.whole_rows()):
         columns = whole
     else:
-        columns = _by_content(preview, names, usual, ids, has_labels=bool(training))
+        columns = _by_content(preview, [name for name in names if name != group], usual, ids, has_labels=bool(training))
     return replace(columns, ids=ids, group=group, training=training)
 
 
@@ -172,7 +172,8 @@ def _no_text(preview: Preview, ids: str | None, *, has_labels: bool) -> Inspecto
         return NeedsOption(f"{problem} {remedy}", "--column", ".")
     if has_labels:
         return InspectorError(
-            f"{problem} The sides can't be compared on rows that hold only ids. Give one side to check the labels."
+            f"{problem} The sides can't be compared on rows that hold only ids. Give one side to check the labels "
+            "in a scan."
         )
     return NoObviousColumn(f"{problem} Save it with one document to a row, or name one with", "--column", ".")
 

@@ -150,6 +150,8 @@ def _count_records(report: Report, body: CountBody) -> Iterator[Record]:
         record: Record = {name.replace("_", " "): value for name, value in vars(each).items()}
         which: Record = {"row": "total"} if each.group is None else {"row": "group", "group": name_cell(each.group)}
         yield record | which | {"side": letter(each.side), "tokenizer": names.get(each.side), "note": rank(each, body)}
+    for row in body.first_rows:
+        yield {"row": "bad-row", "note": literal(f"{row.place}: {row.detail}")}
     for check in (check for check in report.checks if check.state == "unchecked"):
         yield {"row": "unchecked", "note": _check_cell(check)}
 

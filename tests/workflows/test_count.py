@@ -175,6 +175,7 @@ def test_a_side_with_only_ids_is_counted_but_not_ranked_and_a_crash_counts_on_no
         (2, tokens, 0, True),
     ]
     assert (report.exit_status, report.first_rows[0].place.line, exported(report)[-1]["row"]) == (2, 2, "unchecked")
+    assert "rows:2: A failed on it" in exported(report)[-2]["note"]
     assert inspector.count([side], rows, strict=False).passed
 
 
@@ -217,6 +218,10 @@ def test_any_single_value_names_a_group(tmp_path):
     assert [row.place.line for row in report.first_rows] == [5, 6]
     pd.DataFrame({"text": ["a"], "day": [date(2024, 5, 1)]}).to_parquet(tmp_path / "a.parquet")
     assert inspector.count(PAIR[:1], tmp_path / "a.parquet", by="day").counts[0].group == "2024-05-01"
+
+
+def test_the_text_may_also_be_the_column_to_group_by():
+    assert [each.words for each in inspector.count(PAIR[:1], ROWS, by="text").counts] == [3, 2]
 
 
 def test_the_number_of_groups_has_a_limit(tmp_path, monkeypatch):
