@@ -12,6 +12,7 @@ from inspector.datasets.files import Corpus
 from inspector.datasets.reading import Reader, Shard
 from inspector.diagnose.labels import LabelRules
 from inspector.diagnose.probes import PLAIN_TEXT
+from inspector.diagnose.windows import Frame
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_ACCEPTED_BYTES, MAX_ACCEPTED_DOCUMENTS, MAX_SIDES, PEEKED_ROWS
 from inspector.model.pasted_ids import TrainingRow
@@ -99,14 +100,17 @@ def _pool(
     ids_side = len(request.sides) if request.corpus.ids_column and loaded else None
     if ids_side is not None:
         related[ids_side], unknown_ids[ids_side] = [min(loaded), *related[min(loaded)]], unknown_ids[min(loaded)]
-    rules, around = LabelRules(), (0, 0)
+    rules, frame = LabelRules(), Frame()
     if loaded:
-        side, inserted = loaded[min(loaded)], results[min(loaded)].tokens.inserted.tolist()
+        side = loaded[min(loaded)]
         needs_rules = request.max_length or any(shard.columns.training for shard in shards)
         rules = _label_rules(request, side, first_rows) if needs_rules else LabelRules(model=side.setup().model)
-        around = (inserted.index(False), inserted[::-1].index(False)) if False in inserted else around
+        frame = Frame.of(side, results[min(loaded)].tokens)
     special = {
-        token.piece for index in loaded for token in results[index].special_tokens if looks_like_marker(token.piece)
+        token.piece
+        for index in loaded
+        for token in results[index].special_tokens
+        if looks_like_marker(token.piece) or ("special" in token.flags and token.piece.strip())
     }
     markers = re.compile("|".join(map(re.escape, sorted({*special, "</think>"}))))
     switches = switches_of(loaded, request.settings)
@@ -119,6 +123,6 @@ def _pool(
         rules,
         markers,
         request.max_length,
-        around,
+        frame,
     )
     return WorkerPool(sides, {index: side.runner for index, side in loaded.items() if side.runner})

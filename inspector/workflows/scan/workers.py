@@ -8,6 +8,7 @@ from typing import TypeVar
 from inspector.comparison.relatedness import Pair, pairs_among
 from inspector.comparison.side import Side
 from inspector.diagnose.labels import LabelRules
+from inspector.diagnose.windows import Frame
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Rendering
 from inspector.model.errors import Crashed, InspectorError
@@ -33,7 +34,7 @@ class ScanSides:
     rules: LabelRules = field(default_factory=LabelRules)  # those of the first side
     markers: re.Pattern[str] = re.compile("(?!)")  # finds the text of any side's special tokens
     max_length: int | None = None
-    added_around: tuple[int, int] = (0, 0)  # how many markers the first side puts before a plain text, and after it
+    frame: Frame = field(default_factory=Frame)  # of a window over a plain text, for the first side
 
     def pairs(self, among: Iterable[int] | None = None) -> list[Pair]:
         return pairs_among(self.related if among is None else {side: self.related[side] for side in among})
