@@ -3,7 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -63,6 +63,10 @@ class Engine(ABC):
     def entry(self, token_id: int) -> Entry | None:
         """An id's piece and bytes, or None if the vocabulary lacks the id."""
         return None
+
+    def spell(self, ids: Sequence[int]) -> bytes:
+        """The joined bytes of their entries. Raises KeyError for the unknown token, or an id that has no entry."""
+        return b"".join(map(self._spellings.__getitem__, ids))
 
     def flags(self, token_id: int) -> list[str]:
         """A special or added token's roles and matching flags, such as `eos` or `lstrip`."""
@@ -240,7 +244,7 @@ class Engine(ABC):
 
         def is_spelled(text: str, ids: bytes) -> bool:
             try:
-                spelled = b"".join(map(self._spellings.__getitem__, memoryview(ids).cast("q")))
+                spelled = self.spell(array("q", ids))
             except KeyError:
                 return False
             if text.encode() in spelled:  # markers and a prefix space may stand around it

@@ -108,6 +108,11 @@ def test_sentencepiece_and_tiktoken_give_their_own_counts(files):
         assert [(each.tokens, each.lost_bytes) for each in each_text(spec, some)] == [(len(encode(t)), 0) for t in some]
 
 
+def test_what_a_split_pattern_skips_is_lost(files):
+    counts = each_text(f'tiktoken:{files}/vocab.json,pattern="[a-z ]+"', ["mix 250 g", "mix"])
+    assert [each.lost_bytes for each in counts] == [3, 0]
+
+
 @pytest.mark.usefixtures("llama_cpp")
 def test_a_gguf_gives_the_count_of_its_source(gguf_model):
     report = inspector.count([PAIR[1], gguf_model], ROWS)
