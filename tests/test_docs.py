@@ -23,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # These start a server or need a cluster, which other tests do. Here, only their arguments are checked.
 ONLY_PARSED = re.compile(r"\bserve\b|--scheduler")
+WRITES_FILE = re.compile(r"^\$ cat > (\S+) <<'END'\n(.*?)^END\n", re.S | re.M)
 FAILS = re.compile(r"\s# .*\bexits 1\b")  # any other command must exit 0
 
 
@@ -56,7 +57,9 @@ def folder(tmp_path, gpt2):
 )
 def test_commands(block, folder):
     environment = os.environ | {"PATH": f"{Path(TOKINSPECT).parent}{os.pathsep}{os.environ['PATH']}"}
-    lines, output = block.replace("\\\n", "").splitlines(), ""
+    for name, text in WRITES_FILE.findall(block):
+        (folder / name).write_text(text)
+    lines, output = WRITES_FILE.sub("", block).replace("\\\n", "").splitlines(), ""
     for line in lines:
         command = line.removeprefix("$ ")
         if command.startswith("tokinspect ") and ONLY_PARSED.search(command):
