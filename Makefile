@@ -22,6 +22,7 @@ lint: .venv/installed-lint node_modules
 
 benchmark: .venv/installed-test
 	for name in page first_paint start scaling memory link visitors audit causes fix command vocabulary scan count training; do $(BIN)/python -m benchmarks.$$name || exit; done
+	test -z "$(TEMPLATES)" || $(BIN)/python -m benchmarks.templates "$(TEMPLATES)"
 
 requirements: .venv/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \

@@ -212,7 +212,7 @@ class PastedIds(Side):
         return True
 
     def encode(self, text: str, settings: Settings) -> Encoding:
-        return Encoding(self._row.ids, trained=self._row.trained)
+        return Encoding(self._row.ids, trained=self._row.trained, labels=self._row.other_labels)
 
     @property
     def _row(self) -> TrainingRow:

@@ -48,7 +48,7 @@ def result_of(
     tokens = place_tokens(text, encoding, normalize, find_words, borrowed=is_borrowed, parses_special=parses_special)
     notes = [*result.notes, *notes, *encoding.notes, *_fault_notes(tokens)]
     result = replace(result, fingerprint=info.fingerprint, notation=info.notation)
-    result = replace(result, token_type_ids=encoding.type_ids, assistant_mask=encoding.trained)
+    result = replace(result, token_type_ids=encoding.type_ids, assistant_mask=encoding.trained, labels=encoding.labels)
     return replace(result, tokens=tokens, decoded=encoding.decoded, decoder_failed=encoding.decoder_failed, notes=notes)
 
 

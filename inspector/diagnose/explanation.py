@@ -71,6 +71,7 @@ def explain(
             result,
             notes=result.notes + runs[index].notes,
             assistant_mask=result.assistant_mask if runs[index].has_mask else None,
+            labels=result.labels if runs[index].has_mask else {},
         )
         if index in runs
         else result

@@ -75,6 +75,7 @@ def _marks(side: SideResult) -> dict[str, Any]:
     return {
         "turns": [(turn.role[:40], *turn.tokens) for turn in side.turns],
         "mask": side.assistant_mask and packed(side.assistant_mask, "u1"),
+        "targets": {str(at): str(label) for at, label in side.labels.items()},
     }
 
 

@@ -33,6 +33,7 @@ def explanation_data(report: Report) -> dict[str, Any]:
         "not_run": [asdict(check) for check in report.not_run],
         "causes": packed(report.divergences.causes),
         "titles": [(name, code.title) for name, code in CAUSES.items()],
+        "verdict": report.verdict,
         "tone": report.tone,
     }
 

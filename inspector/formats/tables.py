@@ -108,7 +108,7 @@ def _shapes_table(report: Report, outcomes: Sequence[ShapeOutcome], *, is_brief:
         return Table("Shapes of chat", ["outcome", "shapes", "which"], rows)
     sides = sorted({each.side for each in outcomes})
     found = {(each.shape, each.side): each.outcome for each in outcomes}
-    names = dict.fromkeys(each.shape for each in outcomes)
+    names = dict.fromkeys(each.shape for each in sorted(outcomes, key=lambda each: each.outcome == "kept"))
     rows = [[visible(name), *(found.get((name, side)) for side in sides)] for name in names]
     return Table("Shapes of chat", ["shape", *(map(letter, sides) if len(report.sides) > 1 else ["outcome"])], rows)
 

@@ -48,7 +48,11 @@ def _columns(report: Report, divergent: dict[int, Mask], first: int, last: int) 
                 else:
                     high = int(np.searchsorted(tokens.starts, end or 0))
                 cursors[index] = high
-                labels = [tokens.label(each) for each in range(low, min(high, low + _MOST_TOKENS))]
+                targets = report.sides[index].labels
+                labels = [
+                    tokens.label(each) + (f"→{targets[each]}" if each in targets else "")
+                    for each in range(low, min(high, low + _MOST_TOKENS))
+                ]
                 cells.append("│".join([*labels, "…"] if high - low > _MOST_TOKENS else labels))
                 diverges |= bool(divergent[index][low:high].any())
                 is_trained |= index == masked and any((report.sides[index].assistant_mask or [])[low:high])

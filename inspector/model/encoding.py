@@ -52,6 +52,7 @@ class Encoding:
     entries: dict[int, Entry] | None = None  # for the ids in use; None if the engine has no vocabulary
     type_ids: list[int] | None = None  # for a pair, if the library returns them
     trained: list[int] | None = None  # for a training row, 1 for each token that carries loss
+    labels: dict[int, int] = field(default_factory=dict)  # and by place, those labels that are not their id
     decoded: str | None = None
     decoder_failed: bool = False  # if so, another side's decoder must not fill in `decoded`
     notes: list[str] = field(default_factory=list)

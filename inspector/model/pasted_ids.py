@@ -61,6 +61,12 @@ class TrainingRow(NamedTuple):
             len(self.ids) - len(self.labels)
         )
 
+    @property
+    def other_labels(self) -> dict[int, int]:
+        """By place, the labels that are not a copy of their id, such as a class or a word that was masked."""
+        pairs = zip(self.ids, self.labels, strict=True) if self.labels and len(self.labels) == len(self.ids) else ()
+        return {at: label for at, (each, label) in enumerate(pairs) if label not in (each, IGNORED_LABEL)}
+
     def __str__(self) -> str:
         """As a spec holds it."""
         if self.labels is None:

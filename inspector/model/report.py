@@ -52,6 +52,8 @@ class SideResult:
     notation: Notation = field(default=Notation(), repr=False, compare=False)
     token_type_ids: list[int] | None = field(default=None, repr=False)  # for a pair
     assistant_mask: list[int] | None = field(default=None, repr=False)  # for a chat or a training row
+    # A training row's labels that are not their id, by place. Its spec holds them, so they are not saved.
+    labels: dict[int, int] = field(default_factory=dict, repr=False, compare=False)
     # The rest is set only for a chat.
     text: str | None = None  # what this side's template rendered
     chat_notes: list[str] = field(default_factory=list, repr=False)  # those of its notes that concern the chat

@@ -3,6 +3,7 @@
 import plotly.graph_objects as go
 
 from inspector.model.scan import ScanBody
+from inspector.model.training import Training
 from inspector.model.wording import listed
 from inspector.ui.charts import WARM
 
@@ -22,3 +23,9 @@ def causes(scan: ScanBody) -> go.Figure:
     names = {"tickvals": list(range(len(shown))), "ticktext": [f"{each.code} ({listed(each.sides)})" for each in shown]}
     rows = {"range": [max(len(shown), 3) - 0.5, -0.5], "zeroline": False, "showgrid": False}
     return go.Figure(bars, _LAYOUT | {"xaxis": {"title": "documents"}, "yaxis": names | rows})
+
+
+def lengths(training: Training) -> go.Figure:
+    bars = go.Bar(x=[f"≤ {length:,}" for length in training.lengths], y=[*training.lengths.values()], marker_color=WARM)
+    axes = {"xaxis": {"type": "category", "title": "tokens"}, "yaxis": {"title": "rows"}}
+    return go.Figure(bars.update(texttemplate="%{y:,}", hoverinfo="skip"), _LAYOUT | axes)

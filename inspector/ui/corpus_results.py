@@ -5,7 +5,7 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
-from inspector.formats.tables import causes_table, problem_table, tables_of
+from inspector.formats.tables import causes_table, problem_table, tables_of, training_tables
 from inspector.model.count import CountBody
 from inspector.model.report import Report
 from inspector.model.scan import ScanBody
@@ -31,8 +31,13 @@ def corpus_results(workspace: Workspace, report: Report[ScanBody | CountBody]) -
         st.markdown(f"**{causes_table(scan).title}**")
         st.plotly_chart(corpus_charts.causes(scan), config=NO_TOOLBAR)
     mount("findings", key="findings", version=version)
+    shown_above = [causes_table(scan), problem_table(scan, "mismatch"), *training_tables(scan.training)]
+    if scan.training:
+        roles, lengths = training_tables(scan.training)
+        results.tables([roles] if roles.rows else [])
+        st.markdown(f"**{lengths.title}**")
+        st.plotly_chart(corpus_charts.lengths(scan.training), config=NO_TOOLBAR)
     _documents(workspace, scan, f"scan {version}")
-    shown_above = [causes_table(scan), problem_table(scan, "mismatch")]
     results.tables([table for table in tables_of(report) if table not in shown_above])
 
 
@@ -40,7 +45,7 @@ def _figures(report: Report, scan: ScanBody) -> None:
     if scan.error:
         st.text(visible(scan.error))
     figures = {"Documents": scan.documents}
-    if any(side.related for side in report.sides):
+    if len(scan.totals) > 1 and any(side.related for side in report.sides):
         figures["Should match but differ"] = scan.row_counts.get("mismatch", 0)
     rare = {"Crashed": scan.crashed, "Don't join up": scan.unjoined, "Bad rows": scan.bad_rows}
     figures |= {label: number for label, number in rare.items() if number}

@@ -285,3 +285,10 @@ def test_a_text_over_the_models_length_gets_a_warning(tmp_path):
     assert warnings(inspector.chat([spec], MESSAGES)) == [("too-long", 1)]
     assert warnings(inspector.scan([spec], [{"text": CHAT[0] + "!" * more} for more in range(3)])) == [("too-long", 2)]
     assert "too-long" not in dict(warnings(inspector.audit([spec])))
+
+
+def test_a_class_is_drawn_beside_its_token(tmp_path):
+    spec = chat_model(tmp_path / "model", None)
+    edit_json(tmp_path / "model/config.json", architectures=["AForTokenClassification"])
+    report = inspector.compare([spec, "ids:{'input_ids': [260, 294, 0], 'labels': [-100, 2, -100]}"], "")
+    assert report.passed and f"│{report.sides[1].tokens.label(1)}→2│" in repr(report)

@@ -97,6 +97,7 @@ function runOf(character) {
  * @returns {Run[]}
  */
 export function labelOf(token, labels) {
+  if (token.target) return [...labelOf({ ...token, target: undefined }, labels), [`→${token.target}`, "mark"]];
   const mark = token.fault ? "≠" : KIND_MARKS[token.kind];
   /** @type {Run[]} */
   const marks = mark ? [[mark, "mark"]] : [];

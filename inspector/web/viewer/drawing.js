@@ -71,6 +71,8 @@ export class Lane {
     /** @type {[role: string, first: number, end: number][]} The tokens of each message of a chat. */
     this.turns = packed.turns;
     this.mask = packed.mask ? unpackBytes(packed.mask) : null;
+    /** @type {Record<number, string | undefined>} A training row's labels that are not their token's id. */
+    this.targets = packed.targets;
   }
 
   /** @param {number} index */
@@ -88,6 +90,7 @@ export class Lane {
       kind: KINDS[flags & 7],
       exact: !(flags & 8),
       fault: FAULTS[flags >> 4],
+      target: this.targets[index],
       base: this.base,
       start: this.starts[index],
       end: this.ends[index],

@@ -30,6 +30,7 @@ import { offsetsFigure } from "./offsets.js";
  * @typedef {object} Explanation
  * @property {Finding[]} findings
  * @property {{code: string, side: number, reason: string}[]} not_run
+ * @property {string} verdict It may say more than the drawing's, which knows no findings.
  * @property {string} tone The verdict's colour.
  * @property {string} causes Packed: for each divergence, a bit for each of `titles`.
  * @property {[code: string, title: string][]} titles

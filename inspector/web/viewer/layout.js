@@ -154,13 +154,14 @@ function tokenWidths(lane, labels) {
     const [code, flags] = [lane.codes[index], lane.flags[index]];
     const digits = labels === "offsets" ? `${lane.base + lane.starts[index]}${lane.base + lane.ends[index]}`.length : 0;
     const slot = (code * 64 + flags) * 32 + digits;
-    let width = known.get(slot);
+    const target = lane.targets[index];
+    let width = target ? undefined : known.get(slot);
     if (width === undefined) {
       const [id, , bytes] = lane.entries[code];
-      const key = `${flags} ${digits} ${id} ${bytes}`;
+      const key = `${flags} ${digits} ${id} ${bytes} ${target}`;
       const as = (/** @type {View["labels"]} */ how) => widthOf(`${how} ${key}`, () => labelOf(lane.token(index), how));
       width = Math.max(as("text"), as(labels));
-      known.set(slot, width);
+      if (!target) known.set(slot, width);
     }
     return width;
   };

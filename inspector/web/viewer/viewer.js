@@ -217,6 +217,7 @@ export class Viewer {
     this.drawing.explain(explanation);
     this.findings.show(explanation, this.drawing, tools);
     this.explainedTone = explanation.tone;
+    if (this.verdict.textContent !== explanation.verdict) this.verdict.textContent = explanation.verdict;
     this.colourVerdict(this.drawing);
     this.describe();
   }

@@ -219,3 +219,9 @@ def test_the_html_file_shows_what_a_report_adds_and_all_of_it_stays_text(visit, 
     expect(page.locator("td.number")).to_have_text(["12,345", "0"])
     expect(page.locator("summary:visible")).to_have_text("1 check not run")
     expect(page.locator("img, i")).to_have_count(0)
+
+
+def test_a_training_row_has_its_headline_and_its_labels(visit, app):
+    page = visit(link_to(app, [PAIR[0], "ids:{'input_ids': [260, 294, 0], 'labels': [-100, 7, 0]}"], ""))
+    expect(page.locator(".verdict")).to_contain_text("Trains on 2 of 3 tokens")
+    expect(page.locator('[data-side="1"][data-token-id="294"]')).to_contain_text("→7")
