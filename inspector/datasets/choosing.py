@@ -32,7 +32,7 @@ class Preview:
     """A file's first rows, by column."""
 
     def __init__(self, file: str, values: list[object], *, is_whole: bool) -> None:
-        self.file, self.is_whole = file, is_whole
+        self.file, self.is_whole, self.has_rows = file, is_whole, bool(values)
         self.objects = [value for value in values if isinstance(value, dict)]
         self.cells: dict[str, list[Any]] = {}  # those that are neither null nor empty
         for value in filter(None, self.objects):
@@ -100,10 +100,15 @@ class Preview:
         return filled if filled and self.is_whole else found
 
 
-def choose_columns(preview: Preview, wanted: str | None, ids: str | None, *, needs_text: bool) -> Columns:
+def choose_columns(
+    preview: Preview, wanted: str | None, ids: str | None, group: str | None, *, needs_text: bool
+) -> Columns:
     """The wanted column, else the only one with a usual name, else the only one of text."""
     if not preview.objects:
+        if group and preview.has_rows:
+            raise NeedsOption(f"{preview.file} has no columns to group by. Leave out", "--by", ".")
         return Columns((), ids)
+    group = group and preview.find(group, "--by")
     ids, training = ids and preview.find(ids, "--ids-column"), preview.training()
     names = [name for name in preview.cells if name != ids and name not in training]
     if wanted:
@@ -118,8 +123,8 @@ def choose_columns(preview: Preview, wanted: str | None, ids: str | None, *, nee
     elif not usual and (whole := preview.whole_rows()):
         columns = whole
     else:
-        columns = _by_content(preview, names, usual, ids, has_labels=bool(training))
-    return replace(columns, ids=ids, training=training)
+        columns = _by_content(preview, [name for name in names if name != group], usual, ids, has_labels=bool(training))
+    return replace(columns, ids=ids, group=group, training=training)
 
 
 def _by_content(
@@ -167,7 +172,8 @@ def _no_text(preview: Preview, ids: str | None, *, has_labels: bool) -> Inspecto
         return NeedsOption(f"{problem} {remedy}", "--column", ".")
     if has_labels:
         return InspectorError(
-            f"{problem} The sides can't be compared on rows that hold only ids. Give one side to check the labels."
+            f"{problem} The sides can't be compared on rows that hold only ids. Give one side to check the labels "
+            "in a scan."
         )
     return NoObviousColumn(f"{problem} Save it with one document to a row, or name one with", "--column", ".")
 

@@ -22,6 +22,7 @@ class Document:
     row: TrainingRow | None = None  # set if it has input_ids and labels
     repeats_text: bool = False  # whether the row before or after it has the same text and other ids, as windows do
     has_text: bool = True  # false for a row that holds nothing but those
+    group: str = ""  # its value in the column that a count groups by
 
     @property
     def opening(self) -> str:

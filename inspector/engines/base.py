@@ -3,7 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -64,6 +64,10 @@ class Engine(ABC):
     def entry(self, token_id: int) -> Entry | None:
         """An id's piece and bytes, or None if the vocabulary lacks the id."""
         return None
+
+    def spell(self, ids: Sequence[int]) -> bytes:
+        """The joined bytes of their entries. Raises KeyError for the unknown token, or an id that has no entry."""
+        return b"".join(map(self._spellings.__getitem__, ids))
 
     def flags(self, token_id: int) -> list[str]:
         """A special or added token's roles and matching flags, such as `eos` or `lstrip`."""
@@ -236,6 +240,28 @@ class Engine(ABC):
         return [
             at for at, (text, ids, decoded) in enumerate(rows) if decoded != text or not self._entries.keys() >= {*ids}
         ]
+
+    def are_spelled(self, encoded: list[tuple[str, bytes]], minds_whitespace: bool) -> list[bool]:
+        """For each text and its packed ids, whether those spell all of it, as it is or as it is normalised.
+
+        If so, it has lost nothing. If not, only its tokens' spans can tell.
+        """
+
+        def is_spelled(text: str, ids: bytes) -> bool:
+            try:
+                spelled = self.spell(array("q", ids))
+            except KeyError:
+                return False
+            if text.encode() in spelled:  # markers and a prefix space may stand around it
+                return True
+            normal = self.normalize(text).encode()
+            return normal in spelled if minds_whitespace else b"".join(normal.split()) in b"".join(spelled.split())
+
+        return [is_spelled(text, ids) for text, ids in encoded]
+
+    @cached_property
+    def _spellings(self) -> dict[int, bytes]:
+        return {each: entry.data for each, entry in (self._entries or {}).items() if entry.kind != "unknown"}
 
     def normalize_each(self, units: list[str]) -> list[str]:
         """Normalise each unit as if it stood in the middle of a text. The bars take any trimming or added prefix."""

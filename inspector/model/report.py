@@ -19,7 +19,7 @@ from inspector.model.tokens import Divergences, Tokens
 from inspector.model.wording import clipped, letter
 
 REPORT_FORMAT = 2
-Kind = Literal["compare", "chat", "audit", "fix", "bisect", "scan"]
+Kind = Literal["compare", "chat", "audit", "fix", "bisect", "scan", "count"]
 TemplateFault = Literal["error", "refusal"]
 Status = Literal["ran", "crashed", "failed", "held", "pending"]
 
@@ -54,6 +54,8 @@ class SideResult:
     notation: Notation = field(default=Notation(), repr=False, compare=False)
     token_type_ids: list[int] | None = field(default=None, repr=False)  # for a pair
     assistant_mask: list[int] | None = field(default=None, repr=False)  # for a chat or a training row
+    # A training row's labels that are not their id, by place. Its spec holds them, so they are not saved.
+    labels: dict[int, int] = field(default_factory=dict, repr=False, compare=False)
     # The rest is set only for a chat.
     text: str | None = None  # what this side's template rendered
     chat_notes: list[str] = field(default_factory=list, repr=False)  # those of its notes that concern the chat
@@ -141,6 +143,11 @@ class Report(Generic[AnyBody]):
     def has_text(self) -> bool:
         """False for an audit or a scan that has none to show."""
         return self.kind in ("compare", "chat") or bool(self.text) or any(len(side.tokens) for side in self.sides)
+
+    @property
+    def lossy_sides(self) -> list[int]:
+        """Those that lose some of the text, which makes their number of tokens look better than it is."""
+        return sorted({side for found in self.findings if found.is_loss for side in found.sides})
 
     @property
     def exit_status(self) -> int:

@@ -12,6 +12,7 @@ import { firstWhere, grouped } from "./dom.js";
  * @property {string | null} version
  * @property {number | null} vocabulary_size
  * @property {number | null} token_count
+ * @property {boolean} loses_text
  * @property {number | null} reader The side whose vocabulary read its ids, if it has none.
  * @property {string | null} spells What its ids decode to, if they were pasted.
  * @property {string | null} commit
@@ -70,6 +71,8 @@ export class Lane {
     /** @type {[role: string, first: number, end: number][]} The tokens of each message of a chat. */
     this.turns = packed.turns;
     this.mask = packed.mask ? unpackBytes(packed.mask) : null;
+    /** @type {Record<number, string | undefined>} A training row's labels that are not their token's id. */
+    this.targets = packed.targets;
   }
 
   /** @param {number} index */
@@ -87,6 +90,7 @@ export class Lane {
       kind: KINDS[flags & 7],
       exact: !(flags & 8),
       fault: FAULTS[flags >> 4],
+      target: this.targets[index],
       base: this.base,
       start: this.starts[index],
       end: this.ends[index],
