@@ -13,7 +13,10 @@ from inspector.runtime.runners import WorkerRunner
 
 def with_directions(findings: Sequence[Finding], sides: Sequence[Side]) -> list[Finding]:
     parts = {id(fault.lead): fault.parts for fault in faults_in(findings)}
-    directed = (_directed(replace(found, to_mend=None), parts.get(id(found), []), findings) for found in findings)
+    directed = (
+        _directed(replace(found, to_mend=None, blames_first=False), parts.get(id(found), []), findings)
+        for found in findings
+    )
     directed = (_between_releases(found, sides) for found in directed)
     return [found if _can_repair(found.to_mend, sides) else replace(found, to_mend=None) for found in directed]
 
