@@ -18,7 +18,7 @@ from json import dumps, loads
 from pathlib import Path
 
 from inspector.engines.servers.llama_chats import llama_body, template_fault
-from inspector.engines.servers.wire import has_media
+from inspector.engines.servers.wire import has_other_parts
 from inspector.model.chat import Chat
 from inspector.model.errors import InspectorError, OutOfBounds, TemplateFailed, Unanswered
 from inspector.model.limits import MAX_TEMPLATE_BYTES_IN_USE
@@ -89,7 +89,7 @@ class LlamaRenderer:
             return str(loads(answer)["prompt"])
         with suppress(ValueError, LookupError, TypeError):
             answer = loads(answer)["error"]["message"]
-        refusal = OutOfBounds if has_media(chat) else Unanswered
+        refusal = OutOfBounds if has_other_parts(chat) else Unanswered
         raise template_fault(answer) or refusal(f"llama.cpp refuses the request: {' '.join(answer.split())[:400]}")
 
 

@@ -32,13 +32,13 @@ _TOOL_KEYS = {
 
 def ollama_body(chat: Chat) -> dict[str, Any]:
     """For /api/chat."""
-    if wire.has_media(chat):
+    if wire.has_other_parts(chat):
         raise OutOfBounds("Ollama's API takes only text as a content's parts.")
 
     def named(said: Message) -> Message:
         return said | {"tool_name": said["name"]} if said["role"] == "tool" and "name" in said else said
 
-    chat = wire.with_parts_joined(wire.with_arguments(wire.completed(chat), wire.as_object), _BETWEEN_PARTS)
+    chat = wire.with_parts_joined(wire.each_arguments(wire.completed(chat), wire.as_object), _BETWEEN_PARTS)
     chat = wire.each_message(wire.with_reasoning_in(chat, "thinking"), named)
     thinks = chat.variables.get("enable_thinking")
     return {"messages": chat.messages, "tools": chat.tools} | ({"think": thinks} if isinstance(thinks, bool) else {})
@@ -98,7 +98,7 @@ def _is_empty(value: Any) -> bool:
 
 def _as_go_writes_json(text: str, sent: Chat, served: str) -> str:
     """Only the request's own tools and arguments are spelled anew, so that a template's own JSON still counts."""
-    sent = wire.with_arguments(wire.completed(sent), wire.as_object)
+    sent = wire.each_arguments(wire.completed(sent), wire.as_object)
     arguments = [function_of(call)["arguments"] for said in sent.messages for call in calls_of(said)]
     tools = [
         each for tool in sent.tools or () for each in (tool, function_of(tool), function_of(tool).get("parameters"))

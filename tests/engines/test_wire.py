@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from inspector.engines.ollama_chats import ollama_body, ollama_dialect
 from inspector.engines.servers.llama_chats import llama_dialect
-from inspector.engines.servers.wire import has_media, openai_body
+from inspector.engines.servers.wire import has_other_parts, openai_body
 from inspector.model.chat import Chat
 from inspector.sources.ollama import OllamaModel
 from inspector.workflows.chat.rewriting import forms_of
@@ -37,7 +37,7 @@ DIALECTS = [
 def test_an_odd_chat_raises_nothing_and_is_left_as_it_was(chat):
     before = copy.deepcopy(chat)
     assert len(openai_body(chat, "reasoning")["messages"]) == len(chat.messages)
-    assert has_media(chat) or len(ollama_body(chat)["messages"]) == len(chat.messages)
+    assert has_other_parts(chat) or len(ollama_body(chat)["messages"]) == len(chat.messages)
     for dialect in DIALECTS:
         assert forms_of(chat, dialect)[0].chat == chat
         for edit in (each.edit for each in dialect.rewrites if each.edit):

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from inspector.diagnose.checks.detector import Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
+from inspector.engines.servers.wire import each_arguments, each_message
 from inspector.model.chat import (
     Chat,
     Message,
@@ -19,7 +20,6 @@ from inspector.model.chat import (
     parsed_json,
     strings_in,
     values_in,
-    with_arguments,
 )
 from inspector.model.findings import Facts, Finding, Limit, Words
 from inspector.model.text import shared_start
@@ -47,20 +47,17 @@ _CLOCK = (
 
 def _changed(chat: Chat, area: Area, change: Callable[[Any], Any]) -> Chat:
     """The chat with a change to each value of one area."""
-
-    def call(given: Any) -> Any:
-        function = function_of(given)
-        return with_arguments(given, change(function["arguments"])) if "arguments" in function else given
-
-    def message(given: Message) -> Message:
-        if area == "arguments":
-            return given | {"tool_calls": list(map(call, calls))} if (calls := calls_of(given)) else given
-        is_concerned = (given["role"] == "tool") == (area == "results")
-        return given | {"content": change(given.get("content"))} if is_concerned else given
-
     if area == "tools":
         return replace(chat, tools=chat.tools and list(map(change, chat.tools)))
-    return replace(chat, messages=list(map(message, chat.messages)))
+    if area == "arguments":
+        return each_arguments(chat, change)
+
+    def changed(said: Message) -> Message:
+        return (
+            said | {"content": change(said.get("content"))} if (said["role"] == "tool") == (area == "results") else said
+        )
+
+    return each_message(chat, changed)
 
 
 def _values(chat: Chat, area: Area) -> list[Any]:

@@ -30,7 +30,7 @@ def _on_one_line(said: str) -> str:
 
 
 def _string_arguments(chat: Chat) -> Iterator[Chat]:
-    yield wire.with_arguments(chat, wire.as_string)
+    yield wire.each_arguments(chat, wire.as_string)
 
 
 def _without_system(chat: Chat) -> Iterator[Chat]:

@@ -22,7 +22,7 @@ COMPLETES = Rewrite(
 
 
 def _parsed_arguments(chat: Chat) -> Iterator[Chat]:
-    yield wire.with_arguments(chat, wire.as_object)
+    yield wire.each_arguments(chat, wire.as_object)
 
 
 PARSES_ARGUMENTS = Rewrite(

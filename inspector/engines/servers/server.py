@@ -8,7 +8,7 @@ from inspector.engines.adapting import added_around
 from inspector.engines.base import Engine
 from inspector.engines.scripting import Call, Code
 from inspector.engines.servers.connection import Connection, NotUnderstood
-from inspector.engines.servers.wire import has_media
+from inspector.engines.servers.wire import has_other_parts
 from inspector.model.chat import Chat, Rendering
 from inspector.model.encoding import Encoding
 from inspector.model.errors import OutOfBounds, TemplateFailed, encodable
@@ -49,7 +49,7 @@ class Server(Engine):
         try:
             return self._render_own(chat)
         except NotUnderstood as error:
-            if has_media(chat):
+            if has_other_parts(chat):
                 raise OutOfBounds(f"The server takes no such parts. {error}") from None
             raise self._template_fault(error) or error from None
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from inspector.model.chat import REASONING_FIELDS, Chat, Message, calls_of, function_of
+from inspector.model.chat import REASONING_FIELDS, Chat, Message, calls_of, function_of, with_arguments
 
 
 def each_message(chat: Chat, change: Callable[[Message], Message]) -> Chat:
@@ -20,12 +20,8 @@ def each_call(chat: Chat, change: Callable[[Any], Any]) -> Chat:
     )
 
 
-def with_arguments(chat: Chat, change: Callable[[Any], Any]) -> Chat:
-    def changed(call: Any) -> Any:
-        function = function_of(call) | {"arguments": change(function_of(call).get("arguments"))}
-        return call | {"function": function} if "function" in call else function
-
-    return each_call(chat, changed)
+def each_arguments(chat: Chat, change: Callable[[Any], Any]) -> Chat:
+    return each_call(chat, lambda call: with_arguments(call, change(function_of(call).get("arguments"))))
 
 
 def as_string(arguments: object) -> str:
@@ -73,7 +69,7 @@ def with_reasoning_in(chat: Chat, *names: str) -> Chat:
 
 
 def openai_body(chat: Chat, reasoning_field: str) -> dict[str, Any]:
-    chat = with_reasoning_in(with_arguments(completed(chat), as_string), reasoning_field)
+    chat = with_reasoning_in(each_arguments(completed(chat), as_string), reasoning_field)
     return replace(each_message(chat, lambda said: said | {"content": said.get("content")}), decoding={}).body
 
 
@@ -85,7 +81,8 @@ def texts_in(content: object) -> list[str] | None:
     return [str(text) for text in texts] if all(isinstance(text, str) for text in texts) else None
 
 
-def has_media(chat: Chat) -> bool:
+def has_other_parts(chat: Chat) -> bool:
+    """Whether a content has a part that is not text, such as an image."""
     contents = (said.get("content") for said in chat.messages)
     return any(isinstance(content, list) and texts_in(content) is None for content in contents)
 
