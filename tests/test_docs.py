@@ -53,7 +53,7 @@ def folder(tmp_path, gpt2):
 
 
 @pytest.mark.parametrize(
-    "block", [each for each in blocks("sh", "console") if re.search(r"(?m)^(\$ )?tokinspect ", each.values[0])]
+    "block", [each for each in blocks("sh", "console") if re.search(r"(?m)^(\$ |\w+=\S+ )?tokinspect ", each.values[0])]
 )
 def test_commands(block, folder):
     environment = os.environ | {"PATH": f"{Path(TOKINSPECT).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -65,7 +65,7 @@ def test_commands(block, folder):
         if command.startswith("tokinspect ") and ONLY_PARSED.search(command):
             _, name, *arguments = shlex.split(command, comments=True)
             assert get_command(app).commands[name].make_context(name, arguments).params
-        elif command.startswith("tokinspect "):
+        elif re.match(r"(\w+=\S+ )?tokinspect ", command):
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
             assert (done.returncode, done.stderr) == (int(bool(FAILS.search(command))), ""), command
             output = done.stdout

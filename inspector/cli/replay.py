@@ -35,6 +35,8 @@ def replay(
     showing = Showing(form, output, verbose, in_app)
     if source == "-":  # a long link doesn't fit in an argument
         source = read_text(sys.stdin.buffer, "utf-8", chooser="a converter").strip()
+        if source.startswith("{"):
+            raise InspectorError("Standard input takes a link. Give a JSON report by its path.")
     if re.match(r"https?://|[^?#]*(?:#v[0-9]|\?\w+=)", source):
         case = read_link(source)
     else:

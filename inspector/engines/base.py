@@ -33,6 +33,7 @@ class Engine(ABC):
     notation = Notation()
     shows_normalizer = False
     has_decoder = True
+    cleans_up = False  # set it if `decode` may remove a space before punctuation, and no file or option stops that
     renders_chats = False  # set it if `render` works where `own_template` gives nothing
     takes_large_batches = False  # set it if `encode_many` is quick although there is no vocabulary
     ignored_switches: tuple[str, ...] = ()
@@ -186,6 +187,7 @@ class Engine(ABC):
             notation=self.notation,
             shows_normalizer=self.shows_normalizer,
             has_decoder=self.has_decoder,
+            cleans_up=self.cleans_up,
             renders_chats=self.renders_chats,
             takes_large_batches=self.takes_large_batches or bool(hashes),
             takes_pairs=type(self).encode_pair is not Engine.encode_pair,

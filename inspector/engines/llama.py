@@ -70,6 +70,7 @@ def _kind(bits: int) -> Kind:
 
 class LlamaEngine(Engine):
     library = "llama-cpp-python"
+    cleans_up = True
 
     def __init__(self, path: str, pre: str | None) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from inspector.engines import google_sentencepiece, hf_tokenizers, hf_transformers, tiktoken_script
+from inspector.engines import google_sentencepiece, hf_loading, hf_tokenizers, tiktoken_script
 from inspector.engines.adapting import as_ids
 from inspector.engines.base import Engine
 from inspector.engines.entry import EngineEntry, Plan
@@ -62,7 +62,7 @@ def adopt(tokenizer: Any) -> Engine:
     # Classes are compared by name, so that no library is imported only for this check.
     ancestry = {(base.__module__.partition(".")[0], base.__name__) for base in type(tokenizer).__mro__}
     if ("transformers", "PreTrainedTokenizerBase") in ancestry:
-        return hf_transformers.engine_for(tokenizer)
+        return hf_loading.engine_for(tokenizer)
     if ("mistral_common", "MistralTokenizer") in ancestry:
         return MistralEngine(tokenizer)
     if ("tokenizers", "Tokenizer") in ancestry:
@@ -139,7 +139,7 @@ def script(call: Call) -> Code | None:
     match call.result.library:
         case "transformers":
             offsets = "tokenizer(text, **switches, return_offsets_mapping=True)['offset_mapping']"
-            switches, shows = hf_transformers.script_switches(call), hf_transformers.SCRIPT_SHOWS | {"offsets": offsets}
+            switches, shows = hf_loading.script_switches(call), hf_loading.SCRIPT_SHOWS | {"offsets": offsets}
             shows["token_type_ids"] = "tokenizer(*text, **switches).get('token_type_ids')"
         case "tokenizers":
             switches, shows = f"add_special_tokens={add}", hf_tokenizers.SCRIPT_SHOWS | {"offsets": "result.offsets"}

@@ -10,7 +10,7 @@ from inspector.model.pasted_ids import holds_ids
 from inspector.model.spec import Spec, parse_spec
 
 _MODULES = [
-    "inspector.engines.hf_transformers",
+    "inspector.engines.hf_loading",
     "inspector.engines.hf_tokenizers",
     "inspector.engines.google_sentencepiece",
     "inspector.engines.openai_tiktoken",

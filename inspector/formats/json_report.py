@@ -181,6 +181,8 @@ def _document(file: BinaryIO) -> str:
     if len(data) > MAX_REPORT_BYTES:
         raise InspectorError(f"The report is over {MAX_REPORT_BYTES >> 20:,} MB. Export one for a part of the text.")
     document = data.decode(json.detect_encoding(data))  # a shell on Windows saves UTF-16, and editors add a BOM
+    if '"format"' not in document:
+        raise InspectorError("That file is no report. Save one with --format json, or with Export on the page.")
     check_format("report", _Version.model_validate_json(document).format, REPORT_FORMAT)
     return document
 

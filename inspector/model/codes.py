@@ -116,7 +116,13 @@ _CODES = [
         followers=("text-lost",),
         spreads={"cut-off": ("text-lost",)},
     ),
-    _cause("decoding", "The same ids decode differently", "same-decoding", followers=("round-trip",)),
+    _cause(
+        "decoding",
+        "The same ids decode differently",
+        "same-decoding",
+        followers=("round-trip",),
+        beyond_repair={"clean-up": IN_THE_LIBRARY},
+    ),
     _cause("unexplained", "A difference that we could not place"),
     Code(
         "declared-id",

@@ -36,6 +36,7 @@ class TokenizerInfo:
     notation: Notation = field(default_factory=Notation)
     shows_normalizer: bool = False
     has_decoder: bool = False
+    cleans_up: bool = False  # whether its library's own code removes spaces before punctuation as it decodes
     takes_pairs: bool = False
     takes_large_batches: bool = False
     renders_chats: bool = False  # whether it does so with no template that it can show, as a server does

@@ -129,3 +129,11 @@ def test_the_forecast_of_stop_tokens_is_the_librarys_for_each_name(tmp_path):
 def test_the_forecast_of_stop_tokens_is_the_librarys_for_names_together(tmp_path_factory, names):
     real, forecast = stops_of(tmp_path_factory.mktemp("stops"), sorted(names))
     assert real == forecast
+
+
+@pytest.mark.slow
+def test_the_librarys_own_clean_up_fails_only_the_users_text(gguf_model):
+    assert [found.code for found in inspector.compare([PAIR[1], gguf_model], "a !").findings][:1] == ["decoding"]
+    report = inspector.audit([PAIR[1], gguf_model], ignore=["markers", "pre-tokenization:unicode-version"])
+    assert report.passed, report
+    assert {found.code for found in report.findings if found.limit} >= {"decoding", "round-trip"}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.diagnose.causes.contrast import Contrast
-from inspector.diagnose.causes.region import Cause
+from inspector.diagnose.causes.region import Cause, Evidence
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Facts, Words
 from inspector.model.text import shared_start
@@ -46,7 +46,13 @@ def other_decoding(one: SideRun, other: SideRun) -> Cause | None:
     first, second = one.result.decoded, other.result.decoded
     if first is None or second is None or first == second or not (one.side.can_encode and other.side.can_encode):
         return None
-    return Cause("decoding", lambda: (OtherDecoding(first, second, Contrast.of("decoder", one, other)), "observed"))
+    shorter, run = min((first, one), (second, other), key=lambda pair: len(pair[0]))
+    is_fixed = run.side.info and run.side.info.cleans_up and is_cleaned_up(shorter, max(first, second, key=len))
+
+    def investigate() -> Evidence:
+        return OtherDecoding(first, second, Contrast.of("decoder", one, other)), "observed"
+
+    return Cause("decoding", investigate, "clean-up" if is_fixed else "")
 
 
 def first_difference(one: SideRun, other: SideRun) -> list[int] | None:

@@ -25,7 +25,10 @@ def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist
     if examiner.running:
         _answer(checklist, examiner, findings)
     findings = with_directions(list(_excusing_shared(findings, examiner, checklist)), examiner.sides)
-    findings = [_with_command(found, examiner) for found in findings]
+    # A repair would see the model's own template, and not the one that was tried.
+    findings = [
+        found if body.template and found.rule.needs == "chat" else _with_command(found, examiner) for found in findings
+    ]
     findings += _unshown(body, findings)
 
     # A baseline's example has the recorded ids as its second side, and they are no side of this audit.

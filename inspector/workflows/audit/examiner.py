@@ -12,6 +12,7 @@ from inspector.comparison.running import run_sides
 from inspector.comparison.side import Side
 from inspector.diagnose.checks import Detection, detect
 from inspector.diagnose.checks.markers import DoubledMarker
+from inspector.diagnose.checks.round_trip import DecodesOtherwise
 from inspector.diagnose.explanation import cause_groups
 from inspector.diagnose.shrinking import with_fix_tried, with_witness
 from inspector.diagnose.side_run import runs_of
@@ -29,6 +30,7 @@ _TRIED_ALONE = 4  # mismatches of a batch that are examined one by one; the rest
 _MOST_ALIKE = 150  # mismatches that are examined among texts with the same kinds of character
 _PACKED_CHARACTERS, _SCREENED_CHARACTERS = 20_000, 400
 _QUOTED_WITNESS = 40
+_CLEANS_UP = Limit("keeps or drops", "a space before punctuation as its library does, which no file changes")
 _MOST_REFUSALS = 20  # texts that are singled out; after that, a refusal costs its whole batch
 
 Effort = Literal["one by one", "together", "sampled"]  # how a batch's mismatches are examined
@@ -228,6 +230,8 @@ class Examiner:
         """What only our odd texts show is a limit, unless it is the user's own code, or the reference gets it right."""
         assert finding.example and finding.facts and finding.witness is not None
         example, witness, first = finding.example, finding.witness, min(self.running)
+        if finding.kind == "clean-up":  # no file changes that, and the model's input is not affected
+            return replace(finding, severity="warning", limit=_CLEANS_UP)
         if finding.severity == "info" or finding.is_cause:
             return finding
         if finding.is_crash:
@@ -244,7 +248,11 @@ class Examiner:
             for side in found.sides
         }
         unasked = {each.side for each in example.not_run if each.code == finding.code}
-        if (first not in faulty | unasked and finding.severity == "error") or not (limit := finding.facts.limit):
+        is_the_librarys = isinstance(finding.facts, DecodesOtherwise) and finding.facts.is_clean_up
+        is_the_librarys &= all(self.sides[side].load().cleans_up for side in finding.sides)
+        if (first not in faulty | unasked and finding.severity == "error" and not is_the_librarys) or not (
+            limit := finding.facts.limit
+        ):
             return finding
         return replace(finding, severity="warning", limit=limit)
 

@@ -33,7 +33,7 @@ class Scope:
     def is_to_mend(self, finding: Finding) -> bool:
         if finding.severity == "info" or self.side not in finding.sides or self.is_the_references(finding):
             return False
-        if finding.is_named_in(self.ignore) or (finding.why_beyond_repair and not finding.is_cause):
+        if finding.is_named_in(self.ignore) or (finding.why_beyond_repair and (finding.limit or not finding.is_cause)):
             return False
         return self.is_named(finding) if self.only else not finding.is_extension
 

@@ -91,6 +91,11 @@ class BadRows(Facts):
     fault: RowFault
     place: Place
 
+    @property
+    def summary(self) -> str | None:
+        is_a_forecast = self.fault.kind == "truncated"  # the labels are sound as they stand
+        return f"A cut at {self.fault.at:,} tokens would leave a reply with no end." if is_a_forecast else None
+
     def words(self, sides: Sequence[int]) -> Words:
         what, fix = self.fault.explained
         return f"The row at {literal(str(self.place))} {what}", fix

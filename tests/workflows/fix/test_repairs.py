@@ -198,7 +198,9 @@ def fields_and_tensors(path):
 def test_a_gguf(tmp_path):
     saved = json.loads((SAMPLES / "port.json").read_text())
     saved["model"]["vocab"]["<|tool|>"] = len(saved["model"]["vocab"])
-    with_tool = saved | {"added_tokens": [*saved["added_tokens"], {"content": "<|tool|>"}]}
+    with_tool = saved | {
+        "added_tokens": [*saved["added_tokens"], {"content": "<|tool|>", "id": len(saved["model"]["vocab"]) - 1}]
+    }
     good = write_model(tmp_path / "good.gguf", with_tool, "smollm", template=PLAIN)
     bad = write_model(tmp_path / "bad.gguf", saved, "qwen2", template=PLAIN.replace("[", "(("), eos=5, add_bos=False)
     report = mended([good, bad], tmp_path / "mended.gguf")
@@ -216,10 +218,7 @@ def test_a_ggufs_split_is_found_from_a_tokenizer_json(tmp_path):
 @pytest.mark.usefixtures("llama_cpp")
 def test_of_equal_splits_the_commonest_wins_however_it_decodes(gpt2, tmp_path):
     bad = write_model(tmp_path / "bad.gguf", json.loads((gpt2 / "tokenizer.json").read_text()), "qwen2")
-    refused = inspector.fix([f"tiktoken:{gpt2}", bad])
-    assert not refused.edits
-    assert "new fault: decoding" in refused.unmended[0].reason
-    report = inspector.fix([f"tiktoken:{gpt2}", bad], ignore=["decoding", "round-trip"])
+    report = inspector.fix([f"tiktoken:{gpt2}", bad])
     assert [edit.new for edit in report.edits] == ["gpt-2"]
 
 
