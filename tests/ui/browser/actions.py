@@ -2,6 +2,7 @@
 
 import json
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 
@@ -27,8 +28,12 @@ def copy_link(page):
 
 def download(page, label):
     page.get_by_role("button", name="Export").click()
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
+    try:
+        with page.expect_download(timeout=15_000) as started:
+            page.get_by_role("button", name=label).click()
+    except PlaywrightTimeout:  # Streamlit renames a deferred file at each run, and refuses a click that crosses one
+        with page.expect_download() as started:
+            page.get_by_role("button", name=label).click()
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name=label)).to_be_hidden()
     return started.value.path()

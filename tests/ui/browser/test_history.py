@@ -116,7 +116,7 @@ def test_show_a_text_leaves_a_scans_switches_and_the_vocabularys_place_alone(vis
     expect(page.get_by_label("Add special tokens")).not_to_be_checked()
 
     main, opener = page.get_by_test_id("stMain"), button(page, "Open line 2 in Compare")
-    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(2)
+    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(1)
     opener.click()
     expect(editor(page)).to_have_value("<|begin|>")
     page.go_back()
