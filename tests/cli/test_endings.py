@@ -14,6 +14,7 @@ from tests.helpers.harness import TOKINSPECT
 from tests.helpers.support import PAIR, flags, run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verb", "number"), [("scan", signal.SIGTERM), ("fix", signal.SIGHUP)])
 def test_a_signal_leaves_no_temporary_files(tmp_path, code, verb, number):
     (temporary := tmp_path / "temporary").mkdir()

@@ -42,6 +42,7 @@ def test_a_command_never_overwrites_what_it_reads(tmp_path, files, arguments):
     assert (tmp_path / "tokenizer.json").read_bytes() == (files / "tokenizer.json").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_baseline_survives_being_its_own_output_and_a_mistyped_side(tmp_path):
     saving = "--format", "json", "-o", "base.json"
     assert run("audit", "-t", PAIR[0], *saving, cwd=tmp_path)[0] == 0
@@ -66,6 +67,7 @@ def test_a_bad_path_is_refused_before_the_work(tmp_path, code):
     assert run("compare", "-t", PAIR[0], "the", "-o", "/dev/stdout")[1].startswith("sample:original turns")
 
 
+@pytest.mark.slow
 def test_ignore_accepts_a_code_or_one_kind_of_it():
     arguments = "compare", *flags(*PAIR), DIVERGING, "--ignore"
     assert run(*arguments, "Pre-Tokenization")[0] == 0

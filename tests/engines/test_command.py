@@ -73,6 +73,7 @@ def have_ended(ids):
     return all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(processes, 3)[1])
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(texts)
 def test_any_text_arrives_exactly(shared_program, text):

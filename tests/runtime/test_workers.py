@@ -51,6 +51,7 @@ def test_a_rust_panic_is_a_crash(tmp_path):
     assert side(spec, "a").ids == [0]
 
 
+@pytest.mark.slow
 def test_a_hung_side_does_not_hold_up_the_others(code, monkeypatch):
     monkeypatch.setenv("TOKINSPECT_TIMEOUT", "4")
     sides = new_sides([PAIR[0], code(FRAGILE)])

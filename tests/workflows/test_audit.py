@@ -173,6 +173,7 @@ def test_the_command_and_its_exit_status(tmp_path):
         assert (status, words in said) == (2, True), said
 
 
+@pytest.mark.slow
 def test_a_baseline_fails_the_build_when_ids_change(tmp_path):
     baseline = tmp_path / "baseline.json"
     baseline.write_text(inspector.audit([PAIR[0]]).export("json"))
@@ -184,6 +185,7 @@ def test_a_baseline_fails_the_build_when_ids_change(tmp_path):
     assert inspector.audit([PAIR[1]], baseline=baseline, ignore=["pre-tokenization"]).passed
 
 
+@pytest.mark.slow
 def test_assert_same_fails_readably():
     inspector.assert_same(PAIR[0], PAIR[0])
     with pytest.raises(AssertionError, match=r"(?s)not the same tokenizer.*error\[pre-tokenization\].*shortest text"):

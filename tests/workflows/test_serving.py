@@ -151,6 +151,7 @@ def test_a_reply_in_mid_chat_must_end_with_a_stop_token(tmp_path):
     assert inspector.chat([tmp_path / "mended"], MESSAGES).passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tokens", "kind"), [(["<call>", "</call>"], "tag"), (["sourdough"], "word")])
 @pytest.mark.parametrize("is_special", [True, False])
 def test_hidden_output_is_what_the_library_skips(tmp_path, tokens, kind, is_special):

@@ -111,6 +111,7 @@ def test_an_audit_that_is_stopped_while_a_side_loads_is_partial(code):
     assert "stopped early" in export(report, "csv")
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_from_outside_does_not_make_copies_differ(code, files, tmp_path):
     spec = code(f"""
 import itertools, os, pathlib, tokenizers

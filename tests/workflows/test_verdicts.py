@@ -45,6 +45,7 @@ def test_a_question_that_nothing_answers_is_unchecked():
     assert [check.state for check in Checklist("offsets").checks([])] == ["unchecked"]
 
 
+@pytest.mark.slow
 def test_a_side_that_fails_to_load_leaves_the_others_audited():
     for sides in ([*PAIR, "./absent"], ["./absent", *PAIR]):
         report = inspector.audit(sides, strict=False)
@@ -85,6 +86,7 @@ def test_progress_tells_the_time_left(monkeypatch):
     assert progress.status == "Texts; about 3 min left"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["&(amp|lt|gt);", r"\d{3}-\d{4}", r"(?i)\bcolour\b", r"<\w+ ?/>"])
 def test_a_step_that_only_one_side_has_is_reached(tmp_path, pattern):
     step = {"type": "Replace", "pattern": {"Regex": pattern}, "content": "x"}
@@ -139,6 +141,7 @@ def test_a_check_that_was_asked_for_fails_on_every_side_alike(tmp_path):
     assert inspector.scan([PAIR[0]] * 2, tmp_path / "rows.jsonl").exit_status == 1
 
 
+@pytest.mark.slow
 def test_identical_copies_pass_an_audit_that_one_alone_fails(tmp_path):
     model = chat_model(tmp_path / "a", PLAIN)
     edit_json(tmp_path / "a" / "generation_config.json", eos_token_id=5)
@@ -164,6 +167,7 @@ def test_the_verdict_names_the_data(tmp_path):
     assert 'the column "data.text" of "rows.jsonl"' in inspector.scan(PAIR, tmp_path / "rows.jsonl").verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "values", "code"),
     [
@@ -183,6 +187,7 @@ def test_a_baseline_holds_the_chats_and_the_roles(tmp_path, file, values, code):
     assert (states(report)["baseline"], errors(report)) == ("failed", {code})
 
 
+@pytest.mark.slow
 def test_a_baseline_outlives_the_date_in_a_template(tmp_path):
     model, baseline = chat_model(tmp_path / "a", "{{ strftime_now('%S') }}" + PLAIN), tmp_path / "baseline.json"
     baseline.write_text(inspector.audit([model]).export("json"))

@@ -54,7 +54,11 @@ def swapped(one: SideRun, other: SideRun) -> Swap | None:
     parts -= set() if one.adds_special else {"post_processor"}
     has_one_model = host.setup.has_model_of(guest.setup)
     if guest.setup.has_json and _release(host) == _release(guest):
-        is_other = not has_one_model or host.setup.as_json["model"] != guest.setup.as_json["model"]
+        # A loader may write "" for a prefix that the file gives as null.
+        mine, theirs = (
+            {key: each for key, each in run.setup.as_json["model"].items() if each != ""} for run in (host, guest)
+        )
+        is_other = not has_one_model or any(mine.get(key) != theirs.get(key) for key in mine | theirs)
         parts |= {"model"} if is_other else set()
     is_listed_alike = host.setup.as_json["added_tokens"] == guest.setup.as_json.get("added_tokens")
     is_rest_alike = has_one_model and is_listed_alike and host.setup.spells_special == guest.setup.spells_special

@@ -59,6 +59,7 @@ def test_a_path_that_is_taken_is_refused(tmp_path, target):
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("llama_cpp")
 def test_nothing_is_left_on_a_full_disk(tmp_path):
     large = write_model(
