@@ -55,8 +55,8 @@ def test_the_text_is_read_exactly(tmp_path):
         (["compare", *SIDES, "--file", "absent.txt"], b"", "absent.txt: No such file"),
         (["compare", *SIDES, "x", "--file", "y"], b"", "Give one"),
         (["compare", *SIDES, "x", "-o", "absent/report"], b"", "Nothing can be written"),
-        (["replay", "http://x/#v1.AAAA"], b"", "is no report"),
-        (["replay", __file__], b"", "damaged"),
+        (["replay", "http://x/#v1.AAAA"], b"", "damaged"),
+        (["replay", __file__], b"", "is no report"),
     ],
 )
 def test_bad_input_gets_one_message(arguments, stdin, message):
