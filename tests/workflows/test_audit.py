@@ -167,7 +167,7 @@ def test_the_command_and_its_exit_status(tmp_path):
         (["-t", "./nowhere"], "There is no file"),
         (["-t", "ids:1 2"], "can't be audited"),
         (["--seconds", "0"], "can't take"),
-        (["--baseline", SAMPLES / "port.json"], "The baseline is damaged"),
+        (["--baseline", SAMPLES / "port.json"], "is no report"),
     ):
         status, _, said = run("audit", *flags(*PAIR), *arguments)
         assert (status, words in said) == (2, True), said
