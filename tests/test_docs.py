@@ -62,10 +62,11 @@ def test_commands(block, folder):
     lines, output = WRITES_FILE.sub("", block).replace("\\\n", "").splitlines(), ""
     for line in lines:
         command = line.removeprefix("$ ")
-        if command.startswith("tokinspect ") and ONLY_PARSED.search(command):
-            _, name, *arguments = shlex.split(command, comments=True)
+        called = re.match(r"(?:\w+=\S+ )?tokinspect (.*)", command)
+        if called and ONLY_PARSED.search(command):
+            name, *arguments = shlex.split(called[1], comments=True)
             assert get_command(app).commands[name].make_context(name, arguments).params
-        elif re.match(r"(\w+=\S+ )?tokinspect ", command):
+        elif called:
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
             assert (done.returncode, done.stderr) == (int(bool(FAILS.search(command))), ""), command
             output = done.stdout
