@@ -40,8 +40,11 @@ export class Tab {
       closed: (code) => this.lose(code),
     });
 
-    addEventListener("popstate", ({ state }) => state?.step && this.returnTo(state.step));
-    addEventListener("hashchange", () => history.state?.step || this.act({ type: "open", address: location.href }));
+    // A pasted link fires popstate at once. By its hashchange, an update could have stamped the entry as our own.
+    addEventListener("popstate", ({ state }) => {
+      if (state?.step) this.returnTo(state.step);
+      else if (location.hash) this.act({ type: "open", address: location.href });
+    });
     addEventListener("pagehide", () => this.history.store());
     addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
     document.addEventListener("visibilitychange", () => this.history.store());
