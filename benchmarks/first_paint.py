@@ -3,8 +3,7 @@
 import time
 from statistics import median
 
-from benchmarks.page import SIDES, VIEWPORT, echoing_app, key_to_paint, wait_for_findings
-from tests.helpers.harness import link_to, running_app, running_browser, settle
+from benchmarks.page import echo_and_page, key_to_paint, wait_for_findings
 
 READY = {
     "Examples": "text=needs the Hub",
@@ -27,12 +26,7 @@ def milliseconds_until(page, selector, action):
 
 
 def main():
-    with running_app() as (address, _), echoing_app() as bare, running_browser() as browser:
-        echo, page = (browser.new_page(viewport=VIEWPORT) for _ in range(2))
-        echo.goto(bare)
-        echo.get_by_label("Text").fill("x")
-        page.goto(link_to(address, SIDES, "Hello world"))
-        settle(page, len(SIDES))
+    with echo_and_page("Hello world") as (_, echo, page):
         wait_for_findings(page)
         floor = median(key_to_paint(echo, "abcdefghijklmnopqrst"))
 

@@ -138,13 +138,20 @@ def scrolling(page):
         )
 
 
-def main():
+@contextmanager
+def echo_and_page(text):
+    """The app's address, and two tabs: the bare component, and the app with its sides loaded on that text."""
     with running_app() as (address, _), echoing_app() as bare, running_browser() as browser:
         echo, page = (browser.new_page(viewport=VIEWPORT) for _ in range(2))
         echo.goto(bare)
         echo.get_by_label("Text").fill("x")
-        page.goto(link_to(address, SIDES, "x"))
+        page.goto(link_to(address, SIDES, text))
         settle(page, len(SIDES))
+        yield address, echo, page
+
+
+def main():
+    with echo_and_page("x") as (address, echo, page):
         for characters in (2_000, 100_000, 1_000_000):
             type_in(page, prose(characters))
             floor = against_echo(f"{characters:,} characters", page, echo)

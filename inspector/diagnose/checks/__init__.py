@@ -64,11 +64,11 @@ def detect(
                 detection.excused.append(NotRun(code, index, str(reason)))
             except CannotRun as reason:
                 detection.undone.append(NotRun(code, index, str(reason)))
-    detection.findings = merged(found)
+    detection.findings = _merged(found)
     return detection
 
 
-def merged(findings: list[Finding]) -> list[Finding]:
+def _merged(findings: list[Finding]) -> list[Finding]:
     """One finding serves all sides that have the same facts at the same place."""
     kept: list[Finding] = []
     for finding in findings:

@@ -86,9 +86,9 @@ class EncodedTwice(Facts):
         )
 
 
-def _encoded_twice(run: SideRun, area: Area) -> Iterator[Finding]:
+def _encoded_twice(run: SideRun, area: Area, values: list[Any]) -> Iterator[Finding]:
     assert run.chat and run.chat.render
-    held = dict.fromkeys(each for each in _values(run.chat.chat, area) if parsed_json(each) is not each)
+    held = dict.fromkeys(each for each in values if parsed_json(each) is not each)
     forms = (json.dumps(each, ensure_ascii=escapes) for each in islice(held, _MOST_TRIED) for escapes in (False, True))
     if not (written := next((form for form in forms if form in run.text), None)):
         return
@@ -127,14 +127,14 @@ def _without_constants(value: Any) -> Any:
     return "" if value is None else int(value) if isinstance(value, bool) else value
 
 
-def _python_spelling(run: SideRun, area: Area) -> Iterator[Finding]:
+def _python_spelling(run: SideRun, area: Area, values: list[Any]) -> Iterator[Finding]:
     assert run.chat and run.chat.render
     chat, text, found = run.chat.chat, run.text, None
     if area == "arguments" and _calls_are_python(chat, text):
         return
     if "{'" in text or "['" in text:
         typed = "\n".join(strings_in(chat.body))
-        nested = (each for each in values_in(_values(chat, area)) if isinstance(each, dict | list))
+        nested = (each for each in values_in(values) if isinstance(each, dict | list))
         forms = dict.fromkeys(form for form in map(repr, islice(nested, 1, _MOST_TRIED)) if "'" in form[:3])
         found = next(((text.index(form), form) for form in forms if form in text and form not in typed), None)
     is_parts = bool(found) and area in ("content", "results")
@@ -156,9 +156,11 @@ def _calls_are_python(chat: Chat, text: str) -> bool:
 
 
 def content_mangled(run: SideRun) -> Iterator[Finding]:
+    assert run.chat
     for area in _AREAS:
-        yield from _encoded_twice(run, area) if area in ("arguments", "results") else ()
-        yield from _python_spelling(run, area)
+        if values := _values(run.chat.chat, area):
+            yield from _encoded_twice(run, area, values) if area in ("arguments", "results") else ()
+            yield from _python_spelling(run, area, values)
 
 
 @dataclass(frozen=True)

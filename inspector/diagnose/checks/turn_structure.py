@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 from inspector.diagnose.checks.detector import Detector, has_own_template
@@ -41,6 +42,11 @@ class MissingMarkers(Facts):
 
 
 def missing_markers(run: SideRun) -> MissingMarkers | None:
+    """The stop check asks too."""
+    return run.cached("missing markers", partial(_missing_markers, run))
+
+
+def _missing_markers(run: SideRun) -> MissingMarkers | None:
     if not (markers := turn_markers(run)):
         return None
     known = {token.piece for token in run.side.load().special_tokens}

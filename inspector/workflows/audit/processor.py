@@ -52,7 +52,7 @@ def processor_findings(
 ) -> Iterator[Finding]:
     sources = {index: sides[index].setup().processor_template for index in rendering}
     for index in (index for index, source in sources.items() if source == ""):
-        yield replace(Unreadable().finding([index], kind="processor"), check="chats")
+        yield Unreadable().finding([index], kind="processor")
     if not any(sources.values()):
         return
     own = {index: _texts(sides[index], None) for index in rendering}

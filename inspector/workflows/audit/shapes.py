@@ -31,7 +31,7 @@ OUTCOMES: dict[str, Outcome] = {
 _MOST_NAMED = 4
 
 
-class Trial(NamedTuple):
+class ShapeTrial(NamedTuple):
     shape: Shape
     faults: list[Finding]
     unanswered: str | None = None  # why the side gave no answer
@@ -58,7 +58,7 @@ class OnShapes(Facts):
         return f"With {shapes}, {message[0].lower()}{message[1:]}", fix_of_the_fault
 
 
-def try_shapes(sides: Sequence[Side], index: int, shapes: Sequence[Shape], opening: Report) -> Iterator[Trial]:
+def try_shapes(sides: Sequence[Side], index: int, shapes: Sequence[Shape], opening: Report) -> Iterator[ShapeTrial]:
     side = sides[index]
     render = partial(Renderer(Chat([])).texts, side)
     for shape, text in zip(shapes, render([shape.chat for shape in shapes]), strict=True):
@@ -68,27 +68,28 @@ def try_shapes(sides: Sequence[Side], index: int, shapes: Sequence[Shape], openi
             run = SideRun(sides, index, answer.text, opening.settings, side.result("ran"), context)
             detection = detect(opening, {index: run}, OUTCOMES)
             faults = [found for found in detection.findings if found.severity != "info"]
-            yield Trial(shape, faults, next((f"{each.reason}." for each in detection.undone), None))
+            yield ShapeTrial(shape, faults, next((f"{each.reason}." for each in detection.undone), None))
         elif isinstance(answer, TemplateFailed | OutOfBounds):
             facts = (Refusal if isinstance(answer, TemplateRefused | OutOfBounds) else TemplateError)(str(answer))
-            yield Trial(shape, [facts.finding([index])])
+            yield ShapeTrial(shape, [facts.finding([index])])
         else:
-            yield Trial(shape, [], str(answer))
+            yield ShapeTrial(shape, [], str(answer))
 
 
-def shape_findings(trials: Sequence[Trial]) -> Iterator[tuple[Shape, Finding]]:
+def shape_findings(trials: Sequence[ShapeTrial]) -> Iterator[tuple[Shape, Finding]]:
     """Each fault once, with the first shape that shows it.
 
     A feature that no shape gets through is a limit, and so is a refusal. Any other fault breaks a feature that the
     template has.
     """
-    lacking, limits = set[str](), set[object]()
+    tried, lacking, limits = set[str](), set[str](), set[object]()
     shown: dict[object, list[tuple[Shape, Finding]]] = {}
     for features in dict.fromkeys(trial.shape.features for trial in trials):
         group = [trial for trial in trials if trial.shape.features == features]
+        is_new = features[-1] not in tried
+        tried.add(features[-1])
         if lacking & {*features}:
             continue
-        is_new = not any(trial.shape.features[-1] == features[-1] for trial in trials[: trials.index(group[0])])
         losses = [[each for each in trial.faults if _is_loss(each, limits)] for trial in group]
         if is_new and all(losses):
             news = [found for found in losses[0] if found.code == "template-refused" or _fault(found) not in limits]

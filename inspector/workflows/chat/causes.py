@@ -25,7 +25,7 @@ from inspector.workflows.chat.edits import Edit, Overlay, edits_between, overlap
 from inspector.workflows.chat.place import Place
 from inspector.workflows.chat.rendered import RenderedChat
 from inspector.workflows.chat.rendering import Renderer
-from inspector.workflows.chat.rewriting import Rewritten, Trial, nearest, try_rewrites
+from inspector.workflows.chat.rewriting import RewriteTrial, Rewritten, nearest, try_rewrites
 
 Comparisons = Mapping[str, Report]  # of all sides, on each distinct text
 Effect = Literal["other ids", "all of the difference", "same ids", "same input", "unrelated"]
@@ -49,7 +49,7 @@ class OtherTemplates(Facts):
 
     @classmethod
     def after(
-        cls, trial: Trial, pair: Sequence[int], sides: Sequence[Side], effect: Effect = "other ids"
+        cls, trial: RewriteTrial, pair: Sequence[int], sides: Sequence[Side], effect: Effect = "other ids"
     ) -> "OtherTemplates":
         """What is left of the difference once a server's rewriting is allowed for."""
         texts = (trial.served, trial.text) if trial.server == pair[0] else (trial.text, trial.served)
@@ -156,7 +156,9 @@ def template_findings(
     return [finding]
 
 
-def _tried(sides: Sequence[Side], renderer: Renderer, chats: Sequence[RenderedChat], both: list[int]) -> Trial | None:
+def _tried(
+    sides: Sequence[Side], renderer: Renderer, chats: Sequence[RenderedChat], both: list[int]
+) -> RewriteTrial | None:
     """Either side may be a server, or both."""
     if not all(chats[index].ran and chats[index].is_own for index in both):
         return None

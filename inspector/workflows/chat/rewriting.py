@@ -31,7 +31,7 @@ class Form(NamedTuple):
     rewrites: tuple[Rewrite, ...] = ()
 
 
-class Trial(NamedTuple):
+class RewriteTrial(NamedTuple):
     """The nearest that one side comes to a server's text."""
 
     server: int
@@ -98,7 +98,7 @@ def _key(form: Form) -> str:
 
 def try_rewrites(
     sides: Sequence[Side], renderer: Renderer, server: int, other: int, served: str, around: tuple[str, str] = ("", "")
-) -> Trial | None:
+) -> RewriteTrial | None:
     """None if the first is no server, or the other renders no form of the chat.
 
     `served` has the markers that the server adds as it encodes, and `around` holds those that the other side adds.
@@ -119,10 +119,10 @@ def try_rewrites(
         return None
     text = served if served in texts else min(texts, key=partial(_distance, served))
     unrepeated = tuple(each for each in dialect.rewrites if not each.forms and each.concerns(chat))
-    return Trial(server, texts[text], text, served, unrepeated)
+    return RewriteTrial(server, texts[text], text, served, unrepeated)
 
 
-def nearest(trials: Iterable[Trial | None]) -> Trial | None:
+def nearest(trials: Iterable[RewriteTrial | None]) -> RewriteTrial | None:
     return min(filter(None, trials), key=lambda trial: _distance(trial.served, trial.text), default=None)
 
 
