@@ -1,5 +1,7 @@
 """Give each token its span in the input's bytes, without reading the library's offsets."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from inspector.comparison.matching import Matching, WordFinder, without_whitespace
@@ -22,6 +24,13 @@ def place_tokens(
     parses_special: bool = True,
 ) -> Tokens:
     """`borrowed` means that the entries come from another side's vocabulary, so the ids may not spell the text."""
+    if cut := encoding.cut_before:  # what was kept may also occur earlier, so only the library knows where it starts
+        kept = replace(encoding, cut_before=0)
+        tokens = place_tokens(text[cut:], kept, normalize, find_words, borrowed=borrowed, parses_special=parses_special)
+        lost = len(text[:cut].encode())
+        tokens.starts, tokens.ends = tokens.starts + lost, tokens.ends + lost
+        tokens.place_inserted(len(text.encode()))
+        return tokens
     data, ids = text.encode(), np.array(encoding.ids, np.int64)
     distinct, codes = np.unique(ids, return_inverse=True)
     entries = {each: (encoding.entries or {}).get(each, MISSING) for each in distinct.tolist()}

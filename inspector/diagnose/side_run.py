@@ -73,6 +73,12 @@ class SideRun:
         """The side whose vocabulary read its ids, if it has none of its own."""
         return None if self.result.reader is None else self._sides[self.result.reader]
 
+    @property
+    def release(self) -> str | None:
+        """Of the library that runs its tokenizer.json. Two releases can differ with no difference in the files."""
+        info = self.side.info
+        return info.backend_version or info.version if info else None
+
     def with_tokens(self, tokens: Tokens) -> "SideRun":
         other = copy(self)
         other.tokens, other._cache = tokens, {}

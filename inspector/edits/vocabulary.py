@@ -100,7 +100,14 @@ class VocabularyEdits:
         additions = [
             self._edit(["model", "vocab", piece], None, new, "segmentation", "add") for piece, new in missing.items()
         ]
-        yield from propose(removals + additions, additions if removals else ())
+        # No id may have two pieces, so the other ways clear just the ids that are needed, or leave those pieces out.
+        needed, held = set(missing.values()), {vocab[piece] for piece in extra}
+        in_the_way = [edit for edit in removals if edit.old in needed]
+        yield from propose(
+            removals + additions,
+            in_the_way + additions if 0 < len(in_the_way) < len(removals) else (),
+            [edit for edit in additions if edit.new not in held] if removals else (),
+        )
         ids = {piece: self._ids[piece] for piece in vocab if piece in self._ids}
         # The library ignores the id of an added token that the model lacks, and numbers it after the model's own.
         outside = {text: token["id"] for text, token in (self._added or {}).items() if text not in vocab}

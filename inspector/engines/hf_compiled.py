@@ -52,6 +52,7 @@ class CompiledEngine(VocabularyEngine):
         return Setup(
             self._limits,
             declared=declared_in(self._file),
+            shared_ids=self.shared_ids,
             pad_id=padding.pad_id if padding else None,
             model_finds_special=self._model_finds_special,
         )

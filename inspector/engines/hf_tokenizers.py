@@ -87,7 +87,11 @@ class TokenizersEngine(VocabularyEngine):
         if not hasattr(result, "offsets"):  # a user's subclass may return only the ids
             return Encoding(as_ids(result))
         # Despite its name, the mask marks only the tokens that the post-processor and padding added.
-        return Encoding(result.ids, flat(result.offsets), bytes(result.special_tokens_mask))
+        offsets, inserted = result.offsets, bytes(result.special_tokens_mask)
+        cut = self._tokenizer.truncation
+        keeps_end = cut and cut.get("direction") == "left" and sum(result.attention_mask) >= cut["max_length"]
+        cut_before = offsets[inserted.find(0)][0] if keeps_end and 0 in inserted else 0
+        return Encoding(result.ids, flat(offsets), inserted, cut_before)
 
     def encode_pair(self, text: str, pair: str, add_special: bool, parse_special: bool) -> Encoding:
         with self._parsing(parse_special):
@@ -119,6 +123,7 @@ class TokenizersEngine(VocabularyEngine):
             has_json=True,
             runs_as_saved=self._is_stock,
             declared=declared,
+            shared_ids=self.shared_ids,
             model_digest=self._digest if self._is_stock else None,
             pad_id=(self._tokenizer.padding or {}).get("pad_id"),
             model_finds_special=self._model_finds_special,

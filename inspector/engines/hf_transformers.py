@@ -200,6 +200,7 @@ class TransformersEngine(Engine):
             loader_options=loader_options,
             spells_special=bool(getattr(self._tokenizer, "split_special_tokens", False)),
             declared=declared,
+            shared_ids=source.shared_ids if (source := self._as_saved or self._backend) else {},
             model_size=model_size,
             model=ModelFacts.of(config, getattr(self._tokenizer, "model_max_length", None)),
             processor_template=self._processor_template,

@@ -3,7 +3,9 @@
 import json
 from abc import abstractmethod
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from inspector.engines.adapting import merge_ids
@@ -46,7 +48,21 @@ class VocabularyEngine(Engine):
         return str(self._tokenizer.decode(ids, skip_special_tokens=False))
 
     def vocabulary(self) -> Iterable[int]:
-        return sorted(set(self._tokenizer.get_vocab().values()))
+        return self._listing[0]
+
+    @cached_property
+    def _listing(self) -> tuple[list[int], dict[int, list[str]]]:
+        """All ids, and the pieces of those that the model gives to several. The library then keeps one by chance."""
+        vocab = self._tokenizer.get_vocab()
+        ids = sorted(set(vocab.values()))
+        pieces = defaultdict(list)
+        for piece in sorted(filter(self._is_in_model, vocab)) if len(ids) < len(vocab) else ():
+            pieces[vocab[piece]].append(piece)
+        return ids, {token_id: some for token_id, some in pieces.items() if len(some) > 1}
+
+    @property
+    def shared_ids(self) -> dict[int, list[str]]:
+        return self._listing[1]
 
     def entry(self, token_id: int) -> Entry | None:
         piece = self._tokenizer.id_to_token(token_id) if 0 <= token_id < 1 << 32 else None

@@ -128,7 +128,7 @@ _CODES = [
         "declared-id",
         "An id departs from the config",
         "as-saved",
-        kinds=("moved", "beyond"),
+        kinds=("moved", "beyond", "shared"),
         beyond_repair={"beyond": "The model has no embedding for that id. Resize the embeddings, or remove the token."},
     ),
     Code("loader-override", "The loader changed the pipeline", "as-saved"),

@@ -106,6 +106,7 @@ class Setup:
     loader_options: list[str] = field(default_factory=list)  # the spec's options that ask the loader for changes
     spells_special: bool = False  # whether its config makes it treat special tokens as ordinary text
     declared: list[tuple[str, int, str]] | None = None  # a token's text, its id, and the file that declares it
+    shared_ids: dict[int, list[str]] = field(default_factory=dict)  # those that its model gives to several pieces
     model_size: int | None = None  # the model's vocab_size
     model: ModelFacts = field(default_factory=ModelFacts)
     roles: Roles | None = None  # None for a file that names none, such as a tokenizer.json

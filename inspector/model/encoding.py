@@ -50,6 +50,7 @@ class Encoding:
     ids: Sequence[int]
     reported: Sequence[int] | None = None  # offsets in characters: start, end, start, end... with -1 for none
     inserted: Sequence[int] | None = None  # 1 for a token added around the text; None if the library doesn't say
+    cut_before: int = 0  # the character at which the tokens start, if truncation kept the end of the text
     entries: dict[int, Entry] | None = None  # for the ids in use; None if the engine has no vocabulary
     type_ids: list[int] | None = None  # for a pair, if the library returns them
     trained: list[int] | None = None  # for a training row, 1 for each token that carries loss

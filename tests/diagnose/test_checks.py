@@ -204,3 +204,37 @@ def test_an_added_token_that_breaks_words_is_named_with_the_real_decoded_text(mo
     assert '"quillon"' in found["added-token"].message.lower()
     assert f'"{decoded}"' in found["added-token"].message
     assert "streaming-spaces" in {each.kind for each in inspector.compare([tokenizer], "six seven").findings}
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+@settings(max_examples=25)
+@given(words=st.lists(st.sampled_from(["u", "v", "the", "mixes", "a a", "€", ",", "🦊"]), min_size=8, max_size=12))
+def test_a_side_that_keeps_the_end_of_a_text_has_no_other_fault(kind, words):
+    whole, cut, text = build(family(kind)), build(family(kind)), " ".join(words)
+    cut.enable_truncation(5, direction="left")
+    report = inspector.compare([whole, cut], text)
+    errors = {(found.code, found.kind) for found in report.findings if found.severity == "error"}
+    assert errors <= {("truncation", "cut-off"), ("text-lost", "cut-off")}
+    assert ("truncation", "cut-off") in errors
+    one, other = ([token.span for token in side.tokens if token.span] for side in report.sides)
+    assert one[1 - len(other) :] == other[1:]
+
+
+@pytest.mark.parametrize("prefix", ["tokenizers:", "transformers:"])
+def test_two_pieces_with_one_id(tmp_path, prefix):
+    saved = json.loads(json.dumps(family("wordpiece")))
+    saved["model"]["vocab"]["zorb"] = shared = saved["model"]["vocab"]["the"]
+    (tmp_path / "tokenizer.json").write_text(json.dumps(saved))
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
+    report = inspector.compare([f"{prefix}{tmp_path}"], "Mix")
+    assert [found.summary for found in report.findings if found.kind == "shared"] == [
+        f'"the" and "zorb" have the same id, {shared}.'
+    ]
+    assert not report.passed
+
+
+def test_a_missing_piece_is_named_with_its_mark():
+    port = json.loads(json.dumps(family("wordpiece")))
+    port["model"]["vocab"]["[unused0]"] = port["model"]["vocab"].pop("##th")
+    report = inspector.compare([build(family("wordpiece")), build(port)], "ath")
+    assert 'B has no piece "##th"' in next(found.message for found in report.findings if found.is_cause)

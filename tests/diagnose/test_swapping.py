@@ -1,5 +1,6 @@
 """Several faults at once, words that were added, and ids that no tokenizer's parts explain."""
 
+import json
 import random
 
 import pytest
@@ -70,3 +71,15 @@ def test_pasted_ids_with_a_space_after_a_marker_still_spell_the_text():
     spaced = [*ids[:-1], tokenizer.token_to_id("▁"), ids[-1]]
     found = causes([tokenizer, f"ids:{spaced}"], "flour<s>\n")
     assert found and "different-text" not in found
+
+
+@pytest.mark.slow
+def test_an_audit_counts_each_fault_once():
+    """The left cut hides what the other two do, and the two pre-tokenizers hold other Unicode tables."""
+    port = json.loads(json.dumps(family("wordpiece")))
+    port["model"]["vocab"]["[unused0]"] = port["model"]["vocab"].pop("##all")
+    port["pre_tokenizer"] = {"type": "Whitespace"}
+    port["truncation"] = {"direction": "Left", "max_length": 9, "strategy": "LongestFirst", "stride": 0}
+    report = inspector.audit([build(family("wordpiece")), build(port)])
+    causes = sorted((found.code, found.kind) for found in report.findings if found.is_cause)
+    assert causes == [("pre-tokenization", ""), ("segmentation", "piece"), ("truncation", "cut-off")]

@@ -147,7 +147,8 @@ def _missing_piece(has: SideTokens, lacks: SideTokens) -> ModelDifference | None
     definition = lacks.run.definition
     for entry, key in zip(has.entries, has.keys, strict=True):
         if definition and has.side.has_vocabulary and entry.kind == "ordinary" and key not in definition.ids:
-            return ModelDifference("piece", has.run.index, [entry.data])
+            written = entry.piece.encode() if has.run.notation.marks_words else entry.data  # "##s" is not "s"
+            return ModelDifference("piece", has.run.index, [written])
     return None
 
 

@@ -53,7 +53,7 @@ def swapped(one: SideRun, other: SideRun) -> Swap | None:
     parts = differing_parts(host.setup.as_json, guest.setup.as_json)
     parts -= set() if one.adds_special else {"post_processor"}
     has_one_model = host.setup.has_model_of(guest.setup)
-    if guest.setup.has_json and _release(host) == _release(guest):
+    if guest.setup.has_json and host.release == guest.release:
         # A loader may write "" for a prefix that the file gives as null.
         mine, theirs = (
             {key: each for key, each in run.setup.as_json["model"].items() if each != ""} for run in (host, guest)
@@ -90,12 +90,6 @@ def swapped(one: SideRun, other: SideRun) -> Swap | None:
         if part in needed
     }
     return Swap(spans, not (has_one_model and is_listed_alike and "post_processor" not in parts))
-
-
-def _release(run: SideRun) -> str | None:
-    """Of the library that runs its tokenizer.json. With two releases, a swap of the model would swap those too."""
-    info = run.side.info
-    return info.backend_version or info.version if info else None
 
 
 def _is_real(found: list[TrialToken] | None, run: SideRun, *, by_id: bool) -> bool:

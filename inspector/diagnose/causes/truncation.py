@@ -105,7 +105,8 @@ def cut_off_here(region: Region) -> Cause | None:
             continue
         kept = full.pieces[: len(short.ids)] if at_end else full.pieces[len(full.ids) - len(short.ids) :]
         lost = full.pieces[len(kept) :] if at_end else full.pieces[: len(full.ids) - len(kept)]
-        is_cut_off = short.run.is_cut_off if at_end or kept == short.pieces else False
+        keeps_end = (short.run.setup.as_json.get("truncation") or {}).get("direction") == "Left"
+        is_cut_off = short.run.is_cut_off if at_end or keeps_end or kept == short.pieces else False
         if is_cut_off is None:  # the side can't be asked
             is_cut_off = kept == short.pieces and any(map(str.isalnum, readable(b"".join(lost))))
         if is_cut_off:

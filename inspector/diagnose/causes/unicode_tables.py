@@ -81,7 +81,7 @@ def _newer_unicode(region: Region, window: str) -> Cause | None:
         for character in window
         if unicodedata.category(character) == "Cn" and (found := _CATEGORY.match(character))
     }
-    if not recent or _has_more_steps(region):
+    if not recent or _has_other_steps(region):
         return None
 
     split_alike = partial(_split_alike, region)
@@ -115,10 +115,13 @@ def _split_alike(region: Region, text: str) -> bool:
     return mine is None or theirs is None or mine.tolist() == theirs.tolist()
 
 
-def _has_more_steps(region: Region) -> bool:
-    """One library may keep other tables for each step, and then the extra step is the cause."""
-    one, other = (each.run.setup.loaded.get("pre-tokenizer") or [] for each in region.both)
-    return len(one) != len(other) and all(each.chunk_edges is not None for each in region.both)
+def _has_other_steps(region: Region) -> bool:
+    """One library may keep other tables for each step, and then the step is the cause."""
+    one, other = (each.run for each in region.both)
+    if one.setup.has_json and other.setup.has_json and one.release == other.release:
+        return True
+    mine, theirs = (run.setup.loaded.get("pre-tokenizer") or [] for run in (one, other))
+    return len(mine) != len(theirs) and all(each.chunk_edges is not None for each in region.both)
 
 
 def _older(character: str, category: str) -> tuple[int, int, int]:

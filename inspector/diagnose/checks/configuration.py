@@ -179,8 +179,26 @@ class PastTheModel(Facts):
         )
 
 
+@dataclass(frozen=True)
+class SharedId(Facts):
+    code = "declared-id"
+    id: int
+    pieces: Sequence[str]
+
+    @property
+    def summary(self) -> str:
+        return f"{joined(map(quoted, self.pieces))} have the same id, {self.id}."
+
+    def words(self, sides: Sequence[int]) -> Words:
+        return (
+            f"{each_of(sides)} gives the id {self.id} to {joined(map(quoted, self.pieces))}. The model can't tell them "
+            "apart, and which of them is decoded or saved changes from one load to the next.",
+            "Keep the piece that the model was trained with at that id, and remove or renumber the other.",
+        )
+
+
 def declared_id(run: SideRun) -> Iterator[Finding]:
-    if run.setup.declared is None:
+    if run.setup.declared is None and not run.setup.shared_ids:
         raise NotApplicable("it has no config that declares ids")
     run.seen["declared-id"] = "with the ids that its files declare"
     found, model_size = declared_ids(run.side), run.setup.model_size
@@ -193,6 +211,8 @@ def declared_id(run: SideRun) -> Iterator[Finding]:
             facts.finding([run.index], span=span, count=len(texts) or 1, kind=kind), shown_by=Witness(witness)
         )
 
+    if shared := run.setup.shared_ids:
+        yield finding(SharedId(*min(shared.items())), [], "shared")
     if found.moved:
         text, (declared, file) = min(found.moved.items(), key=lambda item: item[1])
         yield finding(MovedId(text, found.given[text], declared, file, model_size), [*found.moved], "moved")

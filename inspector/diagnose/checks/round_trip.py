@@ -53,6 +53,8 @@ def round_trip(run: SideRun) -> Iterator[Finding]:
     yield from _streamed_spaces(run)
     if decoded == run.text or run.tokens.faults.any():
         return
+    if (mark := run.notation.continuation) and run.entries and run.entries[0].piece.startswith(mark):
+        decoded = decoded.removeprefix(mark)  # the word's start was cut off, so the decoder has nothing to join it to
     yield from _spaces_beside_added(run, decoded)
 
     entries = run.tokens.entries.values()

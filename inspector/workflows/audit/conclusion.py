@@ -6,6 +6,7 @@ from dataclasses import astuple, replace
 
 from inspector.diagnose.accepting import as_reported
 from inspector.diagnose.causes.special_tokens import SpelledOut
+from inspector.diagnose.causes.swapping import OtherPart
 from inspector.diagnose.direction import with_directions
 from inspector.model.audit import AuditBody
 from inspector.model.checks import Checklist
@@ -21,7 +22,7 @@ from inspector.workflows.audit.examiner import Examiner
 def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist) -> Report[AuditBody]:
     """`report` holds the sides, and no text. It gets that of the worst finding's witness, if there is one."""
     body = report.body
-    findings = as_reported(examiner.findings, len(report.sides), body.ignored)
+    findings = as_reported(_without_vague(examiner.findings), len(report.sides), body.ignored)
     if examiner.running:
         _answer(checklist, examiner, findings)
     findings = with_directions(list(_excusing_shared(findings, examiner, checklist)), examiner.sides)
@@ -46,6 +47,16 @@ def conclude(report: Report[AuditBody], examiner: Examiner, checklist: Checklist
     body = replace(body, agree=agree, not_covered=list(_not_covered(examiner)))
     report = replace(report, not_run=examiner.detection.excused + examiner.detection.undone).with_body(body)
     return report.concluded(_headline(report, examiner, findings), checklist, findings)
+
+
+def _without_vague(findings: list[Finding]) -> list[Finding]:
+    """That a part differs is no further cause where another text has shown how it does."""
+    described = {(found.code, *found.sides) for found in findings if not isinstance(found.facts, OtherPart)}
+    return [
+        found
+        for found in findings
+        if not (isinstance(found.facts, OtherPart) and (found.code, *found.sides) in described)
+    ]
 
 
 def _answer(checklist: Checklist, examiner: Examiner, findings: Sequence[Finding]) -> None:

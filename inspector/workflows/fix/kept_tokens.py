@@ -1,6 +1,7 @@
 """The tokens that a repair must not take from a side, judged by what the library does with the copy."""
 
 from inspector.comparison.side import Side
+from inspector.model.roles import looks_like_marker
 from inspector.model.settings import Settings
 from inspector.vocabulary.declared_ids import declared_ids
 
@@ -23,7 +24,11 @@ class KeptTokens:
         """How many the copy lacks, no longer parses, or has renumbered."""
         lost = len(self._parsed - _parsed(copy, _listed(copy))) + len(self._own - _listed(copy))
         if self._with_pieces and not self._side.setup().has_model_of(copy.setup()):
-            lost += len(_pieces(self._side) - _pieces(copy))
+            own, kept = _pieces(self._side), _pieces(copy)
+            gone, taken = {piece: own[piece] for piece in own.keys() - kept.keys()}, set(kept.values())
+            # A piece such as "[unused0]" only holds a place, unless a text gives it.
+            spare = {piece for piece, at in gone.items() if at in taken and looks_like_marker(piece)}
+            lost += len(gone) - len(spare) + len(_parsed(self._side, {(piece, gone[piece]) for piece in spare}))
         return lost
 
 
@@ -38,6 +43,6 @@ def _parsed(side: Side, tokens: set[tuple[str, int]]) -> set[str]:
     return {text for text, own in zip(ids, found, strict=True) if ids[text] in own}
 
 
-def _pieces(side: Side) -> set[str]:
+def _pieces(side: Side) -> dict[str, int]:
     definition = side.definition()
-    return {entry.piece for entry in definition.entries.values()} if definition else set()
+    return {entry.piece: token_id for token_id, entry in definition.entries.items()} if definition else {}

@@ -234,3 +234,18 @@ def test_stopping_while_tensors_are_copied_leaves_nothing(tmp_path):
     report = fix(FixRequest(new_sides([PAIR[0], str(large)]), 0.3, save=tmp_path / "mended.gguf"), Stopping())
     assert (report.passed, report.body.saved, len(report.body.edits)) == (False, None, 1)
     assert [path.name for path in tmp_path.iterdir()] == ["large.gguf"]
+
+
+@pytest.mark.parametrize(("holder", "is_mended"), [("[unused0]", True), ("zorb", False)])
+def test_no_id_is_given_to_two_pieces(tmp_path, holder, is_mended):
+    """Another piece holds the id of the one that the port lacks. Only a placeholder makes way."""
+    port = json.loads(json.dumps(original := family("wordpiece")))
+    port["model"]["vocab"][holder] = port["model"]["vocab"].pop("the")
+    port["normalizer"]["lowercase"] = False
+    for name, saved in (("original", original), ("port", port)):
+        (tmp_path / f"{name}.json").write_text(json.dumps(saved))
+    report = mended([tmp_path / "original.json", tmp_path / "port.json"], tmp_path / "mended.json")
+    vocab = json.loads((tmp_path / "mended.json").read_text())["model"]["vocab"]
+    assert vocab == (original if is_mended else port)["model"]["vocab"]
+    assert report.passed == is_mended
+    assert is_mended or "--only segmentation" in report.unmended[0].reason
