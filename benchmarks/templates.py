@@ -115,7 +115,7 @@ def is_true(tokenizer, found):
         kind = next((kind for kind, codes in CODES.items() if found.code in codes), None)
         if found.code == "content-mangled" and text and fault.written in text:
             return True
-        if found.code == "content-dropped" and text is not None and is_missing(fault.text, chat, text):
+        if found.code == "content-dropped" and text is not None and is_missing(fault, chat, text):
             return True
         if kind in ("renders", "marker_balance", "time_invariance") and shows(
             tokenizer, kind, *given, prompt=chat.add_generation_prompt
@@ -124,8 +124,9 @@ def is_true(tokenizer, found):
     return False
 
 
-def is_missing(part, chat, text):
+def is_missing(fault, chat, text):
     """Tools name their function too, so a call's name is counted after the first question."""
+    part = fault.text.rpartition(".")[2] if fault.kind == "parameters" else fault.text
     said = text.rpartition(chat.messages[0]["content"])[2] if part == "look_up" and len(chat.messages) > 2 else text
     calls = sum(len(message.get("tool_calls", ())) for message in chat.messages)
     return said.count(part) < (max(calls, 1) if part == "look_up" else 1)

@@ -96,6 +96,10 @@ class Reading:
         first = {(fault.code, fault.kind): fault for fault in reversed(self.faults)}
         self.faults = list(reversed(first.values()))
 
+    @property
+    def longest_sequence(self) -> int:
+        return max(self._row.seq_lengths or [self.length])
+
     def _read(self) -> None:
         row, ids, labels, rules = self._row, self._ids, self._labels, self._rules
         if (row.attention_mask is not None and len(row.attention_mask) != len(ids)) or (
@@ -105,8 +109,8 @@ class Reading:
             return
         padding, trained = _padding(ids, row, rules), labels != IGNORED_LABEL
         self.length = len(ids) - int(np.count_nonzero(padding))
-        if rules.model.longest and (length := max(row.seq_lengths or [self.length])) > rules.model.longest:
-            self.faults.append(TooLong(rules.model.longest, length))
+        if rules.model.longest and self.longest_sequence > rules.model.longest:
+            self.faults.append(TooLong(rules.model.longest, self.longest_sequence))
         if rules.model.vocab_size and ids.max(initial=0) >= rules.model.vocab_size:
             self._note("no-embedding", (ids >= rules.model.vocab_size) & ~np.isin(ids, rules.model.placeholders))
         if (task := self._task(trained)) == "targets":

@@ -60,17 +60,19 @@ class TurnMarkers:
 
     @property
     def reply_opener(self) -> str | None:
-        return next((each for each in self.before_reply if each not in self._closers), None)
+        return next((each for each in self.before_reply if each not in self.closers), None)
 
     @property
     def question_opener(self) -> str | None:
-        return next((each for each in self.after_reply if each not in self._closers), None)
+        return next((each for each in self.after_reply if each not in self.closers), None)
 
     @property
-    def _closers(self) -> list[str]:
-        """Those that come before the first marker that the first question follows too."""
+    def closers(self) -> list[str]:
+        """Those after a reply in mid-chat that follow the last one too, or that the first question doesn't follow."""
         opening = self.pattern.findall(self.text.partition(QUESTION)[0])[-len(self.after_reply) :]
-        return [*filter(None, [self.closer]), *(each for each in self.after_reply[:-1] if each not in opening)]
+        ending = self.after_last if len(self.after_last) < len(self.after_reply) else []
+        closing = (each for each in self.after_reply[:-1] if each in ending or each not in opening)
+        return [*filter(None, [self.closer]), *closing]
 
 
 def turn_markers(run: SideRun) -> TurnMarkers | None:

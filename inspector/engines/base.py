@@ -261,6 +261,23 @@ class Engine(ABC):
 
         return [is_spelled(text, ids) for text, ids in encoded]
 
+    def traits_of(self, encoded: list[tuple[str, bytes]]) -> list[tuple[bool, ...]]:
+        """For each rendered chat and its packed ids, what may be wrong on its words. Like faults give like traits."""
+        if not self._entries:
+            return [()] * len(encoded)
+        texts, lists = [text for text, _ in encoded], [array("q", ids).tolist() for _, ids in encoded]
+        as_saved = (self._is_overridden and self.encode_as_saved(texts, False, True)) or lists
+        decoded = self.decode_each(lists) if self.has_decoder else texts
+        rows = zip(texts, lists, as_saved, decoded, self.are_spelled(encoded, False), strict=True)
+        return [
+            (is_spelled, self._spellings.keys() >= {*ids}, ids == saved, back == text)
+            for text, ids, saved, back, is_spelled in rows
+        ]
+
+    @cached_property
+    def _is_overridden(self) -> bool:
+        return bool(self.setup().changes)
+
     @cached_property
     def _spellings(self) -> dict[int, bytes]:
         return {each: entry.data for each, entry in (self._entries or {}).items() if entry.kind != "unknown"}

@@ -25,7 +25,7 @@ _PROBLEM_TITLES: dict[Problem, str] = {
     "join-boundary": "Prompts and completions that don't join up",
     "loss-mask": "Rows with wrong labels",
     "loses-end": "Rows that truncation would spoil",
-    "crash": "Crashes",
+    "crash": "Rows that got no ids",
     "bad-row": "Bad rows",
 }
 

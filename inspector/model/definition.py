@@ -115,6 +115,12 @@ class Setup:
     pad_id: int | None = None  # set only if padding is on
     model_finds_special: bool = False  # whether the model matches a special token's text even with parsing off
 
+    @property
+    def changes(self) -> list[tuple[str, list[Step], list[Step]]]:
+        """Each stage that the loader replaced, with its steps as saved and as loaded."""
+        saved = (self.saved or {}).items()
+        return [(stage, steps, self.loaded[stage]) for stage, steps in saved if self.loaded.get(stage, steps) != steps]
+
     def has_model_of(self, other: "Setup") -> bool:
         """Whether one library runs the same vocabulary and merges for both, so that equal chunks get equal ids."""
         is_same_digest = self.model_digest is not None and self.model_digest == other.model_digest

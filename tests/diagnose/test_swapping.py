@@ -77,7 +77,7 @@ def test_pasted_ids_with_a_space_after_a_marker_still_spell_the_text():
 def test_an_audit_counts_each_fault_once():
     """The left cut hides what the other two do, and the two pre-tokenizers hold other Unicode tables."""
     port = json.loads(json.dumps(family("wordpiece")))
-    port["model"]["vocab"]["[unused0]"] = port["model"]["vocab"].pop("##all")
+    port["model"]["vocab"]["[unused0]"] = port["model"]["vocab"].pop("##th")
     port["pre_tokenizer"] = {"type": "Whitespace"}
     port["truncation"] = {"direction": "Left", "max_length": 9, "strategy": "LongestFirst", "stride": 0}
     report = inspector.audit([build(family("wordpiece")), build(port)])

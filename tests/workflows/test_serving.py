@@ -16,6 +16,10 @@ from tests.helpers.repairs import edit_json
 
 ARGUMENTS = "c.function.arguments if c.function.arguments is string else c.function.arguments | tojson"
 CALLS = "{% for c in m.tool_calls or [] %}<call>{{ c.function.name }} {{ " + ARGUMENTS + " }}</call>{% endfor %}"
+NAMES_ONLY = (
+    "(tools | map(attribute='function.name') | list + tools | map(attribute='function.description', default='') | list)"
+    " | join if tools"
+)
 WITH_TOOLS = "{{ tools | tojson if tools }}" + CHATML.replace(
     "{{ m.content }}", "{{ m.content + '' if m.content }}" + CALLS
 )
@@ -58,6 +62,7 @@ def test_a_lacking_feature_is_a_limit_and_the_table_agrees_with_the_library(mode
         ("m.tool_calls or []", "(m.tool_calls or [])[:1]", "parallel-calls", "dropped", "content-dropped"),
         ("if m.content", "if m.content and not m.tool_calls", "text-beside-call", "dropped", "content-dropped"),
         (ARGUMENTS, "c.function.arguments | tojson", "string-arguments", "mangled", "content-mangled"),
+        ("tools | tojson if tools", NAMES_ONLY, "tools", "dropped", "content-dropped"),
         (ARGUMENTS, "c.function.arguments", "tool-call", "mangled", "content-mangled"),
         ("m.content + '' if m.content", "m.get('content') | string + ''", "no-content", "mangled", "content-mangled"),
         (
@@ -236,3 +241,36 @@ def test_a_streaming_decoder_meets_whole_and_split_characters(most, flushes, pas
 
 def test_the_note_on_streaming_has_its_remedy():
     assert "DecodeStream" in inspector.compare([SAMPLES / "port.json"], "🦊").export("text", verbose=True)
+
+
+@pytest.mark.parametrize(
+    ("written", "content", "becomes"),
+    [
+        ("m.content | upper", "Mix it", "MIX IT"),
+        ("m.content | e", "a < b", "a &lt; b"),
+        ("m.content | replace('rye', 'oat')", "Add rye", "Add oat"),
+        ("m.content | trim | replace('\\n\\n', '\\n')", " Mix\n\nit ", None),
+        ("m.content | tojson", 'Mix "it"\n', None),
+        ("m.content | replace('/no_think', '')", "Mix /no_think it", None),
+    ],
+)
+def test_changed_letters_are_named_but_not_trimming_or_quoting(model, written, content, becomes):
+    messages, template = [{"role": "user", "content": content}], CHATML.replace("m.content", written)
+    text = AutoTokenizer.from_pretrained(model).apply_chat_template(messages, chat_template=template, tokenize=False)
+    named = [
+        found for found in inspector.chat([model], messages, template=template).findings if found.kind == "rewritten"
+    ]
+    assert len(named) == bool(becomes) and all(f'becomes "{becomes}"' in found.message for found in named)
+    assert not becomes or becomes in text
+
+
+def test_a_turn_may_end_with_the_second_of_two_closers(tmp_path):
+    """A call has no text to end, and a default system turn puts both closers before the first question too."""
+    template = (
+        "<|im_start|><|system|><|text|>Be brief.<|text_end|><|im_end|>"
+        "{% for m in messages %}<|im_start|><|{{ m.role }}|>"
+        "{% if m.content %}<|text|>{{ m.content }}<|text_end|>{% endif %}" + CALLS + "<|im_end|>{% endfor %}"
+    )
+    folder = served_model(tmp_path / "model", template, "<|text_end|>", ["<|text|>", "<|text_end|>"])
+    report = inspector.chat([folder], [*calling({"a": "b"}), MESSAGES[0]])
+    assert "unclosed-turn" not in {found.code for found in report.findings}

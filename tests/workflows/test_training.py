@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
@@ -18,6 +19,7 @@ from tests.helpers.changes import build
 from tests.helpers.chats import MASKED, MESSAGES, PLAIN, chat_model
 from tests.helpers.families import family
 from tests.helpers.repairs import edit_json
+from tests.helpers.support import SMOL
 
 # How a user's turn opens and closes, and how a reply does.
 FORMS = {
@@ -292,3 +294,28 @@ def test_a_class_is_drawn_beside_its_token(tmp_path):
     edit_json(tmp_path / "model/config.json", architectures=["AForTokenClassification"])
     report = inspector.compare([spec, "ids:{'input_ids': [260, 294, 0], 'labels': [-100, 2, -100]}"], "")
     assert report.passed and f"│{report.sides[1].tokens.label(1)}→2│" in repr(report)
+
+
+def test_a_data_set_of_chats_counts_the_rows_whose_words_are_lost():
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=build(family("wordpiece")),
+        eos_token="</s>",
+        unk_token="<unk>",
+        chat_template=PLAIN.replace("[", "").replace("]", ""),
+    )
+    said = ["mix", "mix the flour ☃", "mix it", "bake ☃ it", "the flour"]
+    rows = [{"messages": [{"role": "user", "content": text}, {"role": "assistant", "content": "mix"}]} for text in said]
+    lossy = sum(tokenizer.unk_token_id in tokenizer.apply_chat_template(row["messages"])["input_ids"] for row in rows)
+    found = {each.code: each.count for each in inspector.scan([tokenizer], rows).findings if each.severity != "info"}
+    assert found["text-lost"] == lossy == 2
+
+
+def test_a_data_set_of_chats_counts_the_rows_that_the_loader_changes(gpt2):
+    saved = Tokenizer.from_file(hf_hub_download(SMOL, "tokenizer.json"))
+    loaded = AutoTokenizer.from_pretrained(SMOL)
+    said = ["Hi", "It is a:   7 of them", "Hello there", "It is 7"]
+    rows = [{"messages": [{"role": "user", "content": text}, MESSAGES[1]]} for text in said]
+    texts = [loaded.apply_chat_template(row["messages"], tokenize=False) for row in rows]
+    changed = sum(saved.encode(text).ids != loaded.encode(text) for text in texts)
+    assert [(each.code, each.count) for each in inspector.scan([SMOL], rows).findings] == [("loader-override", changed)]
+    assert inspector.scan([SMOL], rows[::2]).passed

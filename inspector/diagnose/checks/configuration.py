@@ -91,11 +91,7 @@ def loader_override(run: SideRun) -> Iterator[Finding]:
     setup = run.setup
     if setup.saved is None:
         raise NotApplicable("it has no tokenizer.json to compare with")
-    changes = [
-        (stage, steps, setup.loaded[stage])
-        for stage, steps in setup.saved.items()
-        if setup.loaded.get(stage, steps) != steps
-    ]
+    changes = setup.changes
     run.seen["loader-override"] = "as far as this text shows" if changes else "as its tokenizer.json says"
     if setup.loader_options:
         run.seen["loader-override"] = f"apart from the option {joined(setup.loader_options)}"

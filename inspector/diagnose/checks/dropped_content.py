@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from operator import getitem
 from typing import Any, Literal, NamedTuple
 
@@ -29,7 +30,7 @@ from inspector.model.wording import quoted, template_of
 _TAG = "5092718364"  # no template filter changes digits
 _MOST_TRIED = 40  # parts of one kind that are tried one by one
 
-Kind = Literal["message", "tools", "tool-call", "arguments", "reasoning", "earlier-reasoning", "media"]
+Kind = Literal["message", "tools", "parameters", "tool-call", "arguments", "reasoning", "earlier-reasoning", "media"]
 Path = tuple[str | int, ...]
 
 
@@ -54,6 +55,10 @@ class ContentDropped(Facts):
         what, fix = {
             "message": (f"{place}, {quoted(self.text)}", "Use a role and a form of content that the template knows."),
             "tools": (f"{quoted(self.text)} of its tools", "Use a template that renders tools."),
+            "parameters": (
+                f"the parameter {quoted(self.text)} of its tools",
+                "Have the template write each tool's whole schema, or say that in the tool's description.",
+            ),
             "tool-call": (
                 f"the tool_calls of {place}, such as {quoted(self.text)}",
                 "Use a template that renders tool calls.",
@@ -77,7 +82,7 @@ class ContentDropped(Facts):
     @property
     def limit(self) -> Limit:
         names = {"message": f"{self.role} messages", "tool-call": "tool calls", "arguments": "a call's arguments"}
-        names["media"] = "images"
+        names |= {"media": "images", "parameters": "a tool's parameters"}
         return Limit("ignores", names.get(self.kind, self.kind))
 
 
@@ -163,6 +168,45 @@ def content_dropped(run: SideRun) -> Iterator[Finding]:
             )
     yield from _dropped_media(run, plain)
     yield from _dropped_arguments(run, plain) if "tool-call" not in missing else ()
+    yield from _dropped_parameters(run, plain) if chat.tools and _names_tools(parts, missing) else ()
+
+
+def _names_tools(parts: dict[int, _Part], missing: dict[Kind, list[int]]) -> bool:
+    return any(part.kind == "tools" and number not in missing.get("tools", ()) for number, part in parts.items())
+
+
+def _dropped_parameters(run: SideRun, plain: str) -> Iterator[Finding]:
+    """The name may also stand in a call or a description, so each is tagged too."""
+    assert run.chat and run.chat.render
+    chat, paths = run.chat.chat, dict(enumerate(_parameters(run.chat.chat.tools)))
+    all_tagged = run.chat.render([_renamed(chat, paths)])[0] if paths else None
+    tried = [number for number in paths if all_tagged and f"{_TAG}{number:06}" not in all_tagged][:_MOST_TRIED]
+    texts = run.chat.render([_renamed(chat, {number: paths[number]}) for number in tried]) if tried else []
+    if dropped := [paths[number] for number, text in zip(tried, texts, strict=True) if text == plain]:
+        name = ".".join(str(key) for before, key in pairwise(dropped[0]) if before == "properties")
+        facts = ContentDropped("parameters", None, "", name)
+        yield facts.finding([run.index], confidence="proved", count=len(dropped), kind="parameters")
+
+
+def _renamed(chat: Chat, paths: dict[int, Path]) -> Chat:
+    """The chat with a number added to the name of each of these parameters."""
+    tools = copy.deepcopy(chat.tools)
+    for number, path in reversed(paths.items()):  # the inner ones first, while their paths hold
+        named = _at(tools, path[:-1])
+        renamed = {f"{name}{_TAG}{number:06}" if name == path[-1] else name: each for name, each in named.items()}
+        named.clear()
+        named.update(renamed)
+    return replace(chat, tools=tools)
+
+
+def _parameters(schema: Any, path: Path = ()) -> Iterator[Path]:
+    """The path of each property of a JSON schema, the outer ones first."""
+    if isinstance(schema, dict) and isinstance(named := schema.get("properties"), dict):
+        yield from ((*path, "properties", name) for name in named)
+    for key, part in (
+        schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
+    ):
+        yield from _parameters(part, (*path, key))
 
 
 def _dropped_arguments(run: SideRun, plain: str) -> Iterator[Finding]:

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from inspector.diagnose.checks.detector import Detector
+from inspector.diagnose.checks.loss_mask import reading_of
 from inspector.diagnose.label_faults import TooLong
 from inspector.diagnose.side_run import SideRun
 from inspector.model.findings import Finding
 
 
 def too_long(run: SideRun) -> Iterator[Finding]:
-    row, longest = run.side.training_row, _longest(run)
-    sequences = row and (row.seq_lengths or (row.attention_mask and [sum(row.attention_mask)]))
-    if longest and (length := max(sequences or [len(run.tokens)])) > longest:
+    longest, row = _longest(run), run.side.training_row
+    length = reading_of(run).longest_sequence if row and run.reader else len(run.tokens)
+    if longest and length > longest:
         yield TooLong(longest, length).finding([run.index], span=run.span_of(min(longest, len(run.tokens) - 1)))
 
 

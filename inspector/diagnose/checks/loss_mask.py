@@ -31,6 +31,10 @@ class BadGeneration(Facts):
         )
 
 
+def reading_of(run: SideRun) -> Reading:
+    return run.cached("labels", partial(_reading, run))
+
+
 def _reading(run: SideRun) -> Reading:
     if row := run.side.training_row:
         if not run.reader:
@@ -47,7 +51,7 @@ def _reading(run: SideRun) -> Reading:
 
 
 def _faults(code: str, run: SideRun) -> Iterator[Finding]:
-    reading = run.cached("labels", partial(_reading, run))
+    reading = reading_of(run)
     styles = joined(STYLES[style] for style in dict.fromkeys(reading.styles))
     run.seen[code] = f"on {count(len(run.tokens), 'token')}" + (f", training on {styles}" if styles else "")
     if code == "loss-mask" and (row := run.side.training_row):

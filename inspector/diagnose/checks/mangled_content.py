@@ -8,6 +8,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
+from markupsafe import escape
+
 from inspector.diagnose.checks.detector import Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
 from inspector.engines.base import Engine
@@ -33,6 +35,8 @@ _AREAS: dict[Area, str] = {
     "results": "a tool's result",
 }
 _PYTHON_WORD = re.compile(r"(?<![A-Za-z])(?:None|True|False)(?![a-z])")
+_TAG_START = re.compile(r"[<\[/]")
+_FENCE = "6150938274"  # no template filter changes digits
 _MOST_TRIED = 200  # values that are searched for, since each search reads the whole text
 _TWO_DAYS = [
     {f"%{code}": day.strftime(f"%{code}") for code in (*"aAbBcdDeFHIjmMpSTxXyY", "-d", "-m")}
@@ -155,8 +159,52 @@ def _calls_are_python(chat: Chat, text: str) -> bool:
     return bool(first and f"{first.get('name')}({next(iter(first['arguments']))}=" in text)
 
 
+@dataclass(frozen=True)
+class RewrittenText(Facts):
+    code = "content-mangled"
+    message: int
+    given: str
+    written: str
+
+    def words(self, sides: Sequence[int]) -> Words:
+        at = shared_start(self.given, self.written)
+        return (
+            f"{template_of(sides)} rewrites message {self.message + 1:,}: {excerpt(self.given, at)} becomes "
+            f"{excerpt(self.written, at)}.",
+            "Unless the model was trained so, have the template write the content as it is.",
+        )
+
+
+def _rewritten(run: SideRun) -> Iterator[Finding]:
+    """Templates trim, quote and take out their own tags by design, so a text with a tag is judged only on escapes."""
+    assert run.chat and run.chat.render
+    chat, text = run.chat.chat, _squeezed(run.text)
+    for at, message in islice(enumerate(chat.messages), _MOST_TRIED):
+        if message["role"] == "tool" or not isinstance(content := message.get("content"), str):
+            continue
+        if _is_kept(given := content.strip(), text) or (_TAG_START.search(given) and escape(given) not in run.text):
+            continue
+        messages = [*chat.messages[:at], message | {"content": _FENCE + given + _FENCE}, *chat.messages[at + 1 :]]
+        _, *written = (run.chat.render([replace(chat, messages=messages)])[0] or "").split(_FENCE)
+        if len(written) > 1 and _squeezed(written[0]) in text and not _is_kept(given, _squeezed(written[0])):
+            span = _span(run, start, len(written[0])) if (start := run.text.find(written[0])) >= 0 else None
+            facts = RewrittenText(at, given, written[0])
+            yield facts.finding([run.index], confidence="proved", span=span, kind="rewritten")
+            return
+
+
+def _is_kept(given: str, squeezed: str) -> bool:
+    quotations = (json.dumps(given, ensure_ascii=False), json.dumps(given), repr(given))
+    return _squeezed(given) in squeezed or any(_squeezed(each[1:-1]) in squeezed for each in quotations)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
 def content_mangled(run: SideRun) -> Iterator[Finding]:
     assert run.chat
+    yield from _rewritten(run)
     for area in _AREAS:
         if values := _values(run.chat.chat, area):
             yield from _encoded_twice(run, area, values) if area in ("arguments", "results") else ()

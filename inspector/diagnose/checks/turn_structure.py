@@ -100,7 +100,7 @@ def _left_open(text: str, markers: TurnMarkers, stops: set[str]) -> list[int]:
     """Where a turn opens inside a reply. If all turns open alike, that is inside any other."""
     openers = [each for each in (markers.reply_opener, markers.question_opener) if each]
     found = list(re.finditer("|".join(map(re.escape, openers)), text)) if openers else []
-    closers = {markers.closer or "", *stops} - {*openers}
+    closers = {*markers.closers, *stops} - {*openers}
     turns = {to.start(): text[at.end() : to.start()] for at, to in pairwise(found) if at[0] == markers.reply_opener}
     still_open = {
         end: turn for end, turn in turns.items() if turn.strip() and not any(each in turn for each in closers)

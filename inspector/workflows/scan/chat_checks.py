@@ -1,6 +1,7 @@
 """Give a data set of chats the checks that one chat gets.
 
 What a template does depends on a chat's shape, and not on its words. So one chat of each shape is checked, for all.
+A chat whose words are lost, or are otherwise at fault, has traits that make it a shape of its own.
 """
 
 import json
@@ -25,7 +26,7 @@ from inspector.model.text import count, literal, shared_start
 from inspector.model.wording import excerpt, template_of
 from inspector.runtime.jobs import Progress
 
-_CHECKS = ("chats", "stops", "pads", "markers", "labels", "replies")
+_CHECKS = ("chats", "stops", "pads", "markers", "labels", "replies", "keeps-text", "decodes", "as-saved")
 _ODD = {"NoneType", "bool", "dict", "list"}
 _COUNTED_FOR_ALL = ("template-error", "template-refused")
 
@@ -147,7 +148,7 @@ def chat_findings(
         own = [
             found for found in report.findings if found.check in shapes.checks and found.code not in _COUNTED_FOR_ALL
         ]
-        for found in (each for each in (*own, *_null_keys(document, sides)) if each.severity != "info"):
+        for found in (each for each in (*own, *_null_keys(document, sides)) if _is_about_the_row(each)):
             first = findings.setdefault(found.key, _at(document, found, report))
             findings[found.key] = replace(first, count=first.count + rows)
         for check in (each for each in report.checks if each.id in shapes.checks):
@@ -162,6 +163,11 @@ def chat_findings(
     if left := shapes.rows.total() + shapes.unkept - checked:
         checklist.leave("chats", f"{count(left, 'chat')} of rarer shapes got no check of what the template does.")
     return list(findings.values())
+
+
+def _is_about_the_row(finding: Finding) -> bool:
+    """A loader's change is only a warning where it shows on another text."""
+    return finding.severity == "error" or (finding.severity == "warning" and finding.check != "as-saved")
 
 
 def _at(document: Document, finding: Finding, report: Report) -> Finding:

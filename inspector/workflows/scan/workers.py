@@ -82,6 +82,9 @@ class WorkerPool:
     def are_spelled(self, side: int, encoded: list[tuple[str, bytes]], minds_whitespace: bool) -> list[bool | Crashed]:
         return self._batch(side, encoded, lambda runner, some: runner.call(Engine.are_spelled, some, minds_whitespace))
 
+    def traits_of(self, side: int, encoded: list[tuple[str, bytes]]) -> list[tuple[bool, ...] | Crashed]:
+        return self._batch(side, encoded, lambda runner, some: runner.call(Engine.traits_of, some))
+
     def _batch(
         self, side: int, items: list[Item], call: Callable[[Runner, list[Item]], Sequence[Result]]
     ) -> list[Result | Crashed]:
