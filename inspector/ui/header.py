@@ -63,10 +63,10 @@ def _text_file(workspace: Workspace) -> None:
 
 def _report_file(workspace: Workspace) -> None:
     def read() -> None:
-        from inspector.formats.json_report import read_report  # imported late, so that the first lanes come sooner
+        if file := st.session_state.get("report_file"):  # first, since a newer run can end a callback at this call
+            from inspector.formats.json_report import read_report  # imported late, so that the first lanes come sooner
 
-        with workspace.changing():
-            if file := st.session_state.get("report_file"):
+            with workspace.changing():
                 workspace.open_report(read_report(io.BytesIO(file.getvalue())), "compare")
 
     st.file_uploader("A saved JSON report", key="report_file", on_change=read)

@@ -1,4 +1,11 @@
-// Two repairs to Streamlit's own frame.
+// What depends on Streamlit's own frame.
+
+/** Whether Streamlit is connected, and is not running a page. */
+export function isIdle() {
+  return Boolean(
+    document.querySelector('[data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]'),
+  );
+}
 
 /**
  * Streamlit draws an open menu at the end of the document. Let Tab go from the menu's button into it.

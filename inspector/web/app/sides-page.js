@@ -3,10 +3,12 @@
 import { plainly } from "../viewer/chips.js";
 import { el, fill, letter } from "../viewer/dom.js";
 import { Component } from "./component.js";
-import { closeDrawer, enterMenu } from "./frame.js";
+import { closeDrawer, enterMenu, isIdle } from "./frame.js";
 import { Picker } from "./picker.js";
 import { returnToPlace } from "./scrolling.js";
 
+const LOOK_MS = 30;
+const ASK_AGAIN_MS = 500;
 const LOST =
   "The connection to the app is lost, so what is shown may not follow what you enter. " +
   "All of that is kept, and is sent as soon as the app answers again.";
@@ -15,8 +17,7 @@ export class SidesPage extends Component {
   /** @param {ConstructorParameters<typeof Component>} parts */
   constructor(...parts) {
     super(...parts);
-    /** The revision for which Streamlit was last asked to run the page. */
-    this.asked = 0;
+    this.asked = { wish: "", at: 0 };
     this.picker = new Picker((action) => this.changeSides(action));
     this.lost = el("p", { class: "lost", role: "alert", hidden: true }, LOST);
     this.notice = el("p", { class: "notice", role: "alert", hidden: true });
@@ -30,6 +31,8 @@ export class SidesPage extends Component {
     const { signal } = this.listeners;
     addEventListener("keydown", enterMenu, { signal, capture: true });
     addEventListener("click", closeDrawer, { signal, capture: true });
+    const timer = setInterval(() => this.askForRun(), LOOK_MS);
+    signal.addEventListener("abort", () => clearInterval(timer));
   }
 
   /** @param {any} data */
@@ -63,7 +66,7 @@ export class SidesPage extends Component {
 
   /** @param {Record<string, any>} update */
   follow(update) {
-    const { state, history, isLost, destination } = this.tab;
+    const { history, isLost } = this.tab;
     if (update.setup) this.picker.show({ ...this.data, sides: update.setup.sides });
     if ("notice" in update) {
       this.notice.hidden = !update.notice;
@@ -77,10 +80,20 @@ export class SidesPage extends Component {
     // A button that is really disabled loses the focus.
     this.steppers[0].ariaDisabled = String(history.at <= 0);
     this.steppers[1].ariaDisabled = String(history.at === history.steps.length - 1);
-    const isNewer = state.revision > this.data.revision && state.revision !== this.asked;
-    if (isNewer || update.is_refused || (update.desk && destination)) {
-      this.asked = state.revision;
-      this.rerun(destination);
-    }
+    if (update.is_refused) this.rerun(null);
+    else this.askForRun();
+  }
+
+  /**
+   * Have Streamlit draw the right page at the latest revision. A request that cut into a run could lose a click's
+   * callback, so it waits for that. Streamlit may drop one that crosses a user's, so it is made again.
+   */
+  askForRun() {
+    const { destination, state } = this.tab;
+    if (!(destination || state.revision > this.data?.revision) || !isIdle()) return;
+    const asked = { wish: `${destination} ${state.revision}`, at: performance.now() };
+    if (asked.wish === this.asked.wish && asked.at - this.asked.at < ASK_AGAIN_MS) return;
+    this.asked = asked;
+    this.rerun(destination);
   }
 }

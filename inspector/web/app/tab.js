@@ -34,6 +34,11 @@ export class Tab {
     this.isLost = false;
     /** @type {string | null} The page that shows a new step, until Streamlit has gone there. */
     this.destination = null;
+    /** @type {string | null} That page once it is there, until the user acts. A late run can bring the old one back. */
+    this.arrival = null;
+    for (const type of ["click", "keydown", "popstate"]) {
+      addEventListener(type, () => Object.assign(this, { arrival: null }), { capture: true });
+    }
     this.socket = new Socket({
       opened: () => this.greet(),
       received: (update) => this.receive(update),
@@ -69,7 +74,10 @@ export class Tab {
    */
   attach(mount) {
     const isNew = mount.ticket !== this.mount.ticket;
-    if (mount.page !== this.mount.page) this.destination = null;
+    if (mount.page !== this.mount.page) {
+      if (mount.page === this.destination) this.arrival = mount.page;
+      this.destination = mount.page === this.arrival ? null : this.arrival;
+    }
     this.mount = mount;
     if (isNew) this.socket.connect(`${mount.address.replace(/^http/, "ws")}live`);
     if (!isNew && !history.state?.step && !location.hash) this.stamp();
@@ -189,6 +197,7 @@ export class Tab {
     const rest = { sides: [], origin: null, replaces: false };
     this.history.add({ epoch, label: before ? label : null, texts, generation_prompt, settings, views, ...rest });
     this.sent = texts;
+    this.arrival = null;
     this.destination = page && page !== this.mount.page ? page : null;
     // An entry with no step is the one that the link has just made. For another page, Streamlit makes one.
     if (!history.state?.step) this.stamp();

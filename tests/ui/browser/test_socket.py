@@ -4,12 +4,11 @@ import json
 import re
 import shutil
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -111,12 +110,7 @@ def test_a_message_that_is_too_large_or_malformed_ends_only_its_own_connection(a
 def works(visit, address):
     page = visit(link_to(f"{address}audit", PAIR, "x"))
     go_to(page, "Examples")
-    for _ in range(3):  # on a busy server that has only just started, the first click can go unanswered
-        with suppress(PlaywrightTimeout):
-            button(page, "Open in Compare").first.click(timeout=10_000)
-        with suppress(PlaywrightTimeout):
-            editor(page).wait_for(timeout=10_000)
-            break
+    button(page, "Open in Compare").first.click()
     editor(page).fill(DIVERGING)
     expect_ids(page, 0, side("sample:newer-split", DIVERGING).ids)
     assert copy_link(page).startswith(f"{address}#v1.")
