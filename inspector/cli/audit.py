@@ -18,7 +18,7 @@ from inspector.cli.options import (
     Tokenizers,
     Verbose,
 )
-from inspector.cli.reading import template_in
+from inspector.sources.requests import template_in
 
 
 def audit(

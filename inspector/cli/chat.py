@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from inspector.cli.options import FormatOption, Ignore, Open, Output, Related, Showing, Template, Tokenizers, Verbose
-from inspector.cli.reading import template_in, text_of
+from inspector.sources.requests import template_in, text_of
 
 
 def chat(

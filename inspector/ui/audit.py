@@ -7,6 +7,7 @@ from inspector.formats.diff import diff_lines
 from inspector.formats.tables import tables_of
 from inspector.model.fix import FixBody
 from inspector.model.limits import MAX_AUDIT_SECONDS, MAX_SHARED_AUDIT_SECONDS
+from inspector.model.wording import joined
 from inspector.ui import results
 from inspector.ui.bisection import bisection_panel
 from inspector.ui.component import mount
@@ -60,9 +61,10 @@ def _form(workspace: Workspace) -> None:
             hint = "Even between unrelated vocabularies."
             st.checkbox("Always compare ids", help=hint, **kept(workspace, "related", False))
             label = "An earlier audit's JSON, to check A's ids against"
-            files = kept_files(workspace, "baseline", label, several=False)
-        if files:
-            st.caption("With a baseline", width="content")
+            baseline = kept_files(workspace, "baseline", label, several=False)
+            template = kept_files(workspace, "template", "A chat template to try on every side", several=False)
+        if given := ["a baseline"] * len(baseline) + ["a template"] * len(template):
+            st.caption(f"With {joined(given)}", width="content")
     if is_clicked and not (workspace.audit and not workspace.audit.job.done()):
         with workspace.changing():
             start_audit(workspace)

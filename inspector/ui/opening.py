@@ -32,6 +32,8 @@ def audit_link(run: LongRun[AuditBody] | None, address: str) -> str:
     """An audit depends only on its sides and its seed, so its link runs it again. It also holds the worst witness."""
     if not run or not (report := run.report):
         raise InspectorError("There is no finished audit to link to.")
+    if report.body.template:
+        raise InspectorError("A link can't hold the template that this audit tried. Export its JSON instead.")
     base, _, fragment = write_link(report, None, address).partition("#")
     query = {"seed": report.body.seed} | ({"related": "true"} if report.settings.related else {})
     return f"{base}audit?{urlencode(query)}#{fragment}"

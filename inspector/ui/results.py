@@ -64,4 +64,6 @@ def tables(shown: list[Table]) -> None:
     for table in shown:
         st.markdown(f"**{table.title}**")
         height: Literal["content", "auto"] = "content" if len(table.rows) < 20 else "auto"
-        st.dataframe(pd.DataFrame(table.rows, columns=table.columns), hide_index=True, placeholder="", height=height)
+        frame = pd.DataFrame(table.rows, columns=table.columns)
+        grouped = {str(name): st.column_config.NumberColumn(format="%,d") for name in frame.select_dtypes("integer")}
+        st.dataframe(frame, hide_index=True, placeholder="", height=height, column_config=grouped)

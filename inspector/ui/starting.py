@@ -14,6 +14,7 @@ from inspector.model.report import Report
 from inspector.model.settings import Witness
 from inspector.model.spec import parse_spec
 from inspector.runtime.jobs import Progress
+from inspector.sources.requests import template_in
 from inspector.ui.long_run import LongRun
 from inspector.ui.workspace import Repair, Workspace
 from inspector.workflows.audit import AuditRequest, audit
@@ -21,6 +22,7 @@ from inspector.workflows.fix import FixRequest, fix
 from inspector.workflows.fix.originals import original_of
 
 _LONGEST_WITNESS = 20_000
+_FILES = ("baseline", "template")  # that an audit may be given
 
 
 def _audit_request(workspace: Workspace) -> AuditRequest:
@@ -34,19 +36,23 @@ def audit_inputs(workspace: Workspace) -> dict[str, object]:
     request = _audit_request(workspace)
     return {
         "options": (request.seconds, request.seed, request.related),
-        "baseline": list(workspace.files.get("baseline", [])),
+        **{name: list(workspace.files.get(name, [])) for name in _FILES},
     }
 
 
 def start_audit(workspace: Workspace) -> None:
-    request, files = _audit_request(workspace), list(workspace.files.get("baseline", []))
+    request = _audit_request(workspace)
+    files = {name: file for name in _FILES for file in workspace.files.get(name, [])}
 
     def work(sides: list[Side], progress: Progress) -> Report[AuditBody]:
-        baseline = load_baseline(files[0].path if files else None)
-        return audit(replace(request, sides=sides, baseline=baseline, is_watched=True), progress)
+        baseline, template = (files[name].path if name in files else None for name in _FILES)
+        given = replace(
+            request, sides=sides, baseline=load_baseline(baseline), template=template_in(template, "The template")
+        )
+        return audit(replace(given, is_watched=True), progress)
 
     origin = f"at most {request.seconds} s, " if request.seconds else ""
-    origin += f"seed {request.seed}" + "".join(f"; the baseline {file.name}" for file in files)
+    origin += f"seed {request.seed}" + "".join(f"; the {name} {file.name}" for name, file in files.items())
     workspace.put_run("audit", LongRun(work, request.sides, audit_inputs(workspace), origin))
 
 

@@ -17,6 +17,7 @@ import inspector
 from inspector.model.notation import from_byte_level
 from inspector.workflows import count as counting
 from inspector.workflows.scan import batches, tally
+from tests.helpers.changes import build
 from tests.helpers.chats import PLAIN, chat_model
 from tests.helpers.families import family
 from tests.helpers.harness import TOKINSPECT
@@ -273,3 +274,13 @@ def test_ctrl_c_keeps_the_counts_so_far(tmp_path, code):
     report = json.loads(done.stdout)
     assert (done.returncode, report["partial"], report["totals"][0]["documents"]) == (2, True, 2_000)
     assert report["verdict"].startswith("Unfinished.")
+
+
+@pytest.mark.parametrize("most_tokens", [None, 40_000])
+def test_a_long_document_loses_what_the_librarys_offsets_leave_out(most_tokens):
+    tokenizer, text = build(family("wordpiece")), "mix ☃ flour " * 15_000 + "mix"
+    if most_tokens:
+        tokenizer.enable_truncation(most_tokens)
+    encoded = tokenizer.encode(text, add_special_tokens=False)
+    lost = 3 * encoded.tokens.count("<unk>") + len(text[encoded.offsets[-1][1] :].encode())
+    assert inspector.count([tokenizer], [{"text": text}]).totals[0].lost_bytes == pytest.approx(lost, abs=1)

@@ -47,8 +47,9 @@ class Counting:
         asked, losses = Side("", None, Access(), pool.runners[side]), {}
         for number in (number for number, answer in zip(encoded, answers, strict=True) if answer is not True):
             adds_markers = pool.sides.add_special and not results[number].document.chat
+            (text, ids), settings = encoded[number], Settings(*pool.sides.switches[side][adds_markers])
             try:
-                if loss := loss_in(encoded[number][0], asked, Settings(*pool.sides.switches[side][adds_markers])):
+                if loss := loss_in(text, len(ids) // ID_BYTES, asked, settings):
                     losses[number] = loss
             except Crashed as error:
                 results[number].ids[side] = error

@@ -1,5 +1,8 @@
 """How many bytes of a text never reach the model. These are the places that `compare` reports as `text-lost`."""
 
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,25 +15,38 @@ from inspector.diagnose.side_run import SideRun
 from inspector.model.errors import Crashed
 from inspector.model.settings import Settings
 
+_PART = re.compile(r".{1,50000}(?:\Z|(?<=\S)(?= \S))|.{1,50000}", re.DOTALL)  # it ends before a word, if it can
+
 
 class Loss(NamedTuple):
     size: int  # in bytes
-    run: SideRun
-
-    def first(self) -> TextLost:
-        facts = next(found.facts for found in text_lost(self.run) if found.is_loss)
-        assert isinstance(facts, TextLost)
-        return facts
+    first: Callable[[], TextLost]
 
 
-def loss_in(text: str, side: Side, settings: Settings) -> Loss | None:
-    """Raises Crashed."""
-    result = tokenize(side, text, settings, [side])
-    if not result.has_tokens:
-        raise Crashed(result.error)
-    run = SideRun([side], 0, text, settings, result)
-    size = _unknown_bytes(run) + _dropped_bytes(run)
-    return Loss(min(size, len(run.data)), run) if size else None
+def loss_in(text: str, tokens: int, side: Side, settings: Settings) -> Loss | None:
+    """A long text is measured in parts, since spans take far more memory than ids. Raises Crashed."""
+    loss, in_parts = _measured(parts := _PART.findall(text), side, settings)
+    if len(parts) > 1 and in_parts > tokens >= len(side.encode_many([f"{text} a b c"], settings)[0]):
+        return _measured([text], side, settings)[0]  # it is cut off, which its parts don't show
+    return loss
+
+
+def _measured(parts: list[str], side: Side, settings: Settings) -> tuple[Loss | None, int]:
+    """What they lose, and the number of their tokens."""
+    size, tokens, first = 0, 0, None
+    for part in parts:
+        if not (result := tokenize(side, part, settings, [side])).has_tokens:
+            raise Crashed(result.error)
+        run, tokens = SideRun([side], 0, part, settings, result), tokens + len(result.tokens)
+        if lost := _unknown_bytes(run) + _dropped_bytes(run):
+            size, first = size + min(lost, len(run.data)), first or partial(_first_loss, run)
+    return Loss(size, first) if first else None, tokens
+
+
+def _first_loss(run: SideRun) -> TextLost:
+    facts = next(found.facts for found in text_lost(run) if found.is_loss)
+    assert isinstance(facts, TextLost)
+    return facts
 
 
 def _unknown_bytes(run: SideRun) -> int:

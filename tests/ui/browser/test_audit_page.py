@@ -5,9 +5,10 @@ import json
 from playwright.sync_api import expect
 
 from inspector.engines.resolving import SAMPLES
+from tests.helpers.chats import CHATML
 from tests.helpers.harness import add_side, link_to, settle
 from tests.helpers.support import HOSTILE, PAIR
-from tests.ui.browser.actions import button, copy_link, download, editor, start_long_audit
+from tests.ui.browser.actions import button, choose_files, copy_link, download, editor, start_long_audit
 
 SLOW_COPY = f"""import time, tokenizers
 real = tokenizers.Tokenizer.from_file({str(SAMPLES / "original.json")!r})
@@ -56,3 +57,16 @@ def test_the_checklist_is_the_reports_and_its_link_runs_it_again(visit, app):
     expect(page.get_by_text("Not covered")).to_have_count(0)
     page.get_by_text("What it covered").click()
     expect(page.get_by_text("Not covered")).to_be_visible()
+
+
+def test_a_template_is_tried_on_the_sides(visit, app, tmp_path):
+    (tmp_path / "new.jinja").write_text(CHATML.replace("m.content", "m.content | upper"))
+    page = visit(link_to(f"{app}audit", PAIR[:1], ""), sides=1)
+    choose_files(page, "Options", "A chat template", tmp_path / "new.jinja")
+    expect(page.get_by_text("With a template")).to_be_visible()
+    page.keyboard.press("Escape")
+    button(page, "Audit").click()
+    expect(page.get_by_text("the template new.jinja")).to_be_visible()
+    expect(page.locator('.finding[data-code="content-mangled"]').first).to_contain_text("rewrites message 1")
+    button(page, "Copy link").click()
+    expect(page.get_by_text("A link can't hold the template")).to_be_visible()

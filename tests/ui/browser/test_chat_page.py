@@ -3,6 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+import inspector
 from tests.helpers.chats import END, ENDLESS, MASKED, MESSAGES, PLAIN, chat_model, inspect
 from tests.helpers.harness import add_side, link_to, running_app, settle
 from tests.helpers.support import HOSTILE, PAIR, side
@@ -119,3 +120,23 @@ def test_an_endless_template_leaves_other_visitors_at_work(visit):
         expect(stuck.get_by_text("A will follow")).to_be_visible()
         expect_ids(visit(link_to(app, PAIR[:1], "flour"), sides=1), 0, side(PAIR[0], "flour").ids)
         expect(stuck.get_by_text("A will follow")).to_be_visible()
+
+
+def test_a_change_of_page_that_streamlit_drops_is_asked_for_again(visit, app, tmp_path):
+    (tmp_path / "report.json").write_text(
+        inspector.chat(PAIR, {"messages": MESSAGES, "add_generation_prompt": True}, template=TEMPLATE).export("json")
+    )
+    page, dropped = visit(link_to(app, PAIR, "x")), []
+
+    def relay(socket):
+        server = socket.connect_to_server()
+        socket.on_message(
+            lambda sent: dropped.append(sent) if b'"chat"' in sent and len(dropped) < 3 else server.send(sent)
+        )
+
+    page.route_web_socket("**/_stcore/stream", relay)
+    page.reload()
+    settle(page, 2)
+    choose_files(page, "Open", "A saved JSON report", tmp_path / "report.json")
+    expect_chat(page)
+    assert len(dropped) == 3
