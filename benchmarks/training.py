@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,7 +14,7 @@ from transformers import AutoTokenizer
 
 from benchmarks.audit import ordinary_text
 
-MODEL, ROWS = "HuggingFaceTB/SmolLM2-135M-Instruct", 40_000
+MODEL, ROWS = "HuggingFaceTB/SmolLM2-135M-Instruct", (40_000, 400_000)
 LOOP = """
 import json, sys
 from transformers import AutoTokenizer
@@ -36,12 +37,13 @@ def sound_rows(number):
 
 
 def measured(*command):
-    """Its seconds, and the most memory that its own process held."""
+    """Its seconds, and the most memory that it held with its workers."""
     start, peak = time.monotonic(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
+        with suppress(psutil.Error):  # one has just ended
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+        time.sleep(0.05)
     assert not process.returncode
     return time.monotonic() - start, peak
 
@@ -49,16 +51,14 @@ def measured(*command):
 def main():
     lines = "".join(sound_rows(1_000))
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small.jsonl"), Path(folder, "large.jsonl")
-        small.write_text(lines * (ROWS // 10_000))
-        large.write_text(lines * (ROWS // 1_000))
-        loop, _ = measured(sys.executable, "-c", LOOP, MODEL, large)
-        (_, less), (scan, more) = (
-            measured(Path(sys.executable).with_name("tokinspect"), "scan", "-t", MODEL, path) for path in (small, large)
-        )
-    print(
-        f"{ROWS:,} rows: {loop / scan:.2f} times as fast as the loop; memory for ten times the rows: {more / less:.2f}"
-    )
+        path, peaks = Path(folder, "rows.jsonl"), []
+        for rows in ROWS:
+            path.write_text(lines * (rows // 1_000))
+            loop, _ = measured(sys.executable, "-c", LOOP, MODEL, path)
+            scan, peak = measured(Path(sys.executable).with_name("tokinspect"), "scan", "-t", MODEL, path)
+            peaks.append(peak)
+            print(f"{rows:,} rows: {loop / scan:.2f} times as fast as the loop")
+    print(f"Memory for ten times the rows: {peaks[1] / peaks[0]:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Cut a large file into shards that a cluster's workers read by themselves. Each knows its first line."""
+"""Cut a large file into shards that workers read by themselves. Each knows its first line."""
 
 import codecs
 from collections.abc import Iterator
@@ -15,6 +15,11 @@ def split(whole: Shard, size: int) -> list[Shard]:
     """Shards of about that many bytes, which together give exactly the rows of the whole."""
     if whole.size <= size or whole.form == "text":
         return [whole]
+    return by_seeking(whole, size) or _by_rows(whole, size)
+
+
+def by_seeking(whole: Shard, size: int) -> list[Shard] | None:
+    """None for a file that can only be read from its start."""
     try:
         if whole.form == "parquet" and len(groups := list(_by_row_groups(whole, size))) > 1:
             return groups
@@ -22,7 +27,7 @@ def split(whole: Shard, size: int) -> list[Shard]:
             return list(_by_bytes(whole, size))
     except UNREADABLE:  # the scan meets the damage again, and reports it
         return [whole]
-    return _by_rows(whole, size)
+    return None
 
 
 def _by_bytes(whole: Shard, size: int) -> Iterator[Shard]:
@@ -35,7 +40,7 @@ def _by_bytes(whole: Shard, size: int) -> Iterator[Shard]:
             data += rest
             yield replace(whole, size=len(data), span=range(start, start + len(data)), first_line=line)
             start += len(data)
-            line += data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+            line += data.count(b"\n") + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
 
 
 def _by_row_groups(whole: Shard, size: int) -> Iterator[Shard]:

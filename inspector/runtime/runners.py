@@ -95,6 +95,10 @@ class WorkerRunner:
             return cast(Result, self._call(method.__name__, args))
         return cast(Result, self._call(method.__name__, args))
 
+    def run(self, function: Callable[P, Result], /, *args: P.args, **_: P.kwargs) -> Result:
+        """Borrow the worker's core for a function of ours. A pinned environment lacks the libraries for that."""
+        return cast(Result, self._call("run", (function, *args)))
+
     def _call(self, method: str, arguments: tuple[object, ...]) -> object:
         with self._lock:
             self.last_used = time.monotonic()

@@ -35,6 +35,9 @@ def serve() -> None:
                     _move_to(folder, environment)
                 engine = load(plan)
                 reply = engine.info(), None
+            elif method == "run":
+                function, *given = arguments
+                reply = function(*given), None
             else:
                 reply = getattr(engine, method)(*arguments), None
         except BaseException as error:  # a Rust panic is not an Exception

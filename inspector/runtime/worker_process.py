@@ -19,7 +19,7 @@ from inspector.runtime.process import Process, program
 
 _SCRIPT = str(Path(__file__).with_name("worker.py"))
 _SLOW_IMPORT = "transformers.models.auto.tokenization_auto"
-_READS_WHOLE_VOCABULARY = ("load", "definition", "setup")
+_LONG_CALLS = ("load", "definition", "setup", "run")  # their work does not grow with their request
 # Many workers may run at once, so none takes every core. With two threads, a batch is encoded in 0.6 of the time.
 _ENVIRONMENT = {"TOKENIZERS_PARALLELISM": "true", "RAYON_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -48,7 +48,7 @@ class WorkerProcess(Process):
     def call(self, method: str, arguments: tuple[object, ...]) -> Any:
         """Call one of the engine's methods. Raises Crashed."""
         request = pickle.dumps((method, arguments))
-        seconds = LOAD_SECONDS if method in _READS_WHOLE_VOCABULARY else encode_seconds(len(request))
+        seconds = LOAD_SECONDS if method in _LONG_CALLS else encode_seconds(len(request))
         with self.deadline(seconds):
             try:
                 self.stdin.write(request)

@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import given, settings
@@ -15,6 +17,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 import inspector
 from inspector.engines.resolving import SAMPLES
+from inspector.workflows.scan import cores
 from tests.helpers.changes import build
 from tests.helpers.chats import MASKED, MESSAGES, PLAIN, chat_model
 from tests.helpers.families import family
@@ -319,3 +322,21 @@ def test_a_data_set_of_chats_counts_the_rows_that_the_loader_changes(gpt2):
     changed = sum(saved.encode(text).ids != loaded.encode(text) for text in texts)
     assert [(each.code, each.count) for each in inspector.scan([SMOL], rows).findings] == [("loader-override", changed)]
     assert inspector.scan([SMOL], rows[::2]).passed
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_workers_that_read_parts_give_what_one_reader_gives(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(cores, "_PART_BYTES", 500)
+    CHATML.save_pretrained(tmp_path / "model")
+    sound = row_of("markers", ["Mix the flour", "bake it well"], lambda number, tokens: tokens if number % 2 else [])
+    rows = [sound | {"labels": [-100] * len(sound["labels"])} if at % 7 == 3 else sound for at in range(60)]
+    rows[40] = sound | {"labels": None}
+    if suffix == "parquet":
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / "rows.parquet", row_group_size=8)
+    else:
+        (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\r\n" for row in rows))
+    lent, lend = [], cores._in_worker
+    monkeypatch.setattr(cores, "_in_worker", lambda part, *rest: lent.append(part) or lend(part, *rest))
+    one, two = (inspector.scan([tmp_path / "model"], [tmp_path / f"rows.{suffix}"], jobs=jobs) for jobs in (1, 2))
+    assert len(lent) > 2 and one.export("csv") == two.export("csv") and one.training == two.training
+    assert [row.place.line for row in two.first_rows] == [41, *range(4, 61, 7)]

@@ -54,6 +54,13 @@ def batches(shards: Iterable[Shard]) -> Iterator[Batch]:
     yield batch
 
 
+def tally_shards(shards: Iterable[Shard], work: BatchWork, pool: WorkerPool) -> Tally:
+    tally = Tally()
+    for batch in batches(shards):
+        tally.add(work(batch, pool))
+    return tally
+
+
 def _with_repeats(rows: Iterable[Document | BadRow]) -> Iterator[Document | BadRow]:
     for row, following in pairwise(chain(rows, [None])):
         if isinstance(row, Document) and isinstance(following, Document) and row.ids != following.ids:

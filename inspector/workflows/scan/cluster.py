@@ -25,7 +25,7 @@ from inspector.model.spec import parse_spec
 from inspector.model.wording import letter
 from inspector.runtime.runners import PrivateRunner, Runner, WorkerRunner
 from inspector.sources.trust import Access
-from inspector.workflows.scan.batches import BatchWork, batches
+from inspector.workflows.scan.batches import BatchWork, tally_shards
 from inspector.workflows.scan.tally import Tally
 from inspector.workflows.scan.workers import ScanSides, WorkerPool
 
@@ -151,10 +151,7 @@ def _scan_shards(task: _Task, shards: list[Shard]) -> Tally:
             raise InspectorError(
                 f"A worker has no file {shard.path}. Put the corpus at the same path on every machine."
             )
-    pool, tally = _pool(task), Tally()
-    for batch in batches(shards):
-        tally.add(task.work(batch, pool))
-    return tally
+    return tally_shards(shards, task.work, _pool(task))
 
 
 def _pool(task: _Task) -> WorkerPool:
