@@ -34,6 +34,7 @@ class BadLabels(_Explained):
     at: int  # the index of the first token concerned
     places: int = 1
     is_padded: bool = False
+    is_target: bool = False  # whether `at` counts in a target text, and not in the ids
 
     @property
     def severity(self) -> Severity:
@@ -100,8 +101,9 @@ class BadLabels(_Explained):
                     if self.is_padded
                     else "Give that marker its id as its label, and check where your code takes a reply to end.",
                 )
+        what = "target text that ends" if self.is_target else f"text or a reply that breaks off at {token}"
         return (
-            f"has a text or a reply that breaks off at {token} with no end marker, so the model doesn't learn to stop.",
+            f"has a {what} with no end marker, so the model doesn't learn to stop.",
             "End each with it, and give it a label. If truncation cut it off, raise the length or drop the row.",
         )
 
@@ -143,4 +145,36 @@ class TooLong(_Explained):
         )
 
 
-RowFault = BadLabels | BadPlaceholder | TooLong
+@dataclass(frozen=True)
+class DoubledStart(_Explained):
+    code = "duplicate-marker"
+    severity: ClassVar[Severity] = "error"
+    kind: ClassVar[str] = "start, typed"
+    places: ClassVar[int] = 1
+    at: int
+
+    @property
+    def explained(self) -> tuple[str, str]:
+        return (
+            f"has the start token twice, at token {self.at:,}.",
+            "Encode a text that holds its markers, such as a rendered chat, with add_special_tokens=False.",
+        )
+
+
+@dataclass(frozen=True)
+class TrainsOnUnknown(_Explained):
+    code = "text-lost"
+    severity: ClassVar[Severity] = "warning"
+    kind: ClassVar[str] = "unknown"
+    at: int  # among its labels
+    places: int
+
+    @property
+    def explained(self) -> tuple[str, str]:
+        return (
+            f"has the unknown token as {count(self.places, 'label')}, so the model learns to write that token.",
+            "Use a tokenizer that has tokens for this text, or replace those characters first.",
+        )
+
+
+RowFault = BadLabels | BadPlaceholder | TooLong | DoubledStart | TrainsOnUnknown

@@ -10,7 +10,15 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from inspector.comparison.side import Side
-from inspector.diagnose.label_faults import BadLabels, BadPlaceholder, Kind, RowFault, TooLong
+from inspector.diagnose.label_faults import (
+    BadLabels,
+    BadPlaceholder,
+    DoubledStart,
+    Kind,
+    RowFault,
+    TooLong,
+    TrainsOnUnknown,
+)
 from inspector.diagnose.turns import Render, Turn, Turns, any_id, as_characters, turns_of
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat
@@ -34,6 +42,8 @@ class LabelRules:
     model: ModelFacts = field(default_factory=ModelFacts)
     turns: Turns | None = None
     adds_only_an_end: bool = False  # as the tokenizer of a model with an encoder and a decoder does
+    start: int | None = None  # these two are set only if the token has no other role
+    unknown: int | None = None
     is_wrapped: bool = False  # whether rows are cut on purpose, and go on in the next
 
     @classmethod
@@ -44,6 +54,8 @@ class LabelRules:
         turns = turns_of(side, render, chat) if side.has_vocabulary else None
         ends = (roles and roles.stop_ids) or {token.id for token in special if "special" in token.flags}
         added = side.encode_many([""], Settings(add_special=True))[0] if roles else []
+        named = {role: token.id for role, token in (roles.tokens if roles else {}).items()}
+        alone = {role: each for role, each in named.items() if [*named.values(), *ends].count(each) == 1}
         return cls(
             tuple(sorted({*ends, *(turns.closers if turns else ())})),
             roles.tokens["pad"].id if roles and "pad" in roles.tokens else None,
@@ -51,6 +63,8 @@ class LabelRules:
             setup.model,
             turns,
             bool(roles and "bos" not in roles.tokens and len(added) == 1 and added[0] in ends),
+            alone.get("bos"),
+            alone.get("unk"),
         )
 
     @cached_property
@@ -70,7 +84,9 @@ class LabelRules:
                 len(full) > 1 and len(full) >= len(texts) - 1 and any(self.end.search(ids[1:-1]) for ids in full)
             )
             is_all_trained = all(IGNORED_LABEL not in (row.labels or ())[1:] for row in rows)
-            is_blocks |= len(full) == len(texts) >= _FEWEST_BLOCKS and is_all_trained  # as of one long text
+            # Blocks of one long text start anywhere, and texts that were cut off often start alike.
+            start_alike = len({ids[:_LEAST_OVERLAP] for ids in texts}) * 2 <= len(texts)
+            is_blocks |= len(full) == len(texts) >= _FEWEST_BLOCKS and is_all_trained and not start_alike
             is_wrapped = is_blocks or any(_overlap(*pair) for pair in pairwise(texts))
         return replace(self, is_wrapped=self.is_wrapped or is_wrapped)
 
@@ -155,7 +171,12 @@ class Reading:
         elif rules.pad not in rules.ends and self._note("target-padding", labels == rules.pad):
             pass
         elif rules.ends and not np.isin(targets, rules.ends).any():
-            self.faults.append(BadLabels("no-end", 0))
+            self.faults.append(BadLabels("no-end", len(targets) - 1, is_target=True))
+        self._note_unknown()
+
+    def _note_unknown(self) -> None:
+        if self._rules.unknown is not None and (found := self._labels == self._rules.unknown).any():
+            self.faults.append(TrainsOnUnknown(int(found.argmax()), int(found.sum())))
 
     def _read_encoder(self, task: Style, trained: Mask, padding: Mask) -> None:
         self.styles.append(task)
@@ -183,7 +204,10 @@ class Reading:
             bool(padding.any()),
         )
         edges = sorted({low, high, *(at for at in accumulate(self._row.seq_lengths or ()) if low < at < high)})
+        self._note_unknown()
         for start, end in pairwise(edges):
+            if rules.start is not None and self._text.startswith(chr(rules.start) * 2, start, end):
+                self.faults.append(DoubledStart(start))
             turns = rules.turns.found_in(self._text, start, end) if rules.turns else []
             may_be_cut = rules.is_wrapped and end == high
             if turns:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from inspector.comparison.side import Side
 from inspector.diagnose.side_run import SideRun
-from inspector.edits.advice import edits_advice, stage_advice
+from inspector.edits.advice import edits_advice, removes_pieces, stage_advice
 from inspector.edits.proposal import Proposal
 from inspector.edits.stages import stage_proposals
 from inspector.edits.vocabulary import VOCABULARY_CAUSES, VocabularyEdits
@@ -19,6 +19,7 @@ from inspector.model.text import whole_characters
 from inspector.model.wording import letter, sentences
 
 _MARGINS = 2_000, 24, 6, 1  # in bytes; a narrow window keeps other faults out, and a wide one keeps the context
+_PARTS = {("truncation", "cut-off"): "truncation", ("truncation", "padding"): "padding"}
 _MOST_EDITS = 20_000  # more would make the page wait at each text
 
 
@@ -35,10 +36,23 @@ def with_proven_fix(finding: Finding, runs: Mapping[int, SideRun]) -> Finding:
         wanted, before = (_outcomes(run, texts, finding) for run in (one, other))
         telling = {text: right for text, right, wrong in zip(texts, wanted, before, strict=True) if right != wrong}
         for edits in _candidates(finding.code, one.side, other.side) if telling else ():
+            if not _is_fit(edits, finding, other):
+                continue
             after = other.side.call(Engine.run_edited, edits, [*telling], other.adds_special, other.parses_special)
             if any(right in outcome for right, outcome in zip(telling.values(), after, strict=False)):
                 return _proved(finding, edits, other)
     return finding
+
+
+def _is_fit(edits: list[Edit], finding: Finding, edited: SideRun) -> bool:
+    """They must change the setting that the finding is about, and give no piece an id that another keeps."""
+    if (part := _PARTS.get((finding.code, finding.kind))) and all(edit.keys[0] != part for edit in edits):
+        return False
+    renumbered = [edit for edit in edits if edit.path.startswith("/model/vocab/") and edit.code == "id-mismatch"]
+    if not renumbered or not (definition := edited.definition):
+        return True
+    new, old = ({each for edit in renumbered if isinstance(each := getattr(edit, at), int)} for at in ("new", "old"))
+    return all(definition.entries[each].kind != "ordinary" for each in (new - old) & definition.entries.keys())
 
 
 def _windows(data: bytes, finding: Finding) -> list[str]:
@@ -85,4 +99,4 @@ def _proved(finding: Finding, edits: list[Edit], edited: SideRun) -> Finding:
     else:
         fix = sentences(finding.fix, edits_advice(name, edits))
     message = f"{finding.message} With that changed in a copy of {name}, they agree here."
-    return replace(finding, confidence="proved", message=message, fix=fix)
+    return replace(finding, confidence="proved", message=message, fix=fix, removes_pieces=removes_pieces(edits))

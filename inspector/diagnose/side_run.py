@@ -164,6 +164,12 @@ class SideRun:
         longer = self.tokens_for(f"{self.text} a b c", self.settings)
         return None if longer is None else bool((~longer.inserted).sum() <= (~self.tokens.inserted).sum())
 
+    @property
+    def saved_cut(self) -> tuple[int, bool] | None:
+        """The length that its file truncates to, and whether that cuts at the end."""
+        saved = self.setup.as_json.get("truncation")
+        return (saved["max_length"], saved.get("direction") != "Left") if saved else None
+
     @_once
     def setup(self) -> Setup:
         with suppress(InspectorError):

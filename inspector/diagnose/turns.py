@@ -83,13 +83,15 @@ def turns_of(side: Side, render: Render, chat: Chat | None = None) -> Turns | No
     with_system = text(_said("system", _SYSTEM), asked)
     if _SYSTEM in with_system:
         headers["system"] = with_system.partition(_SYSTEM)[0]
-    with_tool = text(
-        asked,
-        _said("assistant", _REPLY) | {"tool_calls": [_CALL]},
-        _said("tool", _RESULT) | {"tool_call_id": _CALL["id"], "name": "find"},
-    )
-    if _RESULT in with_tool:
-        headers["tool"] = _since_last(with_tool.partition(_RESULT)[0], reply_end.strip(), _texts_of_stops(side))
+    call = _said("assistant", _REPLY) | {"tool_calls": [_CALL]}
+    used = asked, call, _said("tool", _RESULT) | {"tool_call_id": _CALL["id"], "name": "find"}
+    resumed = ""  # what a reply follows a tool's result with, where it has no header there
+    if _RESULT in (with_tool := text(*used)):
+        before, special_texts = with_tool.partition(_RESULT)[0], [token.piece for token in side.load().special_tokens]
+        closed = _since_last(before, [reply_end.strip(), *_texts_of_stops(side)])
+        headers["tool"] = (_since_last(before, special_texts) or "") if closed is None else closed
+        resumed = _between(text(*used, _said("assistant", _LAST)), _RESULT, _LAST)
+        resumed = _shared_markers(resumed, _after(text(*used, prompt=True), _RESULT))
 
     roles: dict[str, str] = {}
     for role, header in headers.items():
@@ -99,6 +101,8 @@ def turns_of(side: Side, render: Render, chat: Chat | None = None) -> Turns | No
             roles.setdefault(ids, role)
     if "assistant" not in roles.values():
         return None
+    if resumed.strip() and headers["assistant"].strip() not in resumed and (ids := _steady_ids(side, resumed)):
+        roles.setdefault(ids, "assistant")
     thinking = [
         _after(
             render([Chat([asked], None, True, chat.template if chat else None, {"enable_thinking": on})])[0] or "",
@@ -164,11 +168,11 @@ def _texts_of_stops(side: Side) -> list[str]:
     return [token.piece for tokens in (roles.stops.values() if roles else ()) for token in tokens if token.piece]
 
 
-def _since_last(text: str, closing: str, others: Sequence[str]) -> str:
-    """The text after the last marker that ends a reply, or nothing if there is none after our reply's call."""
+def _since_last(text: str, markers: Sequence[str]) -> str | None:
+    """The text after the last of these markers, or None if there is none after our reply's call."""
     call = text.rfind("find")
-    ends = [text.rfind(mark) + len(mark) for mark in (closing, *others) if mark and text.rfind(mark) > call]
-    return text[max(ends) :].lstrip() if ends else ""
+    ends = [text.rfind(mark) + len(mark) for mark in markers if mark and text.rfind(mark) > call]
+    return text[max(ends) :].lstrip() if ends else None
 
 
 def _ids(side: Side, text: str) -> list[int]:

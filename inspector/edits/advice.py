@@ -36,8 +36,14 @@ def edits_advice(side: str, edits: Sequence[Edit]) -> str:
     action = {"add": f"add {new} at {path}", "remove": f"remove {old} at {path}"}.get(edit.op, f"set {path} to {new}")
     if len(edits) == 1:
         return f"In {side}'s tokenizer.json, {action}."
-    many = f"That takes {len(edits):,} edits to {side}'s tokenizer.json, which tokinspect fix writes."
+    command = f"tokinspect fix --only {edit.code}" if removes_pieces(edits) else "tokinspect fix"
+    many = f"That takes {len(edits):,} edits to {side}'s tokenizer.json, which {command} writes."
     return f"{many} The first is to {action}."
+
+
+def removes_pieces(edits: Sequence[Edit]) -> bool:
+    """A repair does that only when it is asked to."""
+    return any(edit.op == "remove" and edit.path.startswith("/model/vocab/") for edit in edits)
 
 
 def _as_json(value: object) -> str:

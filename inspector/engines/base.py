@@ -1,5 +1,6 @@
 """The interface that every tokenizer library sits behind."""
 
+import unicodedata
 import zlib
 from abc import ABC, abstractmethod
 from array import array
@@ -41,6 +42,7 @@ class Engine(ABC):
     def __init__(self) -> None:
         self.notes: list[str] = []
         self.template_variables: dict[str, str] = {}  # such as bos_token
+        self._is_deleted: dict[str, bool] = {}  # by character
 
     @abstractmethod
     def encode(self, text: str, add_special: bool, parse_special: bool) -> Encoding: ...
@@ -256,6 +258,8 @@ class Engine(ABC):
                 return False
             if text.encode() in spelled:  # markers and a prefix space may stand around it
                 return True
+            if self.deleted_letters(text):
+                return False
             normal = self.normalize(text).encode()
             return normal in spelled if minds_whitespace else b"".join(normal.split()) in b"".join(spelled.split())
 
@@ -281,6 +285,15 @@ class Engine(ABC):
     @cached_property
     def _spellings(self) -> dict[int, bytes]:
         return {each: entry.data for each, entry in (self._entries or {}).items() if entry.kind != "unknown"}
+
+    def deleted_letters(self, text: str) -> str:
+        """The letters and digits of a text that its normaliser leaves nothing of. Modifiers count as accents."""
+        known = self._is_deleted
+        if new := [each for each in {*text}.difference(known) if self.shows_normalizer]:
+            letters = [each for each in new if each.isalnum() and unicodedata.category(each) != "Lm"]
+            known |= dict.fromkeys(new, False)
+            known |= {each: not left.strip() for each, left in zip(letters, self.normalize_each(letters), strict=True)}
+        return "".join(sorted(filter(known.get, {*text})))
 
     def normalize_each(self, units: list[str]) -> list[str]:
         """Normalise each unit as if it stood in the middle of a text. The bars take any trimming or added prefix."""

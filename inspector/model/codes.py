@@ -129,7 +129,10 @@ _CODES = [
         "An id departs from the config",
         "as-saved",
         kinds=("moved", "beyond", "shared"),
-        beyond_repair={"beyond": "The model has no embedding for that id. Resize the embeddings, or remove the token."},
+        beyond_repair={
+            "beyond": "The model has no embedding for that id. Resize the embeddings, or remove the token.",
+            "shared": "Only the original can say which piece has that id. Give it as the reference.",
+        },
     ),
     Code("loader-override", "The loader changed the pipeline", "as-saved"),
     Code("stop-token", "The model will not stop", "stops", needs="chat"),
@@ -139,7 +142,6 @@ _CODES = [
         "chats",
         severity="warning",
         needs="chat",
-        is_limit=True,
         beyond_repair={"": "A new marker would have no trained embedding. Give the right model as the reference."},
     ),
     Code(

@@ -101,6 +101,7 @@ class Finding:
     command: str | None = None  # that mends a copy
     # These are not saved in reports or links.
     blames_first: bool = field(default=False, repr=False, compare=False)  # only that side fails its own check on this
+    removes_pieces: bool = field(default=False, repr=False, compare=False)  # its proof does so
     facts: Facts | None = field(default=None, repr=False, compare=False)
     example: "Report | None" = field(default=None, repr=False, compare=False)  # the comparison on the witness
 

@@ -238,3 +238,23 @@ def test_a_missing_piece_is_named_with_its_mark():
     port["model"]["vocab"]["[unused0]"] = port["model"]["vocab"].pop("##th")
     report = inspector.compare([build(family("wordpiece")), build(port)], "ath")
     assert 'B has no piece "##th"' in next(found.message for found in report.findings if found.is_cause)
+
+
+def test_a_left_cut_is_named_as_that_on_a_text_that_repeats_and_beside_padding():
+    whole, cut = (build(family("byte-level")) for _ in range(2))
+    cut.enable_truncation(4, direction="left")
+    cut.enable_padding(length=6)
+    [found] = [
+        each for each in inspector.compare([whole, cut], "é" * 9).findings if each.is_cause and each.kind == "cut-off"
+    ]
+    assert "keeps the last 4 tokens" in found.message and "set truncation to" in found.fix
+
+
+def test_no_advice_gives_a_piece_an_id_that_another_keeps():
+    port = json.loads(json.dumps(family("wordpiece")))
+    vocab = port["model"]["vocab"]
+    vocab["zorb"], vocab["the"] = vocab["the"], len(vocab)
+    [found] = [
+        each for each in inspector.compare([build(family("wordpiece")), build(port)], "the").findings if each.is_cause
+    ]
+    assert 'First move or remove "zorb"' in found.fix and "/model/vocab" not in found.fix

@@ -54,10 +54,14 @@ SETUPS = {
 }
 
 
-def checked(rows, options, mistake):
+def trainer_for(data, options):
     settings = SFTConfig(sys.argv[2], use_cpu=True, bf16=False, report_to=[], per_device_train_batch_size=4, **options)
     model = LlamaForCausalLM(LlamaConfig(vocab_size=len(TOKENIZER), **SIZES))
-    trainer = SFTTrainer(model, settings, train_dataset=Dataset.from_list(rows), processing_class=TOKENIZER)
+    return SFTTrainer(model, settings, train_dataset=data, processing_class=TOKENIZER)
+
+
+def checked(rows, options, mistake):
+    trainer = trainer_for(Dataset.from_list(rows), options)
     sound, collate = inspector.check_trainer(trainer), trainer.data_collator
 
     def mistaken(features):
@@ -71,4 +75,17 @@ def checked(rows, options, mistake):
     ]
 
 
-print(json.dumps({name: checked(*setup) for name, setup in SETUPS.items()}))
+def kinds(rows, **options):
+    return [found.kind for found in inspector.check_trainer(trainer_for(rows, options)).findings]
+
+
+CALLED = {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "mix", "arguments": {"a": 1}}}]}
+others = {
+    "cut texts": kinds(
+        Dataset.from_list([{"text": f"{number} and the flour " * 20} for number in range(8)]), max_length=32
+    ),
+    "a stream of calls": kinds(
+        Dataset.from_list([{"messages": [CHATS[0][0], CALLED, *CHATS[0][2:]]}] * 8).to_iterable_dataset(), max_steps=2
+    ),
+}
+print(json.dumps([{name: checked(*setup) for name, setup in SETUPS.items()}, others]))

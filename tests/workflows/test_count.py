@@ -11,7 +11,7 @@ import pytest
 import sentencepiece
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 import inspector
 from inspector.model.notation import from_byte_level
@@ -284,3 +284,14 @@ def test_a_long_document_loses_what_the_librarys_offsets_leave_out(most_tokens):
     encoded = tokenizer.encode(text, add_special_tokens=False)
     lost = 3 * encoded.tokens.count("<unk>") + len(text[encoded.offsets[-1][1] :].encode())
     assert inspector.count([tokenizer], [{"text": text}]).totals[0].lost_bytes == pytest.approx(lost, abs=1)
+
+
+def test_letters_that_a_normaliser_deletes_are_lost_and_padding_is_named():
+    whole, deleting, padding = (build(family("byte-level")) for _ in range(3))
+    deleting.normalizer = normalizers.Replace(Regex("[^\\x00-\\x7f]"), "")
+    padding.enable_padding(length=64)
+    report = inspector.count([whole, deleting, padding], [{"text": (text := "mix 日本語 caféx")}])
+    lost = len(text.encode()) - len(deleting.decode(deleting.encode(text).ids).encode())
+    assert [(each.lost_bytes, each.is_cheapest) for each in report.totals] == [(0, True), (lost, False), (0, False)]
+    assert report.verdict.count("has padding") == 1 and "(C) has padding" in report.verdict
+    assert not inspector.compare([deleting], text).passed

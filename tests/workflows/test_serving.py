@@ -274,3 +274,28 @@ def test_a_turn_may_end_with_the_second_of_two_closers(tmp_path):
     folder = served_model(tmp_path / "model", template, "<|text_end|>", ["<|text|>", "<|text_end|>"])
     report = inspector.chat([folder], [*calling({"a": "b"}), MESSAGES[0]])
     assert "unclosed-turn" not in {found.code for found in report.findings}
+
+
+@pytest.mark.parametrize(
+    ("fields", "stops"),
+    [({}, False), ({"stop": ["<|im_end|>"]}, False), ({"stop": ["<|im_end|>"], "skip_special_tokens": False}, True)],
+)
+def test_a_request_can_supply_the_stop(tmp_path, fields, stops):
+    folder = served_model(tmp_path / "model", CHATML, eos="<|endoftext|>")
+    end = AutoTokenizer.from_pretrained(folder).convert_tokens_to_ids("<|im_end|>")
+    assert inspector.chat([folder], {"messages": MESSAGES} | fields).passed == stops
+    assert inspector.chat([folder], {"messages": MESSAGES, "stop_token_ids": [end]} | fields).passed
+
+
+def test_a_parameter_may_be_called_properties(model):
+    template = (
+        "{% for name in tools[0].function.parameters.properties %}{{ name }}{% endfor %}{{ tools[0].function.name }}"
+    )
+
+    def dropped(properties):
+        tools = [{"type": "function", "function": {"name": "bake", "parameters": {"properties": properties}}}]
+        report = inspector.chat([model], {"messages": MESSAGES, "tools": tools}, template=template + CHATML)
+        return [found.message for found in report.findings if found.kind == "parameters"]
+
+    assert not dropped({"properties": {"type": "object"}})
+    assert '"properties.heat"' in dropped({"properties": {"properties": {"heat": {"type": "number"}}}})[0]

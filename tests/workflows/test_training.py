@@ -243,7 +243,9 @@ def test_real_trl_batches(tmp_path):
         "completion-only": ("the last reply only", "prompt"),
         "assistant-only": ("the replies only", "masked-start"),
     }
-    for name, (sound, mistaken) in json.loads(done.stdout.splitlines()[-1]).items():
+    setups, others = json.loads(done.stdout.splitlines()[-1])
+    assert others == {"cut texts": ["no-end"], "a stream of calls": ["tool-call"]}
+    for name, (sound, mistaken) in setups.items():
         style, kind = expected.pop(name)
         assert sound["passed"] and style in sound["verdict"], (name, sound)
         assert not mistaken["passed"] and kind in mistaken["kinds"], (name, mistaken)
@@ -340,3 +342,59 @@ def test_workers_that_read_parts_give_what_one_reader_gives(tmp_path, monkeypatc
     one, two = (inspector.scan([tmp_path / "model"], [tmp_path / f"rows.{suffix}"], jobs=jobs) for jobs in (1, 2))
     assert len(lent) > 2 and one.export("csv") == two.export("csv") and one.training == two.training
     assert [row.place.line for row in two.first_rows] == [41, *range(4, 61, 7)]
+
+
+def test_texts_that_were_cut_off_are_no_blocks():
+    texts = [f"Answer this question: {said} " + "and the flour " * 9 for said in CHAT]
+    rows = [{"input_ids": (ids := CHATML.encode(text)[:40]), "labels": ids} for text in texts]
+    assert outcome(CHATML, rows) == ["no-end"]
+
+
+def test_a_doubled_start_and_an_unknown_label_are_named():
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=build(family("unigram")), bos_token="<s>", eos_token="</s>", unk_token="<unk>"
+    )
+
+    def codes(text):
+        rows = [{"input_ids": (ids := tokenizer.encode(text)), "labels": ids}]
+        return [(found.code, found.severity) for found in inspector.scan([tokenizer], rows).findings]
+
+    assert codes("<s>Mix</s>") == []
+    assert codes("<s><s>Mix</s>") == [("duplicate-marker", "error")]
+    assert codes("<s>Mix ☃</s>") == [("text-lost", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        ("call find<|close|>", "<results>{{ m.content }}</results>"),  # the next reply has no header
+        ("call find<image>", "Result: {{ m.content }}\n<|open|>assistant\n"),  # a call ends with a marker of its own
+    ],
+)
+def test_a_tools_result_is_told_from_the_reply_after_it(call, result):
+    tokenizer = tokenizer_of("markers")
+    tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'user' %}<|open|>user\n{{ m.content }}<|close|>\n<|open|>assistant\n"
+        f"{{% elif m.role == 'tool' %}}{result}{{% elif m.tool_calls %}}{{{{ m.content }}}}{call}"
+        "{% else %}{{ m.content }}<|close|>{% endif %}{% endfor %}"
+    )
+    called = {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "find", "arguments": {}}}]}
+    chat = [MESSAGES[0], called, {"role": "tool", "content": "Salt, then water"}, MESSAGES[1]]
+    text = tokenizer.apply_chat_template(chat, tokenize=False)
+    encoded = tokenizer(text, return_offsets_mapping=True)
+
+    def passes(*trained):
+        spans = [(text.index(part), text.index(part) + len(part)) for part in trained]
+        mask = [int(any(low < end and high > start for start, end in spans)) for low, high in encoded.offset_mapping]
+        rows = [{"input_ids": encoded.input_ids, "loss_mask": mask}]
+        return "prompt" not in outcome(tokenizer, rows)
+
+    assert passes(call, "Steps: bake it.<|close|>")
+    assert not passes(call, "then water", "Steps: bake it.<|close|>")
+
+
+def test_a_data_set_of_chats_counts_the_rows_whose_words_the_template_changes():
+    tokenizer = tokenizer_of("markers")
+    tokenizer.chat_template = tokenizer.chat_template.replace("each.content", "each.content | replace('rye', 'oat')")
+    rows = [{"messages": [MESSAGES[0], {"role": "assistant", "content": text}]} for text in CHAT]
+    assert [(found.kind, found.count) for found in inspector.scan([tokenizer], rows).findings] == [("rewritten", 1)]

@@ -39,6 +39,7 @@ class Renumbered(Facts):
     is_special: bool = False
     shift: int = 0  # by how much most of the second side's ids exceed the first's
     others: int = 0  # how many more tokens have other ids
+    holder: str | None = None  # the second side's own piece that has the first's id
 
     def words(self, sides: Sequence[int]) -> Words:
         first, second = map(letter, sides)
@@ -51,7 +52,8 @@ class Renumbered(Facts):
             )
         if not self.shift:
             fix = f"Give it the id {self.ids[0]} in {second}.{and_others(self.others, 'token')}"
-            return f"Both cut the text alike, but {has}", fix
+            taken = self.holder and f"First move or remove {quoted(self.holder)}, which has that id in {second}."
+            return f"Both cut the text alike, but {has}", sentences(fix, taken)
         size = f"{abs(self.shift):,}"
         by, action = ("higher", f"Subtract {size} from") if self.shift > 0 else ("lower", f"Add {size} to")
         return (
@@ -223,6 +225,9 @@ def _renumbered(region: Region) -> Cause:
     if entry.kind not in ("ordinary", "byte"):
         return renumbered_special(one.run, other.run, entry.data, ids, region.window)
     facts = Renumbered(entry.data, ids, shift=shift if (shift := _usual_shift(region)) == ids[1] - ids[0] else 0)
+    known, own = one.run.definition, other.run.definition
+    if known and own and ids[0] in own.entries and own.keys[ids[0]] not in known.ids:
+        facts = replace(facts, holder=own.entries[ids[0]].piece)
     return Cause(
         "id-mismatch", partial(_evidence, facts, one.run, other.run, region.window), "shift" if facts.shift else "piece"
     )

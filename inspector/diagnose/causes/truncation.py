@@ -91,6 +91,8 @@ def only_cut_off(
     (short, kept), (full, whole) = sorted(texts, key=lambda text: len(text[1]))
     size, lost = len(kept), len(whole) - len(kept)
     for at_end, same, rest in ((True, whole[:size], whole[size:]), (False, whole[lost:], whole[:lost])):
+        if short.saved_cut and short.saved_cut[1] != at_end:
+            continue
         if lost and np.array_equal(short.tokens.ids[kept], full.tokens.ids[same]) and short.is_cut_off:
             cause = Cause("truncation", partial(_truncated, short, full, at_end=at_end), "cut-off")
             return cause, int(full.tokens.starts[rest[0]]), int(full.tokens.ends[rest[-1]]), (full.index, int(rest[0]))
@@ -99,14 +101,13 @@ def only_cut_off(
 
 def cut_off_here(region: Region) -> Cause | None:
     for short, full in region.either_way:
-        first, last = short.run.text_range
-        at_end = short.high >= last
-        if len(short.ids) >= len(full.ids) or not (at_end or short.low <= first):
+        (first, last), saved = short.run.text_range, short.run.saved_cut
+        at_end = saved[1] if saved else short.high >= last
+        if len(short.ids) >= len(full.ids) or not (short.high >= last if at_end else short.low <= first):
             continue
         kept = full.pieces[: len(short.ids)] if at_end else full.pieces[len(full.ids) - len(short.ids) :]
         lost = full.pieces[len(kept) :] if at_end else full.pieces[: len(full.ids) - len(kept)]
-        keeps_end = (short.run.setup.as_json.get("truncation") or {}).get("direction") == "Left"
-        is_cut_off = short.run.is_cut_off if at_end or keeps_end or kept == short.pieces else False
+        is_cut_off = short.run.is_cut_off if at_end or saved or kept == short.pieces else False
         if is_cut_off is None:  # the side can't be asked
             is_cut_off = kept == short.pieces and any(map(str.isalnum, readable(b"".join(lost))))
         if is_cut_off:
@@ -116,7 +117,8 @@ def cut_off_here(region: Region) -> Cause | None:
 
 def _truncated(short: SideRun, full: SideRun, *, at_end: bool) -> Evidence:
     is_saved = bool(short.setup.loaded.get("truncation"))
-    facts = Truncated(short.index, len(short.tokens), len(full.tokens), at_end, is_saved, not short.side.is_encoding)
+    kept = min(short.saved_cut[0], len(short.tokens)) if short.saved_cut else len(short.tokens)  # it may pad too
+    facts = Truncated(short.index, kept, len(full.tokens), at_end, is_saved, not short.side.is_encoding)
     return facts, confidence_of(proved=_agree_unlimited(short, full), observed=short.can_be_asked)
 
 

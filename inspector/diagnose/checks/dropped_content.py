@@ -8,7 +8,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import pairwise
 from operator import getitem
 from typing import Any, Literal, NamedTuple
 
@@ -178,12 +177,12 @@ def _names_tools(parts: dict[int, _Part], missing: dict[Kind, list[int]]) -> boo
 def _dropped_parameters(run: SideRun, plain: str) -> Iterator[Finding]:
     """The name may also stand in a call or a description, so each is tagged too."""
     assert run.chat and run.chat.render
-    chat, paths = run.chat.chat, dict(enumerate(_parameters(run.chat.chat.tools)))
+    chat, paths = run.chat.chat, dict(enumerate(parameters_in(run.chat.chat.tools)))
     all_tagged = run.chat.render([_renamed(chat, paths)])[0] if paths else None
     tried = [number for number in paths if all_tagged and f"{_TAG}{number:06}" not in all_tagged][:_MOST_TRIED]
     texts = run.chat.render([_renamed(chat, {number: paths[number]}) for number in tried]) if tried else []
     if dropped := [paths[number] for number, text in zip(tried, texts, strict=True) if text == plain]:
-        name = ".".join(str(key) for before, key in pairwise(dropped[0]) if before == "properties")
+        name = ".".join(str(path[-1]) for path in paths.values() if path == dropped[0][: len(path)])
         facts = ContentDropped("parameters", None, "", name)
         yield facts.finding([run.index], confidence="proved", count=len(dropped), kind="parameters")
 
@@ -199,14 +198,16 @@ def _renamed(chat: Chat, paths: dict[int, Path]) -> Chat:
     return replace(chat, tools=tools)
 
 
-def _parameters(schema: Any, path: Path = ()) -> Iterator[Path]:
+def parameters_in(schema: Any, path: Path = ()) -> Iterator[Path]:
     """The path of each property of a JSON schema, the outer ones first."""
-    if isinstance(schema, dict) and isinstance(named := schema.get("properties"), dict):
-        yield from ((*path, "properties", name) for name in named)
-    for key, part in (
-        schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
-    ):
-        yield from _parameters(part, (*path, key))
+    parts = schema.items() if isinstance(schema, dict) else enumerate(schema) if isinstance(schema, list) else ()
+    for key, part in parts:
+        if key == "properties" and isinstance(part, dict):
+            for name, own in part.items():  # one may be called "properties" too
+                yield (*path, key, name)
+                yield from parameters_in(own, (*path, key, name))
+        elif key not in ("default", "examples", "const", "enum"):
+            yield from parameters_in(part, (*path, key))
 
 
 def _dropped_arguments(run: SideRun, plain: str) -> Iterator[Finding]:

@@ -176,13 +176,17 @@ class RewrittenText(Facts):
 
 
 def _rewritten(run: SideRun) -> Iterator[Finding]:
-    """Templates trim, quote and take out their own tags by design, so a text with a tag is judged only on escapes."""
+    """Templates trim, quote and take out their own tags, so a text with a tag is judged on escapes and case."""
     assert run.chat and run.chat.render
     chat, text = run.chat.chat, _squeezed(run.text)
     for at, message in islice(enumerate(chat.messages), _MOST_TRIED):
         if message["role"] == "tool" or not isinstance(content := message.get("content"), str):
             continue
-        if _is_kept(given := content.strip(), text) or (_TAG_START.search(given) and escape(given) not in run.text):
+        if _is_kept(given := content.strip(), text):
+            continue
+        if _TAG_START.search(given) and not any(
+            each in run.text for each in (escape(given), given.lower(), given.upper())
+        ):
             continue
         messages = [*chat.messages[:at], message | {"content": _FENCE + given + _FENCE}, *chat.messages[at + 1 :]]
         _, *written = (run.chat.render([replace(chat, messages=messages)])[0] or "").split(_FENCE)

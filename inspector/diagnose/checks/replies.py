@@ -183,6 +183,13 @@ def stop_string(run: SideRun) -> Iterator[Finding]:
             yield NeverMatches(stop, None, seen).finding([run.index], kind="changed")
 
 
+def is_stop_of_the_request(token: Named, run: SideRun) -> bool:
+    assert run.chat
+    chat = run.chat.chat
+    is_a_string = token.piece in chat.stop_strings and _is_kept(token, run)
+    return is_a_string or token.id in (chat.decoding.get("stop_token_ids") or ())
+
+
 def _is_kept(token: Named, run: SideRun) -> bool:
     assert run.chat
     decoding = run.chat.chat.decoding

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from inspector.diagnose.checks.detector import CannotRun, Detector, NotApplicable, has_own_template
+from inspector.diagnose.checks.replies import is_stop_of_the_request
 from inspector.diagnose.checks.turn_structure import missing_markers
 from inspector.diagnose.side_run import SideRun
 from inspector.diagnose.turn_markers import NEXT, REPLY, probe
@@ -92,6 +93,9 @@ def stop_token(run: SideRun) -> Iterator[Finding]:
     ending, following = _reply_ending(run)
     if strings := [each.piece for each in roles.stops.get(OLLAMA, ()) if each.piece and each.piece in following]:
         run.seen["stop-token"] = f"on {quoted(min(strings, key=following.index))}, by the rules of {OLLAMA}"
+        return
+    if asked := [marker for marker in ending if is_stop_of_the_request(marker, run)]:
+        run.seen["stop-token"] = f"on {token_names(asked[:1])}, as the request asks"
         return
     ids = {marker.id for marker in ending}
     going_on = [(name, tokens) for name, tokens in roles.stops.items() if ids.isdisjoint(each.id for each in tokens)]

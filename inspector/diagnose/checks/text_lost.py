@@ -10,6 +10,7 @@ from inspector.comparison.matching import without_whitespace
 from inspector.comparison.normalized import folded
 from inspector.diagnose.checks.detector import Detector
 from inspector.diagnose.side_run import SideRun
+from inspector.engines.base import Engine
 from inspector.model.findings import Confidence, Facts, Finding, Limit, Words
 from inspector.model.notation import KINDS
 from inspector.model.text import whole_characters
@@ -23,6 +24,7 @@ class TextLost(Facts):
     code = "text-lost"
     text: str
     fate: Fate
+    by_normalizer: bool = False
 
     def words(self, sides: Sequence[int]) -> Words:
         who, what = each_of(sides), quoted(self.text)
@@ -34,6 +36,8 @@ class TextLost(Facts):
                     f"{who} turns {what} into the unknown token, so the model can't tell what it was.",
                     "If such text matters, use a tokenizer with byte fallback, or replace these characters first.",
                 )
+            case "dropped" if self.by_normalizer:
+                return f"{who} deletes letters of {what} as it normalises.", "Remove that step from the normaliser."
             case "dropped":
                 return (
                     f"{who} silently drops {what}: no token stands for all of it.",
@@ -49,7 +53,11 @@ class TextLost(Facts):
         example = quoted(self.text[0]) if self.text[:1].isprintable() else code_points(self.text[:1])
         if self.fate == "unknown":
             return Limit("turns", f"some characters, such as {example}, into the unknown token")
-        return None if self.fate == "cut-off" else Limit("drops", f"some rare characters, such as {example}")
+        return (
+            None
+            if self.fate == "cut-off" or self.by_normalizer
+            else Limit("drops", f"some rare characters, such as {example}")
+        )
 
 
 def text_lost(run: SideRun) -> Iterator[Finding]:
@@ -61,7 +69,7 @@ def text_lost(run: SideRun) -> Iterator[Finding]:
     for fate, spans in gaps(run).items():
         text = whole_characters(run.data, *spans[0][:2])
         confidence: Confidence = "observed" if run.side.shows_normalizer or fate == "cut-off" else "inferred"
-        yield TextLost(text.strip() or text, fate).finding(
+        yield TextLost(text.strip() or text, fate, _has_deleted_letters(run, text)).finding(
             [run.index],
             "info" if fate == "removed" else "error",
             confidence,
@@ -142,9 +150,15 @@ def _fate(run: SideRun, start: int, end: int, low: int, high: int) -> Fate | Non
         is_dropped = len(spelled) < len(normal.encode())
     else:
         is_dropped = len(without_whitespace(spelled)) < len("".join(normal.split()).encode())
-    if is_dropped:
+    if is_dropped or _has_deleted_letters(run, source):
         return "dropped"
     return "removed" if not entries and not source.isspace() else None
+
+
+def _has_deleted_letters(run: SideRun, part: str) -> bool:
+    """No normaliser does that by design."""
+    deleted = run.cached("deleted letters", lambda: {*(run.side.ask(Engine.deleted_letters, run.text) or "")})
+    return not deleted.isdisjoint(part)
 
 
 DETECTORS = [Detector("text-lost", text_lost)]

@@ -10,7 +10,7 @@ from inspector.diagnose.checks.detector import Detector, has_own_template
 from inspector.diagnose.side_run import SideRun
 from inspector.diagnose.turn_markers import TurnMarkers, stop_pieces, turn_markers
 from inspector.model.chat import strings_in
-from inspector.model.findings import Facts, Finding, Limit, Words
+from inspector.model.findings import Facts, Finding, Words
 from inspector.model.wording import excerpt, joined, quoted, template_of
 
 _EDGE_WORDS = re.compile(r"begin|start|end|[\W_]", re.IGNORECASE)
@@ -35,10 +35,6 @@ class MissingMarkers(Facts):
                 "tokens, resize the embeddings, and stop on the one that ends a reply.",
             )
         return message, "That is right only if the model was trained so. If not, use the template made for it."
-
-    @property
-    def limit(self) -> Limit | None:
-        return None if self.keeps_going else Limit("spells out", joined(map(quoted, self.markers)))
 
 
 def missing_markers(run: SideRun) -> MissingMarkers | None:

@@ -114,7 +114,7 @@ def _with_command(finding: Finding, examiner: Examiner) -> Finding:
     sides = [examiner.sides[index] for index in finding.to_mend or ()]
     if finding.severity != "error" or finding.is_extension or not sides:
         return finding
-    if (
+    if finding.removes_pieces or (
         isinstance(facts := finding.facts, SpelledOut)
         and facts.reason == "missing"
         and facts.parser == finding.sides[-1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import nan
 
 from inspector.comparison.running import run_sides
+from inspector.comparison.side import Side
 from inspector.comparison.verdict import without_text
 from inspector.datasets.reading import Shard
 from inspector.diagnose.checks.text_lost import minds_whitespace
@@ -14,6 +15,7 @@ from inspector.model.count import CountBody
 from inspector.model.errors import InspectorError
 from inspector.model.limits import MAX_GROUPS, MAX_PRICE
 from inspector.model.report import Report
+from inspector.model.settings import Settings
 from inspector.model.wording import joined, letter, quoted
 from inspector.runtime.jobs import Progress
 from inspector.workflows.count.batches import Counting
@@ -80,7 +82,13 @@ def count(request: CountRequest, progress: Progress) -> Report[CountBody]:
         only_group = f"{len(shards):,} files" if len(shards) > MAX_GROUPS else None
         sweep.run(request, pool, results, Counting(measured, bool(request.corpus.by), only_group).tally, progress)
     report = replace(without_text(replace(opening, sides=results)), strict=request.strict)
-    return summarize(report, sweep, [*measured], request.corpus.by, request.prices)
+    padding = [index for index, run in runs.items() if run.side.has_vocabulary and _pads(run.side)]
+    return summarize(report, sweep, [*measured], padding, request.corpus.by, request.prices)
+
+
+def _pads(side: Side) -> bool:
+    """With no markers asked for, only padding is inserted."""
+    return not side.switches(Settings())[0] and 1 in (side.encode("a", Settings()).inserted or ())
 
 
 def _without_labels(shard: Shard) -> Shard:

@@ -21,7 +21,12 @@ _CHATS = "Chats count as each side's template renders them. A side that has none
 
 
 def summarize(
-    report: Report, sweep: Sweep, measured: Sequence[int], by: str | None, prices: Mapping[int, float]
+    report: Report,
+    sweep: Sweep,
+    measured: Sequence[int],
+    padding: Sequence[int],
+    by: str | None,
+    prices: Mapping[int, float],
 ) -> Report[CountBody]:
     tally, results = sweep.tally, report.sides
     sides = [side for side, result in enumerate(results) if result.loaded and tally.documents]
@@ -55,6 +60,7 @@ def summarize(
         bool(sweep.stopped) and "Unfinished.",
         _winner(body, results),
         *(_unranked(total, results) for total in body.totals),
+        *(f"{named(side, results)} has padding saved in its file, and that is counted too." for side in padding),
         report.settings.add_special and "Each text has its special tokens added.",
         bool(tally.chats) and _CHATS,
         bool(tally.documents and sweep.files) and f"It read {data_read(sweep.shards)}.",

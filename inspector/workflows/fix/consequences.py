@@ -112,7 +112,9 @@ def warnings(original: Original, mended: Side, edits: Sequence[Edit], witnesses:
             f"{new[moved[0]]}. That is right for weights that were trained with the new ids. Weights that were trained "
             "with the old ones need their embedding rows moved to match, and data stored as ids must be encoded again."
         )
-    rows = original.side.setup().model_size or original.side.load().vocabulary_size or 0
+    rows = original.side.setup().model_size or max(
+        original.side.load().vocabulary_size or 0, max(old.values(), default=-1) + 1
+    )
     if beyond := [piece for piece, token_id in new.items() if token_id >= rows and old.get(piece) != token_id]:
         yield (
             f"The copy has {count(len(beyond), 'new id')} past the {rows:,} that the model is known to have, such as "

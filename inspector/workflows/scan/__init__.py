@@ -54,7 +54,7 @@ def scan(request: ScanRequest, progress: Progress) -> Report[ScanBody]:
     elif has_work:
         sweep.run(request, pool, opening.sides, tally_batch, progress)
     if request.chats and has_work:
-        sweep.tally.shapes = shapes_in(request.chats, pool.sides.markers, progress)
+        sweep.tally.shapes = shapes_in(request.chats, WorkerPool(pool.sides, pool.runners), progress)
     finder = CauseFinder(request.sides, request.settings, request.corpus.ids_column, progress)
     return summarize(replace(opening, strict=request.strict), pool.sides, sweep, finder, request.ignore)
 

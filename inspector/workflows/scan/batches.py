@@ -86,7 +86,7 @@ def tally_batch(batch: Batch, pool: WorkerPool) -> Tally:
         if not row.row and isinstance(ids := next(iter(result.ids.values())), bytes):
             _count_length(row, row.ids or ids, pool.sides, tally)
         if row.chat and any(isinstance(ids, bytes) for ids in result.ids.values()):
-            tally.shapes.offer((shape_of(row, pool.sides.markers), result.traits), row)
+            tally.shapes.offer(shape_of(result, pool.sides.markers), row)
         tally.note_read(row)
         if pool.sides.ids_side is not None:
             result.ids[pool.sides.ids_side] = row.ids or b""

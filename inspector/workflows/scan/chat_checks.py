@@ -16,15 +16,18 @@ from inspector.datasets.documents import Document
 from inspector.datasets.files import Corpus
 from inspector.datasets.memory import shard_of
 from inspector.datasets.reading import Reader
+from inspector.diagnose.checks.dropped_content import parameters_in
 from inspector.engines.base import Engine
 from inspector.model.chat import Chat, Message, calls_of, function_of, is_media, values_in
 from inspector.model.checks import Checklist
 from inspector.model.findings import Facts, Finding, Words
-from inspector.model.limits import MAX_CHAT_SHAPES
+from inspector.model.limits import MAX_CHAT_SHAPES, PEEKED_ROWS
 from inspector.model.report import Report
 from inspector.model.text import count, literal, shared_start
 from inspector.model.wording import excerpt, template_of
 from inspector.runtime.jobs import Progress
+from inspector.workflows.scan.encoding import Encoded, encode_all
+from inspector.workflows.scan.workers import WorkerPool
 
 _CHECKS = ("chats", "stops", "pads", "markers", "labels", "replies", "keeps-text", "decodes", "as-saved")
 _ODD = {"NoneType", "bool", "dict", "list"}
@@ -52,20 +55,21 @@ class Shapes:
             self.offer(shape, document, later.rows[shape])
 
 
-def shapes_in(corpus: Corpus, markers: re.Pattern[str], progress: Progress) -> Shapes:
+def shapes_in(corpus: Corpus, pool: WorkerPool, progress: Progress) -> Shapes:
     """For the chats behind a trainer's batches. The batches themselves show its labels and its markers."""
     assert corpus.rows is not None
-    shapes = Shapes(checks=("chats",))
-    for document in Reader(shard_of(corpus.rows, corpus)[0]).documents():
-        if progress.stop.is_set():
-            break
-        if isinstance(document, Document) and document.chat:
-            shapes.offer(shape_of(document, markers), document)
+    shapes = Shapes(checks=("chats", "keeps-text"))
+    documents = (each for each in Reader(shard_of(corpus.rows, corpus)[0]).documents() if isinstance(each, Document))
+    while not progress.stop.is_set() and (some := list(islice(documents, PEEKED_ROWS))):
+        for result in encode_all([each for each in some if each.chat], pool):
+            if result.document.chat:
+                shapes.offer(shape_of(result, pool.sides.markers), result.document)
     return shapes
 
 
-def shape_of(document: Document, markers: re.Pattern[str]) -> object:
+def shape_of(result: Encoded, markers: re.Pattern[str]) -> object:
     """Which kinds of message follow which, and whether before or after the last question."""
+    document = result.document
     assert document.chat
     chat, roles = document.chat, [None, *(message["role"] for message in document.chat.messages)]
     last_question = max((at for at, role in enumerate(roles) if role == "user"), default=0)
@@ -73,7 +77,14 @@ def shape_of(document: Document, markers: re.Pattern[str]) -> object:
         (roles[at], at < last_question, _form(message, markers)) for at, message in enumerate(chat.messages)
     )
     settings = repr(chat.variables), *chat.options, chat.add_generation_prompt, min(len(chat.tools or ()), 2)
-    return messages, roles[-1], settings, document.as_stored and _nulls(document.as_stored, chat)
+    traits = result.traits, *(_parts_kept(chat, text) for text in (result.texts or {}).values())
+    return messages, roles[-1], settings, traits, document.as_stored and _nulls(document.as_stored, chat)
+
+
+def _parts_kept(chat: Chat, text: str) -> tuple[bool, bool]:
+    """Whether a rendering holds each message's text as it is, and the name of each of the tools' parameters."""
+    said = (content for message in chat.messages if isinstance(content := message.get("content"), str))
+    return all(each.strip() in text for each in said), all(str(path[-1]) in text for path in parameters_in(chat.tools))
 
 
 def _form(message: Message, markers: re.Pattern[str]) -> object:
@@ -173,8 +184,9 @@ def _is_about_the_row(finding: Finding) -> bool:
 def _at(document: Document, finding: Finding, report: Report) -> Finding:
     """Without its facts, since its words must not be made again from those."""
     finding = finding.about([]) if len(report.sides) == 1 and finding.facts else finding
-    message = f"{finding.message} One such row is at {literal(str(document.place))}."
-    return replace(finding, message=message, count=0, span=None, example=report, facts=None)
+    where = f"One such row is at {literal(str(document.place))}."
+    message, summary = f"{finding.message} {where}", finding.summary and f"{finding.summary} {where}"
+    return replace(finding, message=message, summary=summary, count=0, span=None, example=report, facts=None)
 
 
 def _null_keys(document: Document, sides: Sequence[Side]) -> Iterator[Finding]:

@@ -93,7 +93,10 @@ def _most_telling(
 ) -> Report | None:
     """The example of the commonest error, or else of any finding, or else a short document."""
     for finding in [*sorted((cause.finding for cause in causes), key=lambda each: each.severity != "error"), *findings]:
-        if finding.example:
+        # What training rows train on tells more than a warning about their chats.
+        if finding.example and (
+            finding.severity == "error" or not tally.training.rows or finding.example.kind != "chat"
+        ):
             return finding.example
     for document in (kept.document for kept in tally.typical.kept):
         if document.size <= VARIED_BYTES and not tally.problems["crash"]:

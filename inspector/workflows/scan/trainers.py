@@ -1,6 +1,6 @@
 """The scan of a trainer of transformers or TRL, which is read through its attributes. Neither library is imported."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -25,13 +25,13 @@ def request_for(trainer: Any, batches: int | None, ignore: Sequence[str], *, str
         raise InspectorError("The trainer has no tokenizer. Give it one as processing_class.")
     data, settings = getattr(trainer, "train_dataset", ()), getattr(trainer, "args", None)
     most = _STREAMED_BATCHES if batches is None and not isinstance(data, Sized) else batches
-    loader = islice(trainer.get_train_dataloader(), most)
-    if (first := list(islice(loader, 1))) and not _has_token_labels(first[0]):
-        raise InspectorError(
-            "The trainer's batches have no label for each token, as with a classifier or a reward model, so there is "
-            "no mask to check. To check its texts, give its data set to inspector.scan."
-        )
-    is_packed = getattr(settings, "packing", False)
+    loader = (part for batch in islice(trainer.get_train_dataloader(), most) for part in _labelled(batch, trainer))
+    first, chats = list(islice(loader, 1)), _chats_in(data, most and most * getattr(settings, "train_batch_size", 1))
+    is_wrapped = None  # its rows came as ids, and may be blocks of one long text
+    if getattr(settings, "packing", False):
+        is_wrapped = getattr(settings, "packing_strategy", None) == "wrapped"
+    elif getattr(settings, "dataset_text_field", None) in _columns_of(data):
+        is_wrapped = False
     return ScanRequest(
         new_sides([getattr(processor, "tokenizer", processor)]),
         Corpus({}, rows=chain(first, loader)),
@@ -39,8 +39,33 @@ def request_for(trainer: Any, batches: int | None, ignore: Sequence[str], *, str
         strict=strict,
         ignore=ignore,
         model=_facts_of(getattr(trainer, "model", None)),
-        is_wrapped=getattr(settings, "packing_strategy", None) == "wrapped" if is_packed else None,
-        chats=_chats_in(data),
+        is_wrapped=is_wrapped,
+        chats=chats,
+    )
+
+
+def _labelled(batch: Any, trainer: Any) -> list[Any]:
+    """The batch or, if it holds both answers of preference rows side by side, one for each."""
+    if not isinstance(batch, Mapping):
+        raise InspectorError(
+            "The trainer's batches hold no tokens yet, as when it samples its own replies. To check its prompts, give "
+            "its data set to inspector.scan."
+        )
+    if "chosen_labels" in batch:
+        return [
+            {name: batch[key] for name in ROW_FIELDS if (key := f"{answer}_{name}") in batch}
+            for answer in ("chosen", "rejected")
+        ]
+    if _has_token_labels(batch):
+        return [batch]
+    if "labels" not in batch and (facts := _facts_of(getattr(trainer, "model", None))) and facts.architecture:
+        raise InspectorError(
+            "The trainer's batches have no labels, so its model would give no loss. Add labels to the rows, or use a "
+            "collator that makes them, such as DataCollatorForLanguageModeling."
+        )
+    raise InspectorError(
+        "The trainer's batches have no label for each token, as with a classifier or a reward model, so there is no "
+        "mask to check. To check its texts, give its data set to inspector.scan."
     )
 
 
@@ -61,11 +86,18 @@ def _facts_of(model: Any) -> ModelFacts | None:
     return replace(facts, stops=generation.stops or facts.stops)
 
 
-def _chats_in(data: Any) -> Corpus | None:
+def _columns_of(data: Any) -> Collection[str]:
+    """Of a data set of the datasets library. A stream may not know them before its first row."""
+    return (data.column_names or next(iter(data), ())) if hasattr(data, "column_names") else ()
+
+
+def _chats_in(data: Any, most: int | None) -> Corpus | None:
     """TRL keeps the messages beside the ids, unless it has packed them."""
-    names = getattr(data, "column_names", None) or ()
+    names = _columns_of(data)
     chosen = next((columns for columns in _CHAT_COLUMNS if {*columns} <= {*names}), None)
-    if not chosen or not isinstance(data, Sized) or not len(data):
+    if not chosen or (isinstance(data, Sized) and not len(data)):
         return None
-    rows = data.remove_columns([name for name in names if name in ROW_FIELDS])  # type: ignore[attr-defined]
+    rows = data.remove_columns([name for name in names if name in ROW_FIELDS])
+    if most:
+        rows = rows.take(min(most, len(data)) if isinstance(data, Sized) else most)
     return Corpus({}, None if "chosen" in chosen else ",".join(chosen), rows=rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from inspector.datasets.documents import Document
-from inspector.diagnose.label_faults import RowFault, TooLong
+from inspector.diagnose.label_faults import RowFault, TooLong, TrainsOnUnknown
 from inspector.diagnose.labels import LabelRules, Reading, faults_at_length
 from inspector.model.example import with_example
 from inspector.model.findings import Facts, Finding, Words
@@ -79,7 +79,7 @@ def problem_rows(document: Document, faults: list[RowFault], side: int) -> Itera
     """At most one for its labels, and one for its length."""
     by_problem: dict[Problem, RowFault] = {}
     for fault in faults:
-        if not isinstance(fault, TooLong):
+        if not isinstance(fault, TooLong | TrainsOnUnknown):
             by_problem.setdefault("loses-end" if fault.kind in _AT_A_LENGTH else "loss-mask", fault)
     for problem, fault in by_problem.items():
         yield ProblemRow(document.place, problem, [side], fault.at, f"It {fault.explained[0]}")
