@@ -68,7 +68,8 @@ def test_commands(block, folder):
             assert get_command(app).commands[name].make_context(name, arguments).params
         elif called:
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
-            assert (done.returncode, done.stderr) == (int(bool(FAILS.search(command))), ""), command
+            errors = re.sub(r"(?m)^ *\d+% .*\n", "", done.stderr)  # a long run logs its progress
+            assert (done.returncode, errors) == (int(bool(FAILS.search(command))), ""), command
             output = done.stdout
         elif block.startswith("$ "):
             assert all(part.strip() in output for part in line.split("…")), output

@@ -74,8 +74,8 @@ for line in sys.stdin:
         report = inspector.audit([PAIR[0], f"command:{sys.executable} {tmp_path}/port.py"])
         return report.verdict, report.checks, [(each.code, each.witness) for each in report.findings]
 
-    monkeypatch.setenv("TOKINSPECT_TIMEOUT", "0.7")
-    assert audited(0.012) == audited(0)
+    monkeypatch.setenv("TOKINSPECT_TIMEOUT", "2")
+    assert audited(0.035) == audited(0)
 
 
 def test_progress_tells_the_time_left(monkeypatch):
