@@ -299,3 +299,9 @@ def test_a_parameter_may_be_called_properties(model):
 
     assert not dropped({"properties": {"type": "object"}})
     assert '"properties.heat"' in dropped({"properties": {"properties": {"heat": {"type": "number"}}}})[0]
+
+
+def test_tools_in_memory_may_share_a_schema(model):
+    shared = {"properties": {"oven": {"properties": {"heat": {"type": "number"}}}}}
+    tools = [{"type": "function", "function": {"name": name, "parameters": shared}} for name in ("bake", "roast")]
+    assert inspector.scan([model], [{"messages": MESSAGES, "tools": tools}]).passed

@@ -188,14 +188,15 @@ def _dropped_parameters(run: SideRun, plain: str) -> Iterator[Finding]:
 
 
 def _renamed(chat: Chat, paths: dict[int, Path]) -> Chat:
-    """The chat with a number added to the name of each of these parameters."""
-    tools = copy.deepcopy(chat.tools)
-    for number, path in reversed(paths.items()):  # the inner ones first, while their paths hold
-        named = _at(tools, path[:-1])
-        renamed = {f"{name}{_TAG}{number:06}" if name == path[-1] else name: each for name, each in named.items()}
-        named.clear()
-        named.update(renamed)
-    return replace(chat, tools=tools)
+    """The chat with a number added to the name of each of these parameters. Tools may share parts of their schemas."""
+    tags = {path: f"{_TAG}{number:06}" for number, path in paths.items()}
+
+    def copied(value: Any, path: Path) -> Any:
+        if isinstance(value, dict):
+            return {f"{key}{tags.get((*path, key), '')}": copied(each, (*path, key)) for key, each in value.items()}
+        return [copied(each, (*path, at)) for at, each in enumerate(value)] if isinstance(value, list) else value
+
+    return replace(chat, tools=copied(chat.tools, ()))
 
 
 def parameters_in(schema: Any, path: Path = ()) -> Iterator[Path]:
