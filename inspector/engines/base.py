@@ -288,12 +288,14 @@ class Engine(ABC):
 
     def deleted_letters(self, text: str) -> str:
         """The letters and digits of a text that its normaliser leaves nothing of. Modifiers count as accents."""
-        known = self._is_deleted
-        if new := [each for each in {*text}.difference(known) if self.shows_normalizer]:
-            letters = [each for each in new if each.isalnum() and unicodedata.category(each) != "Lm"]
-            known |= dict.fromkeys(new, False)
-            known |= {each: not left.strip() for each, left in zip(letters, self.normalize_each(letters), strict=True)}
-        return "".join(sorted(filter(known.get, {*text})))
+        if not self.shows_normalizer:
+            return ""
+        known, characters = self._is_deleted, {*text}
+        new = characters.difference(known)
+        letters = [each for each in new if each.isalnum() and unicodedata.category(each) != "Lm"]
+        deleted = {each for each, left in zip(letters, self.normalize_each(letters), strict=True) if not left.strip()}
+        known |= {each: each in deleted for each in new}
+        return "".join(sorted(filter(known.get, characters)))
 
     def normalize_each(self, units: list[str]) -> list[str]:
         """Normalise each unit as if it stood in the middle of a text. The bars take any trimming or added prefix."""

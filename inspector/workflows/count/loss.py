@@ -1,8 +1,6 @@
 """How many bytes of a text never reach the model. These are the places that `compare` reports as `text-lost`."""
 
 import re
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +18,12 @@ _PART = re.compile(r".{1,50000}(?:\Z|(?<=\S)(?= \S))|.{1,50000}", re.DOTALL)  # 
 
 class Loss(NamedTuple):
     size: int  # in bytes
-    first: Callable[[], TextLost]
+    run: SideRun  # on the first part that loses any
+
+    def first(self) -> TextLost:
+        facts = next(found.facts for found in text_lost(self.run) if found.is_loss)
+        assert isinstance(facts, TextLost)
+        return facts
 
 
 def loss_in(text: str, tokens: int, side: Side, settings: Settings) -> Loss | None:
@@ -39,14 +42,8 @@ def _measured(parts: list[str], side: Side, settings: Settings) -> tuple[Loss | 
             raise Crashed(result.error)
         run, tokens = SideRun([side], 0, part, settings, result), tokens + len(result.tokens)
         if lost := _unknown_bytes(run) + _dropped_bytes(run):
-            size, first = size + min(lost, len(run.data)), first or partial(_first_loss, run)
+            size, first = size + min(lost, len(run.data)), first or run
     return Loss(size, first) if first else None, tokens
-
-
-def _first_loss(run: SideRun) -> TextLost:
-    facts = next(found.facts for found in text_lost(run) if found.is_loss)
-    assert isinstance(facts, TextLost)
-    return facts
 
 
 def _unknown_bytes(run: SideRun) -> int:

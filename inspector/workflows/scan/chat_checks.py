@@ -26,7 +26,7 @@ from inspector.model.report import Report
 from inspector.model.text import count, literal, shared_start
 from inspector.model.wording import excerpt, template_of
 from inspector.runtime.jobs import Progress
-from inspector.workflows.scan.encoding import Encoded, encode_all
+from inspector.workflows.scan.encoding import Encoded, add_traits, encode_whole
 from inspector.workflows.scan.workers import WorkerPool
 
 _CHECKS = ("chats", "stops", "pads", "markers", "labels", "replies", "keeps-text", "decodes", "as-saved")
@@ -61,7 +61,8 @@ def shapes_in(corpus: Corpus, pool: WorkerPool, progress: Progress) -> Shapes:
     shapes = Shapes(checks=("chats", "keeps-text"))
     documents = (each for each in Reader(shard_of(corpus.rows, corpus)[0]).documents() if isinstance(each, Document))
     while not progress.stop.is_set() and (some := list(islice(documents, PEEKED_ROWS))):
-        for result in encode_all([each for each in some if each.chat], pool):
+        add_traits(results := encode_whole([each for each in some if each.chat], pool), pool)
+        for result in results:
             if result.document.chat:
                 shapes.offer(shape_of(result, pool.sides.markers), result.document)
     return shapes

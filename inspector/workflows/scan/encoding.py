@@ -26,17 +26,19 @@ def encode_all(documents: list[Document], pool: WorkerPool) -> list[Encoded]:
     results = encode_whole(documents, pool)
     _check_joins([each for each in results if not each.document.chat and each.document.split_at is not None], pool)
     _check_prompts([(each, each.document.prompt) for each in results if each.document.prompt], pool)
-    for side in pool.runners:
-        _add_traits(side, results, pool)
+    add_traits(results, pool)
     return results
 
 
-def _add_traits(side: int, results: list[Encoded], pool: WorkerPool) -> None:
-    chats = [
-        (each, each.texts[side], ids) for each in results if each.texts and isinstance(ids := each.ids.get(side), bytes)
-    ]
-    for (result, *_), traits in zip(chats, pool.traits_of(side, [each[1:] for each in chats]), strict=True):
-        result.traits += (None if isinstance(traits, Crashed) else traits,)
+def add_traits(results: list[Encoded], pool: WorkerPool) -> None:
+    for side in pool.runners:
+        chats = [
+            (each, each.texts[side], ids)
+            for each in results
+            if each.texts and isinstance(ids := each.ids.get(side), bytes)
+        ]
+        for (result, *_), traits in zip(chats, pool.traits_of(side, [each[1:] for each in chats]), strict=True):
+            result.traits += (None if isinstance(traits, Crashed) else traits,)
 
 
 def encode_whole(documents: list[Document], pool: WorkerPool) -> list[Encoded]:

@@ -26,11 +26,12 @@ def request_for(trainer: Any, batches: int | None, ignore: Sequence[str], *, str
     data, settings = getattr(trainer, "train_dataset", ()), getattr(trainer, "args", None)
     most = _STREAMED_BATCHES if batches is None and not isinstance(data, Sized) else batches
     loader = (part for batch in islice(trainer.get_train_dataloader(), most) for part in _labelled(batch, trainer))
-    first, chats = list(islice(loader, 1)), _chats_in(data, most and most * getattr(settings, "train_batch_size", 1))
+    first, columns = list(islice(loader, 1)), _columns_of(data)
+    chats = _chats_in(data, columns, most and most * getattr(settings, "train_batch_size", 1))
     is_wrapped = None  # its rows came as ids, and may be blocks of one long text
     if getattr(settings, "packing", False):
         is_wrapped = getattr(settings, "packing_strategy", None) == "wrapped"
-    elif getattr(settings, "dataset_text_field", None) in _columns_of(data):
+    elif getattr(settings, "dataset_text_field", None) in columns:
         is_wrapped = False
     return ScanRequest(
         new_sides([getattr(processor, "tokenizer", processor)]),
@@ -91,9 +92,8 @@ def _columns_of(data: Any) -> Collection[str]:
     return (data.column_names or next(iter(data), ())) if hasattr(data, "column_names") else ()
 
 
-def _chats_in(data: Any, most: int | None) -> Corpus | None:
+def _chats_in(data: Any, names: Collection[str], most: int | None) -> Corpus | None:
     """TRL keeps the messages beside the ids, unless it has packed them."""
-    names = _columns_of(data)
     chosen = next((columns for columns in _CHAT_COLUMNS if {*columns} <= {*names}), None)
     if not chosen or (isinstance(data, Sized) and not len(data)):
         return None
