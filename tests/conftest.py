@@ -27,8 +27,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-# These start a browser, a cluster, a compiler or a process for each command or script, or install other releases of a
-# library. Any other test that takes more than a few seconds is marked as slow by itself.
+# These start a browser, a cluster, a compiler or a process for each command or script, install other releases of a
+# library, or run whole audits. Any other test that takes more than a few seconds is marked as slow by itself.
 _SLOW = (
     "browser",
     "test_adapters.py",
@@ -38,6 +38,7 @@ _SLOW = (
     "test_real_servers.py",
     "test_repairs.py",
     "test_script.py",
+    "test_verdicts.py",
     "test_versions.py",
 )
 

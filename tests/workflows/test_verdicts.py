@@ -45,7 +45,6 @@ def test_a_question_that_nothing_answers_is_unchecked():
     assert [check.state for check in Checklist("offsets").checks([])] == ["unchecked"]
 
 
-@pytest.mark.slow
 def test_a_side_that_fails_to_load_leaves_the_others_audited():
     for sides in ([*PAIR, "./absent"], ["./absent", *PAIR]):
         report = inspector.audit(sides, strict=False)
@@ -59,7 +58,6 @@ def test_a_failure_outranks_running_out_of_time():
         inspector.assert_same(PAIR[0], PAIR[0], seconds=0.001)
 
 
-@pytest.mark.slow
 def test_a_port_too_slow_for_a_batch_gets_the_same_audit(tmp_path, monkeypatch):
     def audited(seconds):
         (tmp_path / "port.py").write_text(f"""
@@ -86,7 +84,6 @@ def test_progress_tells_the_time_left(monkeypatch):
     assert progress.status == "Texts; about 3 min left"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["&(amp|lt|gt);", r"\d{3}-\d{4}", r"(?i)\bcolour\b", r"<\w+ ?/>"])
 def test_a_step_that_only_one_side_has_is_reached(tmp_path, pattern):
     step = {"type": "Replace", "pattern": {"Regex": pattern}, "content": "x"}
@@ -141,7 +138,6 @@ def test_a_check_that_was_asked_for_fails_on_every_side_alike(tmp_path):
     assert inspector.scan([PAIR[0]] * 2, tmp_path / "rows.jsonl").exit_status == 1
 
 
-@pytest.mark.slow
 def test_identical_copies_pass_an_audit_that_one_alone_fails(tmp_path):
     model = chat_model(tmp_path / "a", PLAIN)
     edit_json(tmp_path / "a" / "generation_config.json", eos_token_id=5)
@@ -167,7 +163,6 @@ def test_the_verdict_names_the_data(tmp_path):
     assert 'the column "data.text" of "rows.jsonl"' in inspector.scan(PAIR, tmp_path / "rows.jsonl").verdict
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "values", "code"),
     [
@@ -187,7 +182,6 @@ def test_a_baseline_holds_the_chats_and_the_roles(tmp_path, file, values, code):
     assert (states(report)["baseline"], errors(report)) == ("failed", {code})
 
 
-@pytest.mark.slow
 def test_a_baseline_outlives_the_date_in_a_template(tmp_path):
     model, baseline = chat_model(tmp_path / "a", "{{ strftime_now('%S') }}" + PLAIN), tmp_path / "baseline.json"
     baseline.write_text(inspector.audit([model]).export("json"))
@@ -209,7 +203,6 @@ def test_the_place_of_a_fault_is_drawn():
     assert "·flour" in str(report).partition("fix:")[2] and len(str(report)) < 1_500
 
 
-@pytest.mark.slow
 def test_a_model_fits_on_one_screen(gpt2):
     status, output, _ = run("audit", *flags(SMOL))
     assert (status, output.splitlines()[0]) == (1, "SmolLM2-135M-Instruct has 1 fault.")
@@ -218,7 +211,6 @@ def test_a_model_fits_on_one_screen(gpt2):
     assert "Special roles" in run("audit", *flags(SMOL), "--verbose")[1]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("model", ["google-t5/t5-small", "google-bert/bert-base-uncased", "FacebookAI/roberta-base"])
 def test_a_stock_model_with_nothing_to_mend_passes(gpt2, model):
     assert inspector.audit([model]).passed
